@@ -23,6 +23,7 @@ include: "rules/report.smk"
 include: "rules/dicom_results.smk"
 include: "rules/cluster.smk"
 include: "rules/reruns.smk"
+include: "rules/workers.smk"
 include: "rules/targets.smk"
 
 

@@ -7,7 +7,7 @@ import sys
 import time
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Protocol, TextIO
 
@@ -54,7 +54,12 @@ def running(job: Job) -> Iterator[TextIO]:
     started = time.monotonic()
     messages = Path(os.environ.get(MESSAGES_VARIABLE, ""))
     try:
-        yield messages.open("a", 1, errors="backslashreplace") if messages.is_file() else terminal
+        with (
+            messages.open("a", 1, errors="backslashreplace")
+            if messages.is_file()
+            else (nullcontext(terminal)) as shown
+        ):
+            yield shown
         peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         log.info(f"Done in {time.monotonic() - started:.1f} s, with at most {peak_mb:.0f} MB")
     except Exception as error:
@@ -64,3 +69,5 @@ def running(job: Job) -> Iterator[TextIO]:
             message = f"{traceback.format_exc()}Error: {type(error).__name__}: {first_line}\n"
         print(message, file=terminal)
         sys.exit(message)
+    finally:
+        terminal.close()

@@ -6,6 +6,7 @@ import shutil
 import socket
 import threading
 import time
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,7 @@ def spare_other_runs(persistence: Any) -> None:
     persistence.cleanup_locks, persistence.unlock = persistence.unlock, unlock
 
 
+@cache
 def end_with_main_process() -> None:
     """A local job that outlived its run would collide with the same job of the next."""
 

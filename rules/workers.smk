@@ -1,0 +1,16 @@
+# Which jobs share an interpreter. TensorFlow's keep their own, since it holds on to memory and GPUs.
+
+from breastcad.runtime.workers import share_interpreters
+
+ON_THEIR_OWN = {
+    "mri_weights",
+    "mri_train",
+    "mri_detect",
+    "mri_predict_detect",
+    "mammography_classify",
+    "cluster_check_gpu",
+}
+
+share_interpreters(
+    {each.name for each in workflow.rules if each.snakefile.startswith(ROOT + "/rules/")} - ON_THEIR_OWN
+)

@@ -1,0 +1,97 @@
+"""Short jobs take turns in a few long-lived interpreters, so that each library is imported once.
+
+Snakemake starts a new interpreter for every script, which costs more than a film's own work. Here
+each is still a job of its own, with its own outputs, log and reasons to run again.
+"""
+
+import atexit
+import os
+import subprocess
+import sys
+from collections.abc import Collection
+from queue import Empty, LifoQueue
+from typing import Any
+
+from snakemake.script import PythonScript
+
+ENVIRONMENT = {
+    # What Snakemake sets for a job with one thread.
+    **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")},
+    "VECLIB_MAXIMUM_THREADS": "1",
+    # glibc would hand each large array back to the system, and fault its pages in again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
+
+
+class Worker:
+    """One interpreter, which runs `breastcad.runtime.worker`."""
+
+    def __init__(self, tmpdir: str | None) -> None:
+        self.tmpdir = tmpdir
+        replies, theirs = os.pipe()
+        self._replies = os.fdopen(replies, "rb", buffering=0)
+        temporary = dict.fromkeys(("TMPDIR", "TMP", "TEMPDIR", "TEMP"), tmpdir) if tmpdir else {}
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "breastcad.runtime.worker", str(theirs)],
+            stdin=subprocess.PIPE,
+            bufsize=0,
+            pass_fds=[theirs],
+            env=os.environ | ENVIRONMENT | temporary,
+        )
+        os.close(theirs)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def run(self, script: str) -> None:
+        """A script that fails ends the worker, so no later job meets what it left behind."""
+        assert self._process.stdin
+        self._process.stdin.write(os.fsencode(script) + b"\n")
+        if not self._replies.read(1):
+            raise subprocess.CalledProcessError(self.close() or 1, [sys.executable, script])
+
+    def close(self) -> int:
+        self._process.communicate()
+        self._replies.close()
+        return self._process.returncode
+
+
+class Workers:
+    """As many as have ever been busy at once."""
+
+    def __init__(self) -> None:
+        self._idle: LifoQueue[Worker] = LifoQueue()
+
+    def run(self, script: str, tmpdir: str | None) -> None:
+        worker = self._take(tmpdir)
+        worker.run(script)
+        self._idle.put(worker)
+
+    def close(self) -> None:
+        while not self._idle.empty():
+            self._idle.get().close()
+
+    def _take(self, tmpdir: str | None) -> Worker:
+        try:
+            while not ((worker := self._idle.get_nowait()).is_alive and worker.tmpdir == tmpdir):
+                worker.close()
+        except Empty:
+            return Worker(tmpdir)
+        return worker
+
+
+def share_interpreters(rules: Collection[str]) -> None:
+    """Run these rules' scripts in workers, unless a job has an environment of its own."""
+    workers, execute = Workers(), PythonScript.execute_script
+
+    def execute_script(job: Any, fname: str, edit: bool = False) -> None:
+        apart = job.conda_env, job.container_img, job.env_modules, job.shadow_dir, job.bench_record
+        if job.rulename in rules and job.threads == 1 and not any(apart):
+            workers.run(fname, job.resources.get("tmpdir"))
+        else:
+            execute(job, fname, edit)
+
+    PythonScript.execute_script = execute_script
+    atexit.register(workers.close)
