@@ -115,5 +115,6 @@ wildcard_constraints:
     pair=FOLDER_PATTERN,
     experiment=FOLDER_PATTERN,
     fold=r"\d\d+",
+    batch=r"\d+",
     job=r"\d+",
     jobs=r"\d+",

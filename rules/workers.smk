@@ -12,5 +12,6 @@ ON_THEIR_OWN = {
 }
 
 share_interpreters(
-    {each.name for each in workflow.rules if each.snakefile.startswith(ROOT + "/rules/")} - ON_THEIR_OWN
+    {each.name for each in workflow.rules if each.snakefile.startswith(ROOT + "/rules/")}
+    - ON_THEIR_OWN
 )

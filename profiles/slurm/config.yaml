@@ -52,14 +52,17 @@ set-resources:
       ?if rule == "mri_train":
         runtime: ?training_minutes
   mri_prepare_patient: {turn: 1}
+  mri_predict_scan: {turn: 1}
   mammography_subtract_pair: {turn: 1}
 
 # Short jobs travel together: 922 patients make 29 submissions.
 groups:
   mri_prepare_patient: patients
+  mri_predict_scan: scans
   mammography_subtract_pair: pairs
 group-components:
   patients: 32
+  scans: 32
   pairs: 32
 # A group's members run one by one. Snakemake must know that they take turns, or it
 # would ask for a CPU for each, and the time of only one.

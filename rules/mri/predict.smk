@@ -1,15 +1,19 @@
 # A saved model on new patients. `breastcad predict` sets `predict_with`.
 
-from breastcad.cohort.paths import MriPaths
+from breastcad.cohort.paths import LITE_DETECTOR, MriPaths
 
-PATIENTS_PER_BATCH = 32
+IS_LITE = settings.predict_with and all(
+    (fold / LITE_DETECTOR).exists() for fold in settings.predict_with.glob("fold-*/")
+)
+# Loading TensorFlow and ten detectors takes longer than a scan.
+PATIENTS_PER_BATCH = 1 if IS_LITE else 32
+BATCH = str(MRI.predicted.folder / "batches/{batch}")
 MRI_MARKED = MriPaths(MRI.marked)
 with refusing():
     MRI_SCORED = settings.predict_with and settings.mri.has_marks
 
 
 def prediction_batches():
-    """Loading ten detectors takes longer than a scan, so a job takes many patients."""
     patients = sorted(mri_indexed().found)
     starts = range(0, len(patients), PATIENTS_PER_BATCH)
     return [patients[start : start + PATIENTS_PER_BATCH] for start in starts]
@@ -22,7 +26,7 @@ rule mri_predict_detect:
         cohort=MRI.cohort,
         model=settings.predict_with or [],
     output:
-        batch=directory(MRI.predicted.folder / r"batches/{batch,\d+}"),
+        batch=directory(BATCH),
     log:
         "logs/mri/predict/batch-{batch}.log",
     conda:
@@ -37,6 +41,37 @@ rule mri_predict_detect:
         model=contents(settings.predict_with),
     script:
         "../../workflow/scripts/mri/predict_detect.py"
+
+
+rule mri_predict_scan:
+    """The same for one patient and detectors in LiteRT's format, such as the ready one, on a CPU."""
+    input:
+        index=rules.mri_index.output,
+        cohort=MRI.cohort,
+        model=settings.predict_with or [],
+    output:
+        batch=directory(BATCH),
+    log:
+        "logs/mri/predict/batch-{batch}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+        runtime=2,
+    params:
+        patients=lambda wildcards: prediction_batches()[int(wildcards.batch)],
+        model=contents(settings.predict_with),
+    script:
+        "../../workflow/scripts/mri/predict_scan.py"
+
+
+if IS_LITE:
+
+    ruleorder: mri_predict_scan > mri_predict_detect
+
+else:
+
+    ruleorder: mri_predict_detect > mri_predict_scan
 
 
 rule mri_predict_marks:
@@ -72,9 +107,7 @@ rule mri_predict_findings:
     input:
         MRI.cohort,
         rules.mri_predict_marks.output if MRI_SCORED else [],
-        batches=lambda wildcards: expand(
-            rules.mri_predict_detect.output, batch=range(len(prediction_batches()))
-        ),
+        batches=lambda wildcards: expand(BATCH, batch=range(len(prediction_batches()))),
     output:
         MRI.predicted.rows,
         MRI.predicted.patient_scores,

@@ -241,6 +241,8 @@ def fold_name(number: int | str) -> str:
 
 RESULTS = Path("results")
 METADATA = RESULTS / ".metadata"
+LITE_DETECTOR = "detector.tflite"
+"""In a saved detector's folder: its copy for LiteRT, if it has one."""
 MRI = MriPaths(RESULTS / "mri")
 MAMMOGRAPHY = MammographyPaths(RESULTS / "mammography")
 BRANCHES: dict[Modality, BranchPaths] = {"mri": MRI, "mammography": MAMMOGRAPHY}

@@ -1,20 +1,24 @@
-"""Boxes from a saved detector. Nothing here needs Model Garden."""
+"""Boxes from a saved detector. Nothing here needs TensorFlow."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice, product, tee
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from breastcad.detector.loading import SavedDetector
-
 BATCH_SIZE = 4
 MIN_WINDOW_OVERLAP = 0.25
 
 Pixels = NDArray[np.uint8]
+
+
+class Searcher(Protocol):
+    @property
+    def detect(self) -> Callable[[Pixels], Mapping[str, Any]]:
+        """From a batch of RGB images to their `boxes` and `scores`."""
 
 
 class Detections(NamedTuple):
@@ -25,18 +29,19 @@ class Detections(NamedTuple):
     scores: NDArray[np.float32]
 
 
-def detect(model: SavedDetector, images: Iterable[Pixels]) -> Iterator[Detections]:
+def detect(model: Searcher, images: Iterable[Pixels]) -> Iterator[Detections]:
     """Search each image whole. The network resizes it to its own input."""
     remaining = iter(images)
     while batch := list(islice(remaining, BATCH_SIZE)):
         found = model.detect(np.stack(batch))
-        for boxes, scores in zip(found["boxes"].numpy(), found["scores"].numpy(), strict=True):
+        all_boxes, all_scores = np.asarray(found["boxes"]), np.asarray(found["scores"])
+        for boxes, scores in zip(all_boxes, all_scores, strict=True):
             real = (scores > 0) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
             yield Detections(boxes[real], scores[real])
 
 
 def detect_in_windows(
-    model: SavedDetector, images: Iterable[Pixels], side: int, window: int
+    model: Searcher, images: Iterable[Pixels], side: int, window: int
 ) -> Iterator[Detections]:
     """Resize each square image to `side`, and search it in windows of the network's input.
 

@@ -1,12 +1,12 @@
 """A trained network as a SavedModel, which runs without Model Garden."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import tensorflow as tf
 import tf_keras as keras
 
-from breastcad.detector.loading import read_weights
+from breastcad.detector.loading import IMAGES, read_weights
 from breastcad.detector.network import anchors, build_network
 from breastcad.errors import InputError
 from breastcad.settings.detector import Detector
@@ -17,6 +17,15 @@ def save_model(weights: Sequence[tf.Tensor], detector: Detector, folder: Path) -
     keras.mixed_precision.set_global_policy("float32")
     network = build_network(detector)
     network.set_weights(weights)
+    # Saving the Keras model itself would trace each of its layers again.
+    saved = tf.train.Checkpoint(weights=list(network.weights))
+    saved.detect = tf.function(search_function(network, detector), [IMAGES], autograph=False)
+    tf.saved_model.save(saved, str(folder))
+
+
+def search_function(
+    network: keras.Model, detector: Detector
+) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
     side = detector.input_px
 
     def detect(images: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -26,11 +35,7 @@ def save_model(weights: Sequence[tf.Tensor], detector: Detector, folder: Path) -
         scale = tf.cast(tf.tile(tf.shape(images)[1:3], [2]), tf.float32) / side
         return {"boxes": outputs["detection_boxes"] * scale, "scores": outputs["detection_scores"]}
 
-    # Saving the Keras model itself would trace each of its layers again.
-    saved = tf.train.Checkpoint(weights=list(network.weights))
-    signature = [tf.TensorSpec((None, None, None, 3), tf.uint8)]
-    saved.detect = tf.function(detect, signature, autograph=False)
-    tf.saved_model.save(saved, str(folder))
+    return detect
 
 
 def load_weights(network: keras.Model, folder: Path) -> None:

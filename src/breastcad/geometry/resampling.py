@@ -1,21 +1,33 @@
 """Volumes on other grids."""
 
-from collections.abc import Iterable
+from functools import cache
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 Volume = NDArray[np.float32]
 
 
-def resize(volume: Iterable[Volume], shape: tuple[int, ...]) -> Volume:
+def resize(volume: Volume, shape: tuple[int, ...]) -> Volume:
     """The same field of view on another grid. Shrinking averages, and enlarging interpolates."""
+    if volume.shape == tuple(shape):
+        return volume
+    slices, rows, columns = map(_weights, volume.shape, shape)
 
-    def planar(plane: Volume, rows: int, columns: int) -> Volume:
-        shrinks = rows <= plane.shape[0] and columns <= plane.shape[1]
-        method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
-        return np.asarray(cv2.resize(plane, (columns, rows), interpolation=method), np.float32)
+    def across(values: Volume) -> Volume:
+        return np.reshape(slices @ values.reshape(len(values), -1), (-1, *values.shape[1:]))
 
-    flat = np.stack([planar(plane, *shape[1:]).ravel() for plane in volume])
-    return planar(flat, shape[0], flat.shape[1]).reshape(shape)
+    def in_plane(values: Volume) -> Volume:
+        return np.asarray(np.stack([rows @ plane for plane in values]) @ columns.toarray().T)
+
+    # As few planes as possible are resized.
+    return in_plane(across(volume)) if shape[0] < len(volume) else across(in_plane(volume))
+
+
+@cache
+def _weights(old: int, new: int) -> csr_array:
+    """Resizing along one axis as a matrix, whose product is quicker than OpenCV's averaging."""
+    method = cv2.INTER_AREA if new < old else cv2.INTER_LINEAR
+    return csr_array(cv2.resize(np.eye(old, dtype=np.float32), (old, new), interpolation=method))

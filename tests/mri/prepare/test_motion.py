@@ -31,7 +31,7 @@ def scan():
 
     def corrected(volume):
         field = registration.displacements(volume)
-        return np.stack(list(warp(volume, field, anatomy.grid.voxel_mm)))
+        return warp(volume, field, anatomy.grid.voxel_mm)
 
     return anatomy, pre, uptake, breasts, corrected
 
@@ -58,7 +58,7 @@ def test_warping_agrees_with_scipy():
     shift_mm, voxel_mm = np.float32([-3.0, 1.25, 0.5]), (2.0, 1.0, 0.5)
     field = np.ones((3, 2, 3, 3), np.float32) * shift_mm[:, None, None, None]
     expected = ndimage.shift(volume, -shift_mm / voxel_mm, order=1, mode="nearest")
-    assert np.allclose(list(warp(volume, field, voxel_mm)), expected, atol=1e-5)
+    assert np.allclose(warp(volume, field, voxel_mm), expected, atol=1e-5)
 
 
 def test_preparation_corrects_the_pre_contrast_phase_and_leaves_the_first_pass(tmp_path):

@@ -5,16 +5,10 @@ from breastcad.runtime.cluster import gpus_asked
 from breastcad.runtime.jobs import running
 
 with exiting_at_once(), running(snakemake):
-    from breastcad.cohort.paths import MRI, EvaluationPaths
+    from breastcad.cohort.paths import MRI
     from breastcad.detector.devices import find_gpus
-    from breastcad.mri.measure.job import measure_findings
     from breastcad.mri.study.prediction import predict
 
     find_gpus(gpus_asked(snakemake.resources), snakemake.resources.require_gpus)
-    predict(
-        Path(snakemake.input.model),
-        MRI,
-        snakemake.params.patients,
-        Path(snakemake.output.batch),
-    )
-    measure_findings(MRI, EvaluationPaths(Path(snakemake.output.batch)))
+    model, batch = Path(snakemake.input.model), Path(snakemake.output.batch)
+    predict(model, MRI, snakemake.params.patients, batch)

@@ -17,6 +17,7 @@ STAGES = {
     "mri_detect": "MRI: detecting",
     "mri_score_fold": "MRI: scoring folds",
     "mri_predict_detect": "MRI: detecting",
+    "mri_predict_scan": "MRI: detecting",
     "mammography_index": "Mammography: indexing",
     "mammography_subtract_pair": "Mammography: subtracting pairs",
     "mammography_check_page": "Mammography: writing the check page",

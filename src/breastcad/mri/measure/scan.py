@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from math import prod
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,9 @@ from breastcad.geometry.resampling import Volume
 from breastcad.mri.index.manifest import DynamicRun
 from breastcad.mri.measure.measurements import Measurement, ScanMeasurements, as_runs
 from breastcad.mri.measure.outline import outline
-from breastcad.mri.prepare.motion import Field, PhaseRegistration, warp
+from breastcad.mri.prepare.motion import Field, PhaseRegistration
 from breastcad.mri.prepare.scan import Scan
-from breastcad.mri.prepare.volumes import read_onto, read_volume
+from breastcad.mri.prepare.volumes import in_memory, read_onto, read_volume
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,24 @@ LATE_PHASE_MM = 3.5
 """The finest level of a later phase's registration. Only a region's mean is read from it."""
 
 
+class _Phase(NamedTuple):
+    """Findings fill little of a scan, so its motion is corrected only where it is sampled."""
+
+    volume: Volume
+    grid: Grid
+    motion: Field | None = None
+
+    def at(self, places: Places) -> Volume:
+        if self.motion is not None:
+            scale = np.divide(self.motion.shape[1:], self.grid.shape)[:, None]
+            shifts_mm = [_sample(part, (places + 0.5) * scale - 0.5) for part in self.motion]
+            places = places + shifts_mm / np.reshape(self.grid.voxel_mm, (3, 1))
+        return _sample(self.volume, places)
+
+    def means(self, regions: Sequence[Places]) -> list[float]:
+        return [float(self.at(region).mean()) if region.size else 0.0 for region in regions]
+
+
 def measure_scan(
     scan: Scan, run: DynamicRun, folder: Path, boxes: Sequence[Box]
 ) -> ScanMeasurements:
@@ -38,25 +57,26 @@ def measure_scan(
 
     `folder` is the patient's. A voxel belongs to the first finding that reaches it.
     """
-    post = np.stack(list(read_volume(run.posts[0])[0]))
-    pre = np.stack(list(read_onto(run.pre, scan.grid, elsewhere=post)))
-    if scan.displacements:
-        pre = np.stack(list(warp(pre, np.load(folder / scan.displacements), scan.voxel_mm)))
+    grid = scan.grid
+    post = in_memory(read_volume(run.posts[0])[0], grid)
+    pre = in_memory(read_onto(run.pre, grid, elsewhere=post), grid)
+    motion = np.load(folder / scan.displacements) if scan.displacements else None
     tissue = read_labels(folder / scan.mask) > 0 if scan.mask else np.ones((1, 1, 1), bool)
-    voxels, regions = _outlines(post - pre, tissue, scan, boxes)
-    curves = [_means(pre, regions), _means(post, regions)]
-    del pre
+    before, after = _Phase(pre, grid, motion), _Phase(post, grid)
+    voxels, regions = _outlines(before, after, tissue, scan, boxes)
+    curves = [before.means(regions), after.means(regions)]
+    del pre, before
+    registration = None
+    if scan.displacements and run.posts[1:]:
+        registration = PhaseRegistration(post, grid, tissue, LATE_PHASE_MM)
     for phase in run.posts[1:]:
         try:
-            late = np.stack(list(read_onto(phase, scan.grid, elsewhere=post)))
+            late = in_memory(read_onto(phase, grid, elsewhere=post), grid)
         except UnusableError as error:
             log.warning(f"{scan.patient}: the kinetic curves end before {phase.role}. {error}")
             break
-        moved = regions
-        if scan.displacements:
-            field = PhaseRegistration(post, scan.grid, tissue, LATE_PHASE_MM).displacements(late)
-            moved = [_displaced(region, field, scan.grid) for region in regions]
-        curves.append(_means(late, moved))
+        motion = registration.displacements(late) if registration else None
+        curves.append(_Phase(late, grid, motion).means(regions))
     findings = [
         Measurement(
             volume_mm3=round(len(indices) * prod(scan.delivered.voxel_mm), 1),
@@ -69,7 +89,7 @@ def measure_scan(
 
 
 def _outlines(
-    enhancement: Volume, tissue: NDArray[np.bool_], scan: Scan, boxes: Sequence[Box]
+    pre: _Phase, post: _Phase, tissue: NDArray[np.bool_], scan: Scan, boxes: Sequence[Box]
 ) -> tuple[list[NDArray[np.intp]], list[Places]]:
     """Each finding's flat indices on the delivered grid, and where to measure its kinetics."""
     shape, voxel_mm = scan.delivered.shape, scan.delivered.voxel_mm
@@ -86,9 +106,8 @@ def _outlines(
         stop = np.minimum(np.ceil(box.stop + margin), shape).astype(int)
         window, size = tuple(map(slice, start, stop)), tuple(stop - start)
         centre = matrix @ start + first
-        near = ndimage.affine_transform(
-            enhancement, matrix, centre - 0.5, size, order=1, mode="nearest"
-        )
+        places = matrix @ np.indices(size).reshape(3, -1) + (centre - 0.5)[:, None]
+        near = (post.at(places) - pre.at(places)).reshape(size)
         searched = ndimage.affine_transform(
             tissue, to_mask[:, None] * matrix, to_mask * centre - 0.5, size, order=0, mode="nearest"
         )
@@ -97,19 +116,9 @@ def _outlines(
         found = outline(near, inside, searched & ~taken[window], voxel_mm)
         taken[window] |= found.voxels
         voxels.append(np.ravel_multi_index(tuple((np.argwhere(found.voxels) + start).T), shape))
-        regions.append(matrix @ np.argwhere(found.sampled).T + (centre - 0.5)[:, None])
+        regions.append(places[:, found.sampled.ravel()])
     return voxels, regions
 
 
 def _sample(volume: Volume, places: Places) -> Volume:
     return np.asarray(ndimage.map_coordinates(volume, places, order=1, mode="nearest"))
-
-
-def _means(volume: Volume, regions: Sequence[Places]) -> list[float]:
-    return [float(_sample(volume, region).mean()) if region.size else 0.0 for region in regions]
-
-
-def _displaced(places: Places, field: Field, grid: Grid) -> Places:
-    cells = (places + 0.5) * np.divide(field.shape[1:], grid.shape)[:, None] - 0.5
-    shifts = [_sample(part, cells) / mm for part, mm in zip(field, grid.voxel_mm, strict=True)]
-    return np.asarray(places + shifts)

@@ -8,11 +8,12 @@ import numpy as np
 
 from breastcad.geometry.grids import Box, DukeBox, Grid, point, scaled
 from breastcad.geometry.nifti import write_labels
+from breastcad.geometry.resampling import Volume
 from breastcad.mri.prepare.mask import breast_mask, is_searched
 from breastcad.mri.prepare.motion import Field, PhaseRegistration, warp
 from breastcad.mri.prepare.scan import Flag
 from breastcad.mri.prepare.uptake import Uptake
-from breastcad.mri.prepare.volumes import Planes
+from breastcad.mri.prepare.volumes import Planes, in_memory
 
 
 class Alignment:
@@ -27,7 +28,8 @@ class Alignment:
 
     @cached_property
     def _registration(self) -> PhaseRegistration:
-        return PhaseRegistration(self.post, self.grid, self.mask.searched, self.finest_mm)
+        post = in_memory(self.post, self.grid)
+        return PhaseRegistration(post, self.grid, self.mask.searched, self.finest_mm)
 
     def midline_mm(self) -> float:
         """DICOM's x of the body's midline, or the scanner's where the field does not show it."""
@@ -49,7 +51,7 @@ class Alignment:
                     index,
                 )
 
-    def correct(self, phase: Planes) -> tuple[Planes, Field]:
-        volume = np.stack(list(phase))
+    def correct(self, phase: Planes) -> tuple[Volume, Field]:
+        volume = in_memory(phase, self.grid)
         field = self._registration.displacements(volume)
-        return list(warp(volume, field, self.grid.voxel_mm)), field
+        return warp(volume, field, self.grid.voxel_mm), field

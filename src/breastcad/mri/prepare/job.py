@@ -16,6 +16,7 @@ from breastcad.io.files import printable
 from breastcad.io.png import encode_png, pixels_digest
 from breastcad.io.result_tables import write_rows
 from breastcad.mri.index.manifest import (
+    DynamicRun,
     Manifest,
     Phase,
     PhaseRole,
@@ -41,7 +42,13 @@ from breastcad.mri.prepare.scan import (
 from breastcad.mri.prepare.sketches import Sketches
 from breastcad.mri.prepare.uptake import Uptake
 from breastcad.mri.prepare.voc import annotation
-from breastcad.mri.prepare.volumes import read_onto, read_volume, source_fingerprints
+from breastcad.mri.prepare.volumes import (
+    Planes,
+    in_memory,
+    read_onto,
+    read_volume,
+    source_fingerprints,
+)
 from breastcad.settings.mri_preparation import Preparation
 
 log = logging.getLogger(__name__)
@@ -115,15 +122,14 @@ def _prepare(
     header = next(stack.header for stack, role in roles.items() if role.name == first.role)
     projection_file, mask_file, motion_file, labels_file, run_file = _side_files(folder, index)
     marks = marked_lesions(study, first.grid, labels_file)
-    post, grid = read_volume(first)
-    pre = read_onto(run.pre, grid, elsewhere=post)
+    masked, corrected = settings.mask == "breast", settings.motion == "correct"
+    pre, post, grid = _first_phases(run, whole=corrected)
     uptake = Uptake(pre, post)
     warnings = [Flag(role.warning) for role in roles.values() if role.warning]
     if all(role.phase is None for _, role in study.overrides):
         warnings += check_anatomy(run, uptake, grid, header.body_part)
     refuse_without_uptake(run, uptake)
     images, motion_mm = [], hypot(*uptake.shift_mm(grid))
-    masked, corrected = settings.mask == "breast", settings.motion == "correct"
     if masked or corrected:
         # SciPy and SimpleITK take longer to load than the paper's preparation can spare.
         from breastcad.mri.prepare.alignment import Alignment
@@ -173,6 +179,13 @@ def _prepare(
         midline_mm=alignment.midline_mm() if masked else 0.0,
         fingerprints=[*source_fingerprints(first), fingerprint(middle)],
     )
+
+
+def _first_phases(run: DynamicRun, whole: bool) -> tuple[Planes, Planes, Grid]:
+    """The pre-contrast and the first post-contrast phase, held in memory if needed `whole`."""
+    post, grid = read_volume(run.posts[0])
+    pre = read_onto(run.pre, grid, elsewhere=post)
+    return (in_memory(pre, grid), in_memory(post, grid), grid) if whole else (pre, post, grid)
 
 
 def _prefix(index: int) -> str:

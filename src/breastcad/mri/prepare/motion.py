@@ -5,7 +5,7 @@ estimated coarse to fine. The volumes are divided by their local mean, and voxel
 differs much are weighted down, so that enhancement is not taken for motion.
 """
 
-from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import combinations_with_replacement
 
 import cv2
@@ -39,7 +39,7 @@ MIN_SHIFT_MM = 0.15
 class PhaseRegistration:
     """Finds where each point of the fixed phase lies in another phase."""
 
-    def __init__(self, fixed: Iterable[Volume], grid: Grid, tissue: Mask, finest_mm: float) -> None:
+    def __init__(self, fixed: Volume, grid: Grid, tissue: Mask, finest_mm: float) -> None:
         """`tissue` steers it, and covers the field on any grid. No level is below `finest_mm`."""
         self.extents_mm = np.multiply(grid.shape, grid.voxel_mm)
         self.finest = tuple(np.minimum(self._shape(max(LEVELS[-1][0], finest_mm)), grid.shape))
@@ -71,7 +71,7 @@ class _Level:
 
     def refine(self, field: Field, moving: Volume) -> Field:
         """One Gauss-Newton step."""
-        warped = np.stack(list(warp(moving, field, tuple(self.voxel_mm))))
+        warped = warp(moving, field, tuple(self.voxel_mm))
         residual = self.fixed - warped
         weights = self.tissue / np.square(1 + np.square(residual / OUTLIER))
         gradients = _gradients((self.fixed + warped) / 2, self.voxel_mm)
@@ -110,21 +110,31 @@ def _relax(field: Field, tensor: NDArray[np.float32], pull: Field) -> Field:
     cofactors = np.cross(rows[[1, 2, 0]], rows[[2, 0, 1]], axis=1)
     inverse = cofactors / (rows[0] * cofactors[0]).sum(axis=0)
     for _ in range(RELAXATIONS):
-        neighbours = ndimage.uniform_filter(field, (1, 3, 3, 3), mode="nearest")
-        field = np.einsum("ij...,j...->i...", inverse, target + stiffness * neighbours)
-    return np.asarray(ndimage.uniform_filter(field, (1, 3, 3, 3), mode="nearest"), np.float32)
+        field = np.einsum("ij...,j...->i...", inverse, target + stiffness * _smoothed(field))
+    return _smoothed(field)
 
 
-def warp(volume: Volume, field: Field, voxel_mm: tuple[float, ...]) -> Iterator[Volume]:
-    """Each slice of the volume, sampled at the displaced points."""
+def _smoothed(field: Field) -> Field:
+    """The mean of each 3 × 3 × 3 cells. Products of small matrices are quicker than a filter."""
+    slices, rows, columns = (_running_mean(count) for count in field.shape[1:])
+    in_plane = rows @ field @ columns.T
+    return np.asarray(slices @ in_plane.reshape(*field.shape[:2], -1)).reshape(field.shape)
+
+
+@cache
+def _running_mean(count: int) -> NDArray[np.float32]:
+    identity = np.eye(count, dtype=np.float32)
+    return np.asarray(ndimage.uniform_filter1d(identity, 3, axis=0, mode="nearest"))
+
+
+def warp(volume: Volume, field: Field, voxel_mm: tuple[float, ...]) -> Volume:
+    """The volume, sampled at the displaced points."""
     slices, rows, columns = volume.shape
-    cells = field.shape[2:]
-    shifts = [
-        resize(part / np.float32(mm), (slices, *cells))
-        for part, mm in zip(field, voxel_mm, strict=True)
-    ]
+    in_voxels = field / np.reshape(np.float32(voxel_mm), (3, 1, 1, 1))
+    shifts = [resize(part, (slices, *field.shape[2:])) for part in in_voxels]
     row, column = np.indices((rows, columns), np.float32)
-    for index in range(slices):
+    warped = np.empty_like(volume)
+    for index, plane in enumerate(warped):
         dz, dy, dx = (cv2.resize(shift[index], (columns, rows)) for shift in shifts)
         depth = (dz + index).clip(0, slices - 1)
         below = np.minimum(np.floor(depth), max(slices - 2, 0))
@@ -138,4 +148,5 @@ def warp(volume: Volume, field: Field, voxel_mm: tuple[float, ...]) -> Iterator[
             )
             for stack in (volume[first:last], volume[min(first + 1, slices - 1) : last + 1])
         )
-        yield np.asarray(near + (depth - below) * (far - near), np.float32)
+        np.add(near, (depth - below) * (far - near), out=plane)
+    return warped

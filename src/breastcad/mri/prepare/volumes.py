@@ -65,7 +65,7 @@ def read_slices(phase: Phase, layout: SliceLayout, indices: Sequence[int]) -> It
     delivered = [grid.shape[0] - 1 - index if 0 in flipped else index for index in indices]
     in_plane = tuple(axis - 1 for axis in flipped if axis)
     for source, pixels in _axial_slices(phase, layout.axes, delivered):
-        plane = _resized(np.ascontiguousarray(np.flip(pixels, in_plane), np.float32), filled)
+        plane = _resized(_flipped(np.ascontiguousarray(pixels, np.float32), in_plane), filled)
         if (source.slope, source.intercept) != (1, 0):
             plane = plane * source.slope + source.intercept
         if filled != grid.shape[1:]:
@@ -94,8 +94,17 @@ class _Streamed:
 def read_volume(phase: Phase) -> tuple[Planes, Grid]:
     """The phase's signal, and the prepared grid that it lies on."""
     planes = _Streamed(phase, lay_out(phase.grid))
-    is_plain = all(source.plain for source in phase.sources)
-    return planes if is_plain else list(planes), planes.layout.grid
+    is_plain, grid = all(source.plain for source in phase.sources), planes.layout.grid
+    return planes if is_plain else in_memory(planes, grid), grid
+
+
+def in_memory(planes: Planes, grid: Grid) -> Signal:
+    if isinstance(planes, np.ndarray):
+        return planes
+    volume = np.empty(grid.shape, np.float32)
+    for target, plane in zip(volume, planes, strict=True):
+        target[:] = plane
+    return volume
 
 
 def read_onto(phase: Phase, grid: Grid, elsewhere: Planes) -> Planes:
@@ -103,7 +112,7 @@ def read_onto(phase: Phase, grid: Grid, elsewhere: Planes) -> Planes:
     planes, source_grid = read_volume(phase)
     if _same_grid(source_grid, grid):
         return planes
-    volume = _resampled(np.stack(list(planes)), source_grid, grid)
+    volume = _resampled(in_memory(planes, source_grid), source_grid, grid)
     if (covered := np.isfinite(volume).mean()) < MIN_COVERED:
         raise UnusableError(
             f"{phase} covers only {covered:.0%} of the first post-contrast phase. "
@@ -170,6 +179,11 @@ def _read_plain(
         pixels <<= spare
         pixels >>= spare
     return pixels.reshape(shape)
+
+
+def _flipped(pixels: Signal, axes: tuple[int, ...]) -> Signal:
+    """NumPy copies a mirrored array one value at a time."""
+    return np.asarray(cv2.flip(pixels, axes[0] if len(axes) == 1 else -1)) if axes else pixels
 
 
 def _resized(pixels: Signal, shape: tuple[int, int]) -> Signal:

@@ -55,6 +55,7 @@ TRAINING = Training(
 
 def train_ready_model(table: Path, out: Path) -> None:
     """Write the model `out/mri`. After an interruption, it resumes from a checkpoint in `out`."""
+    from breastcad.detector.conversion import write_lite_copy
     from breastcad.detector.devices import Devices
     from breastcad.detector.training.loop import TrainingPlan, train
 
@@ -63,6 +64,7 @@ def train_ready_model(table: Path, out: Path) -> None:
     plan = TrainingPlan(Records.read(work / "records"), DETECTOR, TRAINING, SEED)
     train(plan, Devices(["CPU:0"]), work / "model", work / "tensorboard")
     shutil.copytree(work / "model", model / fold_name(1), dirs_exist_ok=True)
+    write_lite_copy(model / fold_name(1), DETECTOR)
     shutil.rmtree(work)
     describe(model, {crop.patient for crop in crops})
 

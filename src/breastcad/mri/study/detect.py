@@ -3,15 +3,13 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from breastcad.cohort.paths import MriPaths
-from breastcad.detector.inference import Detections, Pixels, detect, detect_in_windows
-from breastcad.detector.loading import load
+from breastcad.cohort.paths import LITE_DETECTOR, MriPaths
+from breastcad.detector.inference import Detections, Pixels, Searcher, detect, detect_in_windows
 from breastcad.geometry.nifti import read_labels
 from breastcad.io.png import decode_png
 from breastcad.mri.prepare.mask import is_searched
@@ -41,7 +39,7 @@ def detect_scans(
     model_folder: Path, detector: Detector, paths: MriPaths, patients: list[str]
 ) -> pd.DataFrame:
     """A row for each box whose centre is in the breast mask, on the prepared grid."""
-    model = load(model_folder)
+    model = _open(model_folder)
     rows = []
     for number, scan in enumerate(read_scans(paths, patients), start=1):
         mask = read_labels(paths.patient(scan.patient) / scan.mask) > 0 if scan.mask else None
@@ -56,6 +54,17 @@ def detect_scans(
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
+def _open(folder: Path) -> Searcher:
+    """Each runtime is imported only for its own kind of detector."""
+    if (folder / LITE_DETECTOR).exists():
+        from breastcad.detector.lite import LiteDetector
+
+        return LiteDetector(folder)
+    from breastcad.detector.loading import load
+
+    return load(folder)
+
+
 def _images(paths: MriPaths, scan: Scan, mask: NDArray[np.bool_] | None) -> Iterator[Pixels]:
     """Outside the mask nothing enhances, so that the heart takes none of a slice's proposals."""
     for image in scan.images:
@@ -64,7 +73,7 @@ def _images(paths: MriPaths, scan: Scan, mask: NDArray[np.bool_] | None) -> Iter
 
 
 def _search(
-    model: Any, detector: Detector, scan: Scan, images: Iterator[Pixels]
+    model: Searcher, detector: Detector, scan: Scan, images: Iterator[Pixels]
 ) -> Iterator[Detections]:
     if detector.pixel_mm is None:
         return detect(model, images)

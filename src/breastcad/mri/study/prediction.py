@@ -11,10 +11,12 @@ from breastcad.errors import InputError
 from breastcad.evaluation.matching import HitRule
 from breastcad.io.result_tables import write_frame
 from breastcad.models.model import Model
+from breastcad.mri.measure.job import measure_findings
 from breastcad.mri.measure.measurements import pool_measurements
 from breastcad.mri.measure.overlap import with_dice
 from breastcad.mri.prepare.marks.late_marks import apply_marks
 from breastcad.mri.prepare.scan import ScanCohort, read_marked_scans, read_scans, read_unread
+from breastcad.mri.study.detect import detect_scans
 from breastcad.mri.study.findings import ScanEvaluation, judge, match
 from breastcad.mri.study.fine_tune import open_detector, saved_detectors
 from breastcad.mri.study.metrics import metrics
@@ -24,9 +26,7 @@ from breastcad.settings.mri_preparation import MriInput
 
 
 def predict(model: Path, paths: MriPaths, patients: Sequence[str], folder: Path) -> None:
-    """Write the merged findings of the model's detectors for those of `patients` who are usable."""
-    from breastcad.mri.study.detect import detect_scans  # Only this job needs TensorFlow.
-
+    """Write the detectors' merged and measured findings for those of `patients` who are usable."""
     cohort = ScanCohort.read(paths.cohort)
     usable = [patient for patient in patients if patient in cohort.by_patient]
     detectors = [open_detector(fold) for fold in saved_detectors(model)]
@@ -37,6 +37,7 @@ def predict(model: Path, paths: MriPaths, patients: Sequence[str], folder: Path)
     ]
     linking = Scoring(**Model.open(model).card.settings["scoring"]).linking
     judge(read_scans(paths, usable), detections, threshold, linking).write(EvaluationPaths(folder))
+    measure_findings(paths, EvaluationPaths(folder))
 
 
 def mark_cohort(model: Path, paths: MriPaths, settings: MriInput) -> None:
