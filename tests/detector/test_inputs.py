@@ -1,4 +1,5 @@
 import numpy as np
+import psutil
 import pytest
 import tensorflow as tf
 from official.vision.dataloaders.tf_example_decoder import TfExampleDecoder
@@ -20,8 +21,8 @@ def squares(tmp_path, monkeypatch):
     return square_records(tmp_path, images=24)
 
 
-def taken(written, count, training=PAPER, seed=0, first=0):
-    images = training_images(written, DETECTOR, training, seed, first).take(count)
+def taken(written, count, training=PAPER, seed=0, first=0, processes=0):
+    images = training_images(written, DETECTOR, training, seed, first, processes).take(count)
     return [(image.tobytes(), boxes.tolist()) for image, boxes, _ in images.as_numpy_iterator()]
 
 
@@ -80,3 +81,17 @@ def test_the_digest_is_of_the_pixels_and_can_be_taken_from_the_records_alone(squ
         Image.open(example.png).copy().save(example.png, compress_level=9)
     records.write_records(examples, tmp_path / "again")
     assert records.stored_digest(tmp_path / "again") == written.summary.digest
+
+
+def test_other_processes_give_the_same_images_in_the_same_order(squares):
+    _, written = squares
+    assert taken(written, 70, first=5, processes=3) == taken(written, 70, first=5)
+
+
+def test_an_input_process_that_is_killed_fails_the_job(squares):
+    earlier = psutil.Process().children()
+    images = training_images(squares[1], DETECTOR, PAPER, seed=0, processes=1)
+    (process,) = set(psutil.Process().children()) - set(earlier)
+    process.kill()
+    with pytest.raises(tf.errors.OpError, match="An input process ended with status -9"):
+        next(iter(images))

@@ -148,7 +148,8 @@ def test_the_papers_initialisation_is_uniform_within_its_limit(recipe):
 def test_gpus_get_mixed_precision_and_xla_and_must_share_the_batch():
     gpus = [Gpu(f"GPU:{number}", "A100", (8, 0)) for number in range(3)]
     assert training_devices(gpus, Training()) == Devices(["GPU:0", "GPU:1"], "mixed_bfloat16", True)
-    assert training_devices([], Training()) == Devices(["CPU:0"], "float32", xla=False)
+    assert training_devices([], Training(), cores=16) == Devices(["CPU:0"], "float32", xla=False)
+    assert training_devices(gpus, Training(), cores=16).input_processes == 14
 
 
 @pytest.mark.parametrize(("model", "capability"), [("V100", (7, 0)), ("T4", (7, 5))])
@@ -197,7 +198,9 @@ def test_mixed_precision_proposes_what_float32_does(recipe, trained, tmp_path, x
 
 
 def test_four_devices_train_as_gpus_do_with_xla_and_mixed_precision(recipe, tmp_path):
-    devices = training_devices([Gpu(f"CPU:{n}", "CPU", (8, 0)) for n in range(4)], recipe.training)
+    devices = training_devices(
+        [Gpu(f"CPU:{n}", "CPU", (8, 0)) for n in range(4)], recipe.training, cores=3
+    )
     log = run(job(tmp_path, with_training(recipe, batch_size=16), devices), **OPTIONS).output
     assert "on CPU:0, CPU:1, CPU:2, CPU:3, in mixed_bfloat16 with XLA" in log
     assert_finds_new_squares(tmp_path)

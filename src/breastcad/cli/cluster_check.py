@@ -29,7 +29,12 @@ def check_cpu_node(settings: Settings) -> str:
 
 
 def check_gpu_node(
-    settings: Mri, patients: int | None, gpus: "list[Gpu]", weights: Path | None, scratch: Path
+    settings: Mri,
+    patients: int | None,
+    gpus: "list[Gpu]",
+    weights: Path | None,
+    scratch: Path,
+    cores: int,
 ) -> str:
     """Rehearse the first experiment. With no archive named, the estimate is for Duke's cohort."""
     from breastcad.detector.devices import training_devices
@@ -39,7 +44,7 @@ def check_gpu_node(
     experiment = settings.experiment(settings.experiment_names[0])
     length = {"steps": estimated_steps(settings, experiment, patients), "epochs": None}
     training = experiment.training.model_copy(update=length)
-    devices = training_devices(gpus, training)
+    devices = training_devices(gpus, training, cores)
     with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
         speed = rehearse(experiment.detector, training, weights, devices, Path(folder).absolute())
     used = [gpu for gpu in gpus if gpu.device in devices.names]

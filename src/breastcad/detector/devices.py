@@ -9,6 +9,7 @@ from breastcad.settings.detector import Training
 
 MIN_BFLOAT16_CAPABILITY = (8, 0)
 """NVIDIA's compute capability from Ampere on. A V100 has 7.0 and a T4 has 7.5."""
+TRAINER_CORES = 2
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Devices:
     names: list[str]
     precision: str = "float32"
     xla: bool = False
+    input_processes: int = 0
+    """How many other processes decode and augment the images. A CPU's step needs none."""
 
     def __str__(self) -> str:
         return f"{', '.join(self.names)}, in {self.precision}{' with XLA' if self.xla else ''}"
@@ -46,12 +49,14 @@ def find_gpus(asked: int, required: bool = True) -> list[Gpu]:
     return gpus[: asked or None]
 
 
-def training_devices(gpus: list[Gpu], training: Training) -> Devices:
-    """As many of the GPUs as divide the batch evenly, or else the CPU."""
+def training_devices(gpus: list[Gpu], training: Training, cores: int = 1) -> Devices:
+    """As many of the GPUs as divide the batch evenly, fed by the spare `cores`, or else the CPU."""
     if not gpus:
         return Devices(["CPU:0"])
     count = max(count for count in range(1, len(gpus) + 1) if training.batch_size % count == 0)
     used = gpus[:count]
     supported = all(gpu.capability >= MIN_BFLOAT16_CAPABILITY for gpu in used)
     precision = "mixed_bfloat16" if training.mixed_precision and supported else "float32"
-    return Devices([gpu.device for gpu in used], precision, training.xla)
+    return Devices(
+        [gpu.device for gpu in used], precision, training.xla, max(cores - TRAINER_CORES, 0)
+    )

@@ -87,8 +87,7 @@ def test_a_bent_pre_contrast_phase_is_restored(out, patient):
     moved = bent(pre, scan.voxel_mm, 5, seed=1)
     registration = PhaseRegistration(post, scan.grid, mask[:, ::4, ::4], finest_mm=0)
     still, restored = (
-        warp(volume, registration.displacements(volume), scan.voxel_mm)
-        for volume in (pre, moved)
+        warp(volume, registration.displacements(volume), scan.voxel_mm) for volume in (pre, moved)
     )
     level = 25 / 255 * Uptake(pre, post).white_enhancement
 

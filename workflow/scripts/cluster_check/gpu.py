@@ -14,5 +14,7 @@ with exiting_at_once(), running(snakemake):
     output = Path(snakemake.output[0])
     settings = check(snakemake.config).mri
     output.write_text(
-        check_gpu_node(settings, snakemake.params.patients, gpus, weights, output.parent)
+        check_gpu_node(
+            settings, snakemake.params.patients, gpus, weights, output.parent, snakemake.threads
+        )
     )

@@ -30,6 +30,7 @@ with exiting_at_once(), running(snakemake):
             earlier_model=earlier and Path(earlier),
         )
         board = Path(snakemake.log[0]).with_name("tensorboard")
-        train(training, training_devices(gpus, training.training), folder, board)
+        devices = training_devices(gpus, training.training, snakemake.threads)
+        train(training, devices, folder, board)
 
     Kept(fold.kept_model).make(train_fold)

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import nan
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
-from numpy.typing import NDArray
 
 from breastcad.detector.records import (
     BOX_KEYS,
@@ -16,11 +15,11 @@ from breastcad.detector.records import (
     USUAL_FIELD_MM,
     Records,
 )
-from breastcad.detector.training.augmentation import Pixels, Values, augment
-from breastcad.io.png import decode_png
+from breastcad.detector.training.augmenters import Augmenter, AugmenterPool, StoredImages
 from breastcad.settings.detector import COARSEST_STRIDE, Detector, Training
 
 SHUFFLED_IMAGES = 1024
+IMAGES_PER_CALL = 32
 
 as_written: Callable[[Callable[..., Any]], Any] = tf.autograph.experimental.do_not_convert
 """Spares a function AutoGraph's rewriting, which takes longer than tracing it."""
@@ -32,41 +31,41 @@ def window_px(detector: Detector, training: Training) -> int:
 
 
 def training_images(
-    records: Records, detector: Detector, training: Training, seed: int, first: int = 0
+    records: Records,
+    detector: Detector,
+    training: Training,
+    seed: int,
+    first: int = 0,
+    processes: int = 0,
 ) -> tf.data.Dataset:
     """Images, their boxes and their ignored regions, from the `first` on.
 
-    Each depends on the seed and its own number alone, so a resumed job sees what it would have.
+    Each depends on the seed and its own number alone, so a resumed job sees what it would have,
+    however many other `processes` prepare them.
     """
-    side = window_px(detector, training)
-    most = max(records.summary.most_boxes, 1)
-
-    def changed(
-        number: int, png: bytes, boxes: Values, field_mm: float, ignored: Values
-    ) -> tuple[Pixels, NDArray[np.float32], NDArray[np.float32]]:
-        whole = field_mm / detector.pixel_mm if detector.pixel_mm else detector.input_px
-        random = np.random.default_rng([seed, number])
-        image, boxes, ignored = augment(
-            decode_png(png), boxes, side, whole, training.augmentation, random, ignored
-        )
-        padded = np.full((most, 4), -1, np.float32)
-        padded[: len(boxes)] = boxes
-        return image, padded, ignored.astype(np.float32)
+    side, most = window_px(detector, training), max(records.summary.most_boxes, 1)
+    augmenter = Augmenter(detector, training.augmentation, side, most, seed)
+    augmented = AugmenterPool(augmenter, processes) if processes else augmenter
+    shapes = (None, side, side, 3), (None, most, 4), (None, 4)
 
     @as_written
-    def example(number: tf.Tensor, record: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        image, boxes, ignored = tf.numpy_function(
-            changed, (number, *_parse(record)), (tf.uint8, tf.float32, tf.float32), stateful=False
+    def windows(numbers: tf.Tensor, serialised: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        made = tf.numpy_function(
+            lambda *columns: augmented(StoredImages(*columns)),
+            (numbers, *_parse(serialised)),
+            (tf.uint8, tf.float32, tf.float32),
+            stateful=False,
         )
-        return (
-            tf.ensure_shape(image, (side, side, 3)),
-            tf.ensure_shape(boxes, (most, 4)),
-            tf.ensure_shape(ignored, [4]),
-        )
+        return tuple(map(tf.ensure_shape, made, shapes))
 
     epoch, seen = divmod(first, records.summary.images)
     epochs = tf.data.Dataset.counter(epoch).flat_map(as_written(partial(_epoch, records, seed)))
-    return epochs.skip(seen).enumerate(first).map(example, num_parallel_calls=tf.data.AUTOTUNE)
+    groups = epochs.skip(seen).enumerate(first).batch(IMAGES_PER_CALL)
+    images = groups.map(windows, num_parallel_calls=processes or tf.data.AUTOTUNE).unbatch()
+    options = tf.data.Options()
+    if processes:  # Threads that wait for a process would otherwise be those of the step.
+        options.threading.private_threadpool_size = processes + 1
+    return images.with_options(options)
 
 
 def _epoch(records: Records, seed: int, epoch: tf.Tensor) -> tf.data.Dataset:
@@ -80,11 +79,13 @@ def _epoch(records: Records, seed: int, epoch: tf.Tensor) -> tf.data.Dataset:
     return stream.batch(SHUFFLED_IMAGES).map(shuffled).prefetch(1).unbatch()
 
 
-def _parse(record: tf.Tensor) -> tuple[tf.Tensor, ...]:
-    edge = tf.io.FixedLenSequenceFeature([], tf.float32, allow_missing=True)
+def _parse(serialised: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    """The columns of `StoredImages` that records hold. Strings would be copied under the lock."""
+    edge = tf.io.FixedLenSequenceFeature([], tf.float32, allow_missing=True, default_value=nan)
     features = {IMAGE_KEY: tf.io.FixedLenFeature([], tf.string), **dict.fromkeys(BOX_KEYS, edge)}
     features[FIELD_KEY] = tf.io.FixedLenFeature([], tf.float32, USUAL_FIELD_MM)
     features[IGNORED_KEY] = tf.io.FixedLenFeature([4], tf.float32, [0.0] * 4)
-    parsed = tf.io.parse_single_example(record, features)
-    boxes = tf.stack([parsed[key] for key in BOX_KEYS], axis=1)
-    return parsed[IMAGE_KEY], boxes, parsed[FIELD_KEY], parsed[IGNORED_KEY]
+    parsed = tf.io.parse_example(serialised, features)
+    pngs, boxes = parsed[IMAGE_KEY], tf.stack([parsed[key] for key in BOX_KEYS], axis=-1)
+    joined = tf.io.decode_raw(tf.strings.reduce_join(pngs), tf.uint8)
+    return joined, tf.strings.length(pngs), boxes, parsed[FIELD_KEY], parsed[IGNORED_KEY]

@@ -76,7 +76,7 @@ class Trainer:
             log.info(f"Resuming from step {self.step}")
         else:
             shutil.rmtree(board, ignore_errors=True)
-        batches = _batches(plan, network.distribute_strategy, self.step)
+        batches = _batches(plan, network.distribute_strategy, self.step, devices.input_processes)
         self._take_step = step_function(network, gradients, optimizer, batches)
         self._progress = Progress(self.total_steps, plan.training.batch_size, board, self.history)
 
@@ -127,10 +127,12 @@ def initial_network(plan: TrainingPlan, xla: bool = False) -> keras.Model:
     return network
 
 
-def _batches(plan: TrainingPlan, strategy: tf.distribute.Strategy, done: int) -> Any:
+def _batches(
+    plan: TrainingPlan, strategy: tf.distribute.Strategy, done: int, processes: int
+) -> Any:
     size = plan.training.batch_size
     images = training_images(
-        plan.records, plan.detector, plan.training, plan.seed, first=done * size
+        plan.records, plan.detector, plan.training, plan.seed, done * size, processes
     )
     batches = images.batch(size // strategy.num_replicas_in_sync, drop_remainder=True)
     batches = batches.prefetch(2 * strategy.num_replicas_in_sync)
