@@ -1,7 +1,4 @@
-"""`change` on real masses that are added to the real pairs, and the fit of its coefficients.
-
-`python -m benchmarks.bench_change` prints the coefficients.
-"""
+"""`change` on real masses that are added to the real pairs."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,11 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import Row
-from breastcad.mammography.prepare.breast import find_breast
-from breastcad.mammography.prepare.candidates.change import PATCH_MM, VisitComparer, match_features
-from breastcad.mammography.prepare.candidates.regions import RAYS, Region
-from breastcad.mammography.prepare.loading.images import Mammogram
-from breastcad.mammography.prepare.registration.anatomical import register
 from breastcad.models.card import ModelCard
 from breastcad.models.ready import SHIPPED
 from breastcad.settings.subtraction import Subtraction
@@ -69,35 +61,3 @@ def _with_mass(images, pixel_mm, places, mass, truth, random):
         contrast *= np.exp(random.normal(0, 0.15)) * size ** random.random()
         prior = mass.added(prior, pixel_mm[1], place, contrast, size, random.normal(0, 10))
     return recent, prior
-
-
-def examples(each: int) -> Iterator[tuple[int, str, np.ndarray]]:
-    """The pair, truth and features of masses that are added after registration, which is quick."""
-    masses, random = list(real_masses(held_out=False)), np.random.default_rng(0)
-    for number, (_, visits) in enumerate(real.real_pairs()):
-        images = (
-            Mammogram(visits.recent, visits.pixel_mm),
-            Mammogram(visits.prior, visits.prior_pixel_mm),
-        )
-        recent, prior = (find_breast(image, PATCH_MM, visits.view == "MLO") for image in images)
-        comparer = VisitComparer(recent, prior, register(recent, prior))
-        free = np.argwhere(
-            (recent.depth > 14) & (recent.from_muscle > 12) & prior.shows(comparer.field)
-        )
-        for truth in list(SIZES) * each:
-            mass = masses[random.integers(len(masses))]
-            radius = mass.diameter_mm / 2 / PATCH_MM * np.exp(random.normal(-0.1, 0.15))
-            region = Region.within(random.choice(free)[::-1] + radius * RAYS, recent.mask.shape)
-            patches = [255 * patch for patch in comparer.patches(region)]
-            centre = len(patches[0]) // 2 + random.normal(0, 0.07 * radius, 2)
-            patches = _with_mass(patches, [PATCH_MM] * 2, [centre] * 2, mass, truth, random)
-            yield number, truth, match_features(*patches, radius)[0]
-
-
-if __name__ == "__main__":
-    from sklearn.linear_model import LogisticRegression
-
-    _, truths, features = zip(*examples(100), strict=True)
-    labels = [list(SIZES).index(truth) for truth in truths]
-    model = LogisticRegression(C=10, fit_intercept=False, max_iter=5000).fit(features, labels)
-    print(model.coef_.round(2).tolist())

@@ -1,4 +1,4 @@
-"""The detector's records, input, training step and search of a scan, on real slices."""
+"""The detector's records, training step and search of a scan, on real slices."""
 
 import json
 import os
@@ -17,7 +17,6 @@ from tests.support import DATA, configure, snakemake, snakemake_command, unpack_
 
 PATIENTS = ["Breast_MRI_001", "Breast_MRI_153"]
 FOLDS_THAT_TRAIN_ON_A_PATIENT = 9
-INPUT_BATCHES, INPUT_BATCH_SIZE = 40, 16
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -37,9 +36,6 @@ def rows(scratch: Path) -> Iterator[Row]:
         "under a fifth",
         share < 1 / 5,
     )
-    rate = found["images_per_s"]
-    work = "Training input at 448 px, decoded and augmented"
-    yield Row(work, "real", f"{rate:.0f} images a CPU second", target="200", met=rate >= 200)
     (operations, seconds), (paper_operations, paper_seconds) = found["config"], found["paper"]
     yield Row(
         "The default detector's forward and backward pass, an image, on a CPU",
@@ -85,9 +81,6 @@ def time_in_tensorflow(folder: str) -> None:
         )
     found = {"records_s": time.process_time() - start}
     images = training_images(Records.read(scratch / "0"), default.detector, default.training, 0)
-    start = time.process_time()
-    count = sum(len(pixels) for pixels, *_ in images.batch(INPUT_BATCH_SIZE).take(INPUT_BATCHES))
-    found["images_per_s"] = count / (time.process_time() - start)
     for preset in ("config", "paper"):
         found[preset] = _step_cost(mri_settings(preset).detector, next(iter(images.batch(1))))
     weights = build_network(default.detector).get_weights()

@@ -33,4 +33,5 @@ def rows(scratch: Path) -> Iterator[Row]:
     inputs = ["--images", scratch / "pairs.csv", "--marks", scratch / "masses.csv"]
     command = [BIN / "breastcad", "evaluate", scratch / "findings.csv", *inputs, "--threshold", 0.5]
     cost = measure([*command, "--out", scratch / "out"])
-    yield Row(f"Evaluate {len(findings):,} findings in {WOMEN:,} women", "phantom", str(cost))
+    work = f"`evaluate`, {len(findings):,} findings in {WOMEN:,} women"
+    yield Row(work, "phantom", str(cost), target="20 s", met=cost.wall_s <= 20)

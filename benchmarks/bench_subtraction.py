@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from benchmarks import plain_subtraction
+from benchmarks.inputs import real_pairs
 from benchmarks.measure import Row, measure, measure_call
 from breastcad.mammography.prepare.breast import find_breast
 from breastcad.mammography.prepare.candidates.regions import Region
@@ -17,11 +18,12 @@ from breastcad.mammography.prepare.loading.images import Mammogram
 from breastcad.mammography.prepare.registration.anatomical import register
 from breastcad.settings.subtraction import Features, Subtraction
 from tests.mammography import real_pairs as real
-from tests.support import DATA, configure, snakemake_command
+from tests.support import BIN, DATA, RELEASE, ROOT, configure, released_command, unpack_release
 
 BASELINE_PAIR = "inbreast-6f64_R_MLO"
 """The smallest of the full-size pairs, which favours the baseline."""
 DIAMETERS_MM = ((5, 30), (10, 20))
+SUBTRACT = ["run", "mammography_subtract", "--cores", 1, "--directory"]
 WORKING_MM = Subtraction().pixel_mm
 
 
@@ -30,6 +32,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     pairs = dict(real.real_pairs())
     clean = {name: scratch / "results/mammography/pairs" / name for name in pairs}
     yield _cost(scratch, len(pairs))
+    yield _paper_cost(scratch)
     marked = {name: visits for name, visits in pairs.items() if len(visits.landmarks)}
     yield from _registration(marked, clean, scratch)
     ratios = [visits.area_ratios(clean[name]) for name, visits in pairs.items()]
@@ -42,17 +45,29 @@ def rows(scratch: Path) -> Iterator[Row]:
 
 def _cost(scratch: Path, count: int) -> Row:
     configure(scratch, mammography={"pairs": DATA / "temporal/pairs.csv"})
-    ours = measure(snakemake_command(scratch, "mammography_subtract")) / count
+    ours = measure([BIN / "breastcad", *SUBTRACT, scratch]) / count
     images = (DATA / f"temporal/images/{BASELINE_PAIR}_{v}.png" for v in ("recent", "prior"))
     plain = measure_call(plain_subtraction.subtract, *images, scratch / "plain.png")
     return Row(
-        f"`mammography_subtract`, a pair of {count}, with Snakemake",
+        f"`mammography_subtract`, a pair of {count}, with the network",
         "real",
         f"{ours}: {plain.cpu_s / ours.cpu_s:.1f} times faster",
         f"The paper's steps written plainly, without features: {plain}",
         "a tenth of the CPU time; under 1.5 GB",
         ours.cpu_s <= plain.cpu_s / 10 and ours.peak_mb < 1500,
     )
+
+
+def _paper_cost(scratch: Path) -> Row:
+    real_pairs("temporal")[:1].to_csv(table := scratch / "one.csv", index=False)
+    release, costs = unpack_release(scratch / "release"), []
+    for command, root in ([BIN / "breastcad"], ROOT), (released_command(release), release):
+        folder = configure(scratch / f"paper-{len(costs)}", mammography={"pairs": table})
+        preset = ["--configfile", root / "config/paper.yaml"]
+        costs.append(measure([*command, *SUBTRACT, folder, *preset]))
+    ours, then = costs
+    work, target = "One pair with paper.yaml", f"no slower than {RELEASE}"
+    return Row(work, "real", str(ours), f"{RELEASE}: {then}", target, ours.cpu_s <= then.cpu_s)
 
 
 def _registration(pairs: dict, clean: dict[str, Path], scratch: Path) -> Iterator[Row]:

@@ -35,7 +35,7 @@ class Row:
     """One line of the table in docs/benchmarks.md."""
 
     work: str
-    data: Literal["real", "real, masses added", "phantom", "estimate"]
+    data: Literal["real", "real, masses added", "real, bent", "phantom", "empty files"]
     ours: str
     beside: str = ""
     """The baseline or peer, measured in the same run."""

@@ -13,8 +13,8 @@ from breastcad.cohort.paths import BRANCHES, MAMMOGRAPHY, MRI, RESULTS, ReportPa
 from breastcad.errors import InputError
 from breastcad.io.files import File, content_digest, list_files, listing_digest
 from breastcad.io.folder_names import FOLDER_PATTERN
-from breastcad.models.kept import flattened
 from breastcad.models.study_record import earlier_defaults
+from breastcad.settings.nested import flattened
 from breastcad.settings.run import check
 from breastcad.settings.yaml_files import read_settings
 

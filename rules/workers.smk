@@ -1,4 +1,4 @@
-# Which jobs share an interpreter. TensorFlow's keep their own, since it holds on to memory and GPUs.
+# Which jobs share an interpreter. Those that may run a network in TensorFlow keep their own.
 
 from breastcad.runtime.workers import share_interpreters
 
@@ -8,6 +8,7 @@ ON_THEIR_OWN = {
     "mri_detect",
     "mri_predict_detect",
     "mammography_classify",
+    "mammography_model",
     "cluster_check_gpu",
 }
 

@@ -1,5 +1,6 @@
 """What tests and benchmarks share: the real data, and running the workflow."""
 
+import io
 import os
 import re
 import subprocess
@@ -15,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("BREASTCAD_TEST_DATA", ROOT.parent / "shared/data")).absolute()
 AWKWARD_IDS = ["<script>alert(1)</script>", "../x", "a b#c", '=1+"2",é']
 BIN = Path(sys.executable).parent
+RELEASE = "5f5f64c"
 
 
 def unpack_duke(folder):
@@ -23,6 +25,22 @@ def unpack_duke(folder):
         with tarfile.open(archive) as tar:
             tar.extractall(folder, filter="data")
     return folder
+
+
+def unpack_release(folder):
+    """The released source, from git's history."""
+    archive = subprocess.run(
+        ["git", "-C", ROOT, "archive", RELEASE], capture_output=True, check=True
+    )
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
+        tar.extractall(folder, filter="data")
+    return folder
+
+
+def released_command(release):
+    """What stands for `breastcad` in the unpacked release."""
+    code = "import sys; from breastcad.cli.main import main; sys.exit(main())"
+    return ["env", f"PYTHONPATH={release / 'src'}", sys.executable, "-c", code]
 
 
 def phantom_study(folder, patients=6, women=8):

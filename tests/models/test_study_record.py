@@ -2,7 +2,6 @@ import pytest
 
 from breastcad.cohort.paths import MriPaths
 from breastcad.errors import InputError
-from breastcad.models.migration import merged
 from breastcad.models.study_record import (
     StudyRecord,
     earlier_defaults,
@@ -10,6 +9,7 @@ from breastcad.models.study_record import (
     refuse_vanished,
 )
 from breastcad.settings.mri import Mri
+from breastcad.settings.nested import merged
 
 TODAY = Mri().plain()
 

@@ -10,10 +10,10 @@ import yaml
 
 from breastcad.errors import InputError
 from breastcad.mammography.report import methods as mammography
-from breastcad.models.migration import merged
 from breastcad.mri.report import methods as mri
 from breastcad.report.methods import statistics
 from breastcad.settings.base import SettingsGroup
+from breastcad.settings.nested import merged
 from breastcad.settings.run import Settings, check
 from tests.support import ROOT
 

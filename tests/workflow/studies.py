@@ -9,8 +9,8 @@ import time
 import psutil
 import yaml
 
-from breastcad.models.migration import merged
 from breastcad.phantoms import mammography, mri
+from breastcad.settings.nested import merged
 from tests.support import ROOT, configure, snakemake, snakemake_command
 
 EXPERIMENT = "results/mri/experiments/default"

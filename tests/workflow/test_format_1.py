@@ -1,39 +1,30 @@
 """What the release 5f5f64c stored opens whole. That release itself makes it, from git's history."""
 
-import io
-import os
 import shutil
 import subprocess
-import sys
-import tarfile
 
 import pandas as pd
 import pytest
 import yaml
 
 from breastcad.io.result_tables import read_frame
-from breastcad.models.kept import flattened
-from breastcad.models.migration import defaults_of, merged
+from breastcad.models.migration import defaults_of
+from breastcad.settings.nested import flattened, merged
 from breastcad.settings.run import Settings
-from tests.support import ROOT, breastcad, run, snakemake
+from tests.support import RELEASE, ROOT, breastcad, released_command, run, snakemake, unpack_release
 from tests.workflow import studies
-
-RELEASE = "5f5f64c"
-RELEASED_COMMAND = "import sys; from breastcad.cli.main import main; sys.exit(main())"
 
 
 @pytest.fixture(scope="module")
 def release(once):
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
-    if archive.returncode:
+    try:
+        return once("release", unpack_release)
+    except subprocess.CalledProcessError:
         pytest.xfail(f"this copy of the source has no commit {RELEASE}")
-    tar = tarfile.open(fileobj=io.BytesIO(archive.stdout))  # noqa: SIM115 - it is in memory
-    return once("release", lambda folder: tar.extractall(folder, filter="data"))
 
 
 def released(release, *arguments, **options):
-    command = [sys.executable, "-c", RELEASED_COMMAND, *map(str, arguments), "--cores", "1"]
-    return run(command, env=os.environ | {"PYTHONPATH": str(release / "src")}, **options)
+    return run([*released_command(release), *map(str, arguments), "--cores", "1"], **options)
 
 
 @pytest.fixture(scope="module")

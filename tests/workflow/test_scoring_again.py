@@ -12,7 +12,12 @@ from breastcad.phantoms import mammography, mri
 from tests.support import breastcad
 
 ESTIMATE = ["value", "low", "high"]
-SEARCHING = {"mri_prepare_patient", "mri_predict_detect", "mammography_subtract_pair"}
+SEARCHING = {
+    "mri_prepare_patient",
+    "mri_predict_detect",
+    "mri_predict_scan",
+    "mammography_subtract_pair",
+}
 
 
 def estimates(table):

@@ -5,7 +5,7 @@ job declares only a receipt. A quick local job before it writes the plan, and le
 place if the result was made from an equal one. The long job is then never submitted.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,8 @@ from breastcad.io.files import (
     write_if_changed,
 )
 from breastcad.io.records import Record
-from breastcad.models.migration import FORMAT, merged, migrated
+from breastcad.models.migration import FORMAT, migrated
+from breastcad.settings.nested import flattened, merged
 from breastcad.settings.run import branch_defaults
 
 MADE_FROM = "made_from.json"
@@ -119,17 +120,6 @@ class Kept:
             if _plan_in(draft := draft_of(self.paths.folder)):
                 put_in_place(draft, self.paths.folder)
             yield
-
-
-def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Nested settings under dotted keys."""
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            flat |= {f"{key}.{inner}": each for inner, each in flattened(value).items()}
-        else:
-            flat[key] = value
-    return flat
 
 
 def _plan_in(folder: Path) -> Plan | None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from breastcad.cohort.paths import Modality
+from breastcad.settings.nested import merged
 
 FORMAT = 2
 """Of saved models and of studies. Raise it with a release that adds to `EARLIER_DEFAULTS`."""
@@ -67,11 +68,3 @@ def migrated(settings: Mapping[str, Any], format_: int, modality: Modality) -> d
     """The sections in `settings`, each with the keys that have been added to it since."""
     complete = merged(defaults_of(format_, modality), settings)
     return {section: complete[section] for section in settings}
-
-
-def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    result = dict(base)
-    for key, value in overrides.items():
-        nested = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = merged(result[key], value) if nested else value
-    return result

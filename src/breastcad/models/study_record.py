@@ -8,7 +8,8 @@ from filelock import FileLock
 from breastcad.cohort.paths import BranchPaths
 from breastcad.errors import InputError
 from breastcad.io.records import Record
-from breastcad.models.migration import FORMAT, defaults_of, merged
+from breastcad.models.migration import FORMAT, defaults_of
+from breastcad.settings.nested import merged
 from breastcad.settings.run import branch_defaults
 
 IDS_SHOWN = 20

@@ -18,6 +18,8 @@ ENVIRONMENT = {
     # What Snakemake sets for a job with one thread.
     **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")},
     "VECLIB_MAXIMUM_THREADS": "1",
+    # A job that only writes TFRecords must not leave a GPU's memory taken.
+    "CUDA_VISIBLE_DEVICES": "",
     # glibc would hand each large array back to the system, and fault its pages in again.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),

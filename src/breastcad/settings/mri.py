@@ -10,6 +10,7 @@ from breastcad.errors import InputError
 from breastcad.settings.base import InputFile, SettingError, SettingsGroup
 from breastcad.settings.detector import Detector, Linking, Training
 from breastcad.settings.mri_preparation import MriInput
+from breastcad.settings.nested import merged
 from breastcad.settings.split import PatientFraction, Split
 
 
@@ -107,12 +108,7 @@ class Mri(Experiment, MriInput):
                 raise SettingError(str(name), "a name may hold only letters, digits, _ and -.")
         shared = {key: above.data[key] for key in Experiment.model_fields if key in above.data}
         return {
-            str(name): _merged(shared, keys) for name, keys in given.items() if keys is not None
+            str(name): merged(shared, keys) if isinstance(keys, Mapping) else keys
+            for name, keys in given.items()
+            if keys is not None
         }
-
-
-def _merged(inherited: Any, overrides: Any) -> Any:
-    if not (isinstance(inherited, SettingsGroup | Mapping) and isinstance(overrides, Mapping)):
-        return overrides
-    values = dict(inherited)
-    return values | {key: _merged(values.get(key), value) for key, value in overrides.items()}

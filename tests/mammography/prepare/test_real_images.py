@@ -55,15 +55,7 @@ def test_another_womans_prior_is_flagged(pairs, tmp_path):
     assert "registration is poor" in Outcome.read(mixed.run(tmp_path) / OUTCOME).flags[0]
 
 
-@pytest.mark.parametrize(
-    ("seed", "diameters"),
-    [
-        pytest.param(
-            0, (5, 30), marks=pytest.mark.xfail(strict=True, reason="a new one is called grown")
-        ),
-        (1, (10, 20)),
-    ],
-)
+@pytest.mark.parametrize(("seed", "diameters"), [(0, (5, 30)), (1, (10, 20))])
 def test_added_masses_keep_their_contrast_or_are_called_stable(pairs, tmp_path, seed, diameters):
     visits, clean = pairs[INBREAST]
     places = real.places_for_masses(visits, 2, seed)

@@ -9,15 +9,19 @@ from breastcad.phantoms.mri_anatomy import make_anatomy
 from tests.mri.archives import phantom, prepare, repaint
 
 
-def bent(volume, voxel_mm, largest_mm, seed):
-    """The volume under a smooth random field, whose longest displacement is `largest_mm`."""
+def bending(shape, largest_mm, seed):
+    """A smooth random field in millimetres, whose longest displacement is `largest_mm`."""
     coarse = np.random.default_rng(seed).normal(size=(3, 3, 5, 5))
-    zoom = np.divide(volume.shape, coarse.shape[1:])
+    zoom = np.divide(shape, coarse.shape[1:])
     field = np.stack([ndimage.zoom(part, (8, 8, 8), output=np.float32) for part in coarse])
     field *= largest_mm / np.linalg.norm(field, axis=0).max()
+    return [ndimage.zoom(part, zoom / 8, order=1) for part in field]
+
+
+def bent(volume, voxel_mm, largest_mm, seed):
     places = np.indices(volume.shape, np.float32)
-    for axis, mm in enumerate(voxel_mm):
-        places[axis] += ndimage.zoom(field[axis], zoom / 8, order=1) / mm
+    for axis, shifts_mm in enumerate(bending(volume.shape, largest_mm, seed)):
+        places[axis] += shifts_mm / voxel_mm[axis]
     return ndimage.map_coordinates(volume, places, order=1, mode="nearest")
 
 

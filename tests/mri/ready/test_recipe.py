@@ -1,3 +1,5 @@
+import shutil
+
 import cv2
 import numpy as np
 import pandas as pd
@@ -5,6 +7,8 @@ import pytest
 import yaml
 
 from breastcad.cohort.case import Case
+from breastcad.cohort.paths import LITE_DETECTOR
+from breastcad.detector.lite import LiteDetector
 from breastcad.errors import InputError
 from breastcad.models.card import ModelCard
 from breastcad.models.ready import ready_models
@@ -64,3 +68,29 @@ def test_the_preset_fine_tunes_the_ready_detector_and_knows_its_patients():
     names = ["ACRIN-6698-102212", "ISPY2_102212", "Breast_MRI_015"]
     cases = [Case(patient=name, name="1.2", was_read=True, lesions=1) for name in names]
     assert open_detector(folder).seen(cases) == set(names[:2])
+
+
+@pytest.mark.parametrize("converted", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_the_copy_for_litert_gives_the_saved_models_boxes(table, tmp_path, converted):
+    from breastcad.detector.loading import load
+
+    folder = shutil.copytree(ready_models()["mri"] / "fold-01", tmp_path / "fold")
+    if converted:
+        from breastcad.detector.conversion import write_lite_copy
+
+        (folder / LITE_DETECTOR).unlink()
+        write_lite_copy(folder, recipe.DETECTOR)
+    collages, side = Collages(training_crops(table)), recipe.DETECTOR.input_px
+    drawn = (collages.draw(np.random.default_rng(seed))[0] for seed in range(4))
+    images = np.stack([cv2.resize(image, (side, side)) for image in drawn])
+    expected, found = load(folder).detect(images), LiteDetector(folder).detect(images)
+    assert found["scores"].max() > 0.5
+    np.testing.assert_allclose(found["scores"], expected["scores"], atol=1e-4)
+    np.testing.assert_allclose(found["boxes"], expected["boxes"], atol=0.01)
+
+
+def test_a_damaged_copy_for_litert_is_named(tmp_path):
+    whole = (ready_models()["mri"] / "fold-01" / LITE_DETECTOR).read_bytes()
+    (tmp_path / LITE_DETECTOR).write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(InputError, match="is damaged"):
+        LiteDetector(tmp_path)

@@ -9,8 +9,8 @@ with running(snakemake):
     from breastcad.mammography.study.dataset import RegionDataset
     from breastcad.mammography.study.held_out import write_folds
     from breastcad.models.kept import Kept
-    from breastcad.models.migration import merged
     from breastcad.settings.mammography import Mammography
+    from breastcad.settings.nested import merged
 
     os.environ.update(NETWORK_ENVIRONMENT)
     job, jobs = int(snakemake.wildcards.job), int(snakemake.wildcards.jobs)

@@ -114,6 +114,11 @@ def directions(count: int) -> FloatImage:
     return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
 
+def rotation(angle: float) -> Points:
+    """The matrix that turns a row of (x, y) by `angle` radians."""
+    return np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+
+
 def unit_gradients(image: FloatImage, inside: Mask) -> tuple[FloatImage, FloatImage]:
     """The gradients as unit vectors, shortened where they are weak among those `inside`."""
     along_x, along_y = gradient(image)

@@ -1,0 +1,136 @@
+"""Searching the prior for a region, by template matching over scale and shift."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from breastcad.mammography.prepare import filters
+from breastcad.mammography.prepare.filters import FloatImage, Points
+
+PATCH_MM = 0.4
+SCALES = 1.5 ** (np.arange(-8, 5) / 4)
+"""The prior's diameter over the recent one."""
+SMALLER, SAME = SCALES < 0.8, (SCALES > 0.85) & (SCALES < 1.25)
+MAX_SLIDE_MM = 11.0
+"""How far from its registered place a mass is looked for."""
+SLIDE_COST = 0.015
+"""Per mm, against Fisher's z of the correlation."""
+CHANCE_SCORE = 0.3
+"""Any tissue has a match that is about this good."""
+NEIGHBOUR_SLIDE_MM = 2.5
+RADIUS_PX = 9
+"""Every patch is resampled so that the mass has this radius."""
+TEMPLATE_RADII = 1.3
+BAND_PX = (0.5, 5)
+RINGS = np.arange(0.05, 1.6, 0.1)[:, None, None] * filters.directions(24)
+VIEW_PX = 4 * RADIUS_PX
+IN_PLACE = np.zeros(2)
+
+
+class TemplateMatch(NamedTuple):
+    score: float
+    scale: float
+    shift: Points
+    """In pixels of the patches."""
+
+
+class PatchComparison(NamedTuple):
+    """The best matches in the prior: among smaller masses, those of the same size, and all."""
+
+    smaller: TemplateMatch
+    same: TemplateMatch
+    best: TemplateMatch
+    views: FloatImage
+    """As channels: the recent patch, and the prior in place, at `same`, at `smaller`, and there
+    again, enlarged to the recent size."""
+    features: FloatImage
+    """The matches' scores, shifts and scales, and the contrast that the prior lacks at them."""
+
+
+def patch_side(radius: float) -> int:
+    """In pixels, for a region of this radius."""
+    return 2 * round(3 * radius + MAX_SLIDE_MM / PATCH_MM) + 1
+
+
+def compare_patches(recent: FloatImage, prior: FloatImage, radius: float) -> PatchComparison:
+    """The patches are centred on a region of `radius` pixels, and on its place in the prior."""
+    matches = _matches(recent, prior, radius)
+    scores = np.array([match.score for match in matches])
+    smaller, same, best = (
+        matches[np.where(kind, scores, -np.inf).argmax()] for kind in (SMALLER, SAME, True)
+    )
+    now, features = contrasts(recent, IN_PLACE, radius), []
+    for match in smaller, same:
+        lacking = (now - contrasts(prior, match.shift, radius)) / max(now[0], filters.TINY)
+        features += [match.score, np.hypot(*match.shift), *np.tanh(lacking)]
+    features += [scores[SMALLER.sum()], best.score, np.hypot(*(same.shift - smaller.shift))]
+    features += np.log([radius, smaller.scale, best.scale]).tolist()
+    places = [(recent, 1, IN_PLACE), (prior, 1, IN_PLACE), (prior, 1, same.shift)]
+    places += [(prior, 1, smaller.shift), (prior, smaller.scale, smaller.shift)]
+    views = np.dstack([_view(patch, radius * scale, at, VIEW_PX) for patch, scale, at in places])
+    views -= views.mean(axis=(0, 1))
+    views /= views[..., 0].std() + filters.TINY
+    return PatchComparison(smaller, same, best, views, np.array(features, np.float32))
+
+
+def contrasts(patch: FloatImage, shift: Points, radius: float) -> FloatImage:
+    """Of the core and of the rim, over the surroundings."""
+    profile = filters.sample(patch, (len(patch) - 1) / 2 + shift + radius * RINGS).mean(axis=1)
+    return np.asarray(np.array([profile[:5].mean(), profile[5:9].mean()]) - profile[12:].mean())
+
+
+def _matches(recent: FloatImage, prior: FloatImage, radius: float) -> list[TemplateMatch]:
+    """The best shift at each of `SCALES`.
+
+    A neighbour, such as a calcification, also matches. It is known by matching in the recent image.
+    """
+    template, matches = _Template(recent, radius), []
+    for scale in SCALES.tolist():
+        scores, step = template.scores(prior, scale), radius * scale / RADIUS_PX
+        steps = (np.arange(len(scores)) - len(scores) // 2) * step
+        slides = np.hypot(steps, steps[:, None])
+        scores, outside = scores - SLIDE_COST * PATCH_MM * slides, slides > radius
+        if outside.flat[scores.argmax()]:
+            near = np.ones((2 * round(NEIGHBOUR_SLIDE_MM / PATCH_MM / step) + 1,) * 2)
+            neighbours = cv2.dilate(template.scores(recent, scale) * outside, near) * outside
+            scores -= (neighbours - CHANCE_SCORE).clip(0)
+        row, column = divmod(int(scores.argmax()), len(scores))
+        matches.append(TemplateMatch(float(scores[row, column]), scale, steps[[column, row]]))
+    return matches
+
+
+class _Template:
+    def __init__(self, recent: FloatImage, radius: float) -> None:
+        gradients = _gradients(recent, radius, 0)
+        radii = np.hypot(*(np.indices(gradients.shape[:2]) - len(gradients) // 2)) / RADIUS_PX
+        self.window = np.interp(radii / TEMPLATE_RADII, (0.7, 1), (1, 0)).astype(np.float32)
+        self.radius, self.weighted = radius, gradients * self.window[..., None]
+        self.energy = np.vdot(gradients, self.weighted)
+
+    def scores(self, patch: FloatImage, scale: float) -> FloatImage:
+        """Fisher's z of the gradients' normalised correlation, at each shift."""
+        searched = _gradients(patch, self.radius * scale, MAX_SLIDE_MM / PATCH_MM)
+        products = cv2.matchTemplate(searched, self.weighted, cv2.TM_CCORR)
+        squares = np.square(searched) @ np.ones(2, np.float32)
+        energy = cv2.matchTemplate(squares, self.window, cv2.TM_CCORR).clip(0) * self.energy
+        correlation = products / (np.sqrt(energy) + filters.TINY**2)
+        return np.asarray(np.arctanh(correlation.clip(-0.95, 0.95)))
+
+
+def _gradients(patch: FloatImage, radius: float, slack: float) -> FloatImage:
+    """Of the band-passed middle of a patch: as far as the template reaches, plus `slack` pixels.
+
+    The gradient whitens the tissue's spectrum, so that a mass's margin outweighs its background.
+    """
+    step, border = max(radius / RADIUS_PX, 0.5), 2 * BAND_PX[1]
+    half = round(RADIUS_PX * TEMPLATE_RADII + slack / step) + border
+    image = _view(patch, radius, IN_PLACE, 2 * half + 1)
+    band = filters.blur(image, BAND_PX[0]) - filters.blur(image, BAND_PX[1])
+    return np.asarray(cv2.merge(filters.gradient(band)))[border:-border, border:-border].copy()
+
+
+def _view(patch: FloatImage, radius: float, shift: Points, side: int) -> FloatImage:
+    """A square of `side` pixels, `shift` from the patch's middle, in which `radius` is standard."""
+    width, (x, y) = max(2, round(side * radius / RADIUS_PX)), (len(patch) - 1) / 2 + shift
+    return filters.resize(cv2.getRectSubPix(patch, (width, width), (x, y)), (side, side))
