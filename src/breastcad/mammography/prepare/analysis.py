@@ -18,7 +18,7 @@ from breastcad.mammography.prepare.features.network import network_features, pri
 from breastcad.mammography.prepare.filters import FloatImage
 from breastcad.mammography.prepare.network.card import network_folder
 from breastcad.mammography.prepare.network.channels import channels_of
-from breastcad.mammography.prepare.network.scoring import ScoreMaps, load_network
+from breastcad.mammography.prepare.network.scoring import ScoredImage, load_network
 from breastcad.mammography.prepare.subtraction import RegisteredPair, without_prior
 from breastcad.settings.subtraction import Method, Subtraction
 
@@ -66,8 +66,8 @@ class Analysis:
         if settings.method == "otsu":
             return threshold_regions(self.pair.subtraction, searched, settings)
         found: Candidates = {}
-        if self._maps:
-            detections = self._maps.detections()[:MAX_DETECTIONS]
+        if self._scored:
+            detections = self._scored.maps.detections(MAX_DETECTIONS)
             found = network_candidates(detections, self.pair.recent, breast, searched, count)
         if settings.method != "network":
             found = with_blobs(found, self._recent, self._temporal[1], searched, count)
@@ -86,11 +86,11 @@ class Analysis:
                     regions
                 )
             )
-        if self._maps:
+        if self._scored:
             mm = self.pair.breast.pixel_mm
-            groups.append([network_features(each, mm, self._maps) for each in regions])
+            groups.append([network_features(each, mm, self._scored) for each in regions])
             if settings.temporal:
-                groups.append([prior_features(each, mm, self._prior_maps) for each in regions])
+                groups.append([prior_features(each, mm, self._scored_prior) for each in regions])
         return [reduce(or_, parts) for parts in zip(*groups, strict=True)]
 
     @cached_property
@@ -106,13 +106,13 @@ class Analysis:
         )
 
     @cached_property
-    def _maps(self) -> ScoreMaps | None:
+    def _scored(self) -> ScoredImage | None:
         return self._score(self.pair.recent)
 
     @cached_property
-    def _prior_maps(self) -> ScoreMaps | None:
+    def _scored_prior(self) -> ScoredImage | None:
         return None if self.pair.field is None else self._score(self.pair.prior)
 
-    def _score(self, image: FloatImage) -> ScoreMaps | None:
+    def _score(self, image: FloatImage) -> ScoredImage | None:
         folder = network_folder(self.settings)
-        return load_network(folder).score(channels_of(image, self.pair.breast)) if folder else None
+        return folder and ScoredImage(load_network(folder), channels_of(image, self.pair.breast))

@@ -9,7 +9,7 @@ from breastcad.mammography.prepare.breast import find_breast
 from breastcad.mammography.prepare.loading.images import Mammogram
 from breastcad.mammography.prepare.network.card import NETWORK_CARD, NETWORK_WEIGHTS
 from breastcad.mammography.prepare.network.channels import channels_of
-from breastcad.mammography.prepare.network.scoring import ScoreMaps, load_network
+from breastcad.mammography.prepare.network.scoring import Detection, ScoreMaps, load_network
 from breastcad.models.ready import SHIPPED
 from tests.mammography.real_pairs import phantom
 from tests.support import run
@@ -33,6 +33,18 @@ def test_the_ready_network_finds_a_phantom_mass_whatever_the_grey_scale(gain, pi
     truth = (np.array([mass.x, mass.y]) + 0.5) * visits.pixel_mm
     assert np.hypot(*(truth - best[:2])) < 3
     assert 2 * best.radius == pytest.approx(16, rel=0.35)
+
+
+def test_the_classifier_tells_a_phantom_mass_from_the_same_place_without_it():
+    scores, (_, (mass,)) = [], phantom("new", laterality="L")
+    for changes in (["new"], []):
+        visits, _ = phantom(*changes, laterality="L")
+        breast = find_breast(Mammogram(visits.recent, visits.pixel_mm), 0.4, oblique=True)
+        x, y = (np.array([mass.x, mass.y]) + 0.5) * visits.pixel_mm
+        undecided = Detection(x, y, radius=8, mass=0, suspicious=0)
+        channels = channels_of(breast.pixels, breast)
+        scores.append(load_network(READY).classified(channels, undecided).mass)
+    assert scores[0] > 0 > scores[1]
 
 
 @pytest.mark.parametrize("name", [NETWORK_CARD, NETWORK_WEIGHTS])

@@ -10,11 +10,12 @@ import pytest
 from breastcad.errors import InputError
 from breastcad.io.result_tables import write_rows
 from breastcad.mammography.prepare.network.card import NETWORK_WEIGHTS, read_network_card
-from breastcad.mammography.prepare.network.scoring import STRIDE, load_network
+from breastcad.mammography.prepare.network.scoring import STRIDE, Detection, load_network
 from breastcad.mammography.prepare.outcome import OUTCOME, Outcome
 from breastcad.mammography.study.network.command import refuse_other_plan
+from breastcad.mammography.study.network.crops import CropSampler
 from breastcad.mammography.study.network.images import training_images
-from breastcad.mammography.study.network.windows import WindowSampler
+from breastcad.mammography.study.network.windows import FalseDetection, WindowSampler
 from breastcad.settings.mammography_input import MammographyInput
 from breastcad.settings.subtraction import Subtraction
 from tests.mammography.real_pairs import phantom
@@ -57,6 +58,17 @@ def test_the_targets_lie_on_the_mass_however_a_window_is_turned(images):
     assert (targets.negative * targets.positive).sum(axis=(1, 2)).max() < 0.05
 
 
+def test_a_crop_is_centred_on_its_mass_and_labelled_so(images):
+    (mass,) = images[1].record.masses
+    elsewhere = FalseDetection(0, mass.x, mass.y + 4 * mass.radius, mass.radius, probability=0.5)
+    sampler = CropSampler(images[1:], ["shape=OVAL", "shape=LOBED"], [elsewhere])
+    crops, targets = sampler.batch(40, np.random.default_rng(0))
+    centres, is_mass = crops[:, 44:52, 44:52, 2].mean(axis=(1, 2)), targets.mass == 1
+    assert is_mass.sum() == 20
+    assert centres[is_mass].min() > centres[~is_mass].max()
+    assert targets.labels.tolist() == [[each, 0] for each in targets.mass]
+
+
 def test_a_checkpoint_is_not_resumed_with_other_images(images, tmp_path):
     for _ in range(2):
         refuse_other_plan(tmp_path / "work/plan.txt", images, steps=10, seed=1)
@@ -76,8 +88,12 @@ def test_a_killed_run_resumes_to_the_same_weights_and_knows_its_images(tables, i
     print(resumed.stderr, file=sys.stderr)
     assert "Step 6 " not in resumed.stderr
     assert (tmp_path / "cut" / NETWORK_WEIGHTS).exists()
-    whole, cut = (load_network(tmp_path / n).score(images[0].channels) for n in ("whole", "cut"))
-    np.testing.assert_allclose(cut.values, whole.values, atol=1e-3)
+    channels, found = images[0].channels, Detection(30, 50, 8, mass=0, suspicious=0)
+    whole, cut = (load_network(tmp_path / name) for name in ("whole", "cut"))
+    np.testing.assert_allclose(cut.score(channels).values, whole.score(channels).values, atol=1e-3)
+    assert cut.classified(channels, found) == pytest.approx(
+        whole.classified(channels, found), abs=1e-3
+    )
     assert read_network_card(tmp_path / "cut").patients == 2
 
     settings = Subtraction(network=tmp_path / "cut", pixel_mm=0.5)

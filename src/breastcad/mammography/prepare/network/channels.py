@@ -14,6 +14,10 @@ ZERO, UNIT = 128, 28
 AIR = (ZERO - 3 * UNIT, ZERO, ZERO)
 INNER_MM = 4.0
 """The statistics leave out this much below the skin."""
+CROP_PX = 96
+USUAL_RADIUS_PX = 20
+CROP_RADII, CROP_GROWTH = 5, 0.7
+"""A crop is this many usual radii wide, and grows with this power of a detection's radius."""
 
 Channels = NDArray[np.uint8]
 
@@ -48,3 +52,13 @@ def network_input(channels: Channels, affine: Points, shape: tuple[int, int]) ->
     """The channels moved by a 2 × 3 matrix into an image of `shape`, with air beyond them."""
     moved = cv2.warpAffine(channels, affine, shape[::-1], borderValue=AIR)
     return (moved.astype(np.float32) - ZERO) / UNIT
+
+
+def crop(channels: Channels, centre: Points, radius: float, turn: Points) -> FloatImage:
+    """The classifier's input: a detection and its surroundings, moved by the 2 × 2 `turn`."""
+    zoom = CROP_PX / (CROP_RADII * USUAL_RADIUS_PX * (radius / USUAL_RADIUS_PX) ** CROP_GROWTH)
+    if zoom < 0.6:  # Interpolation would skip pixels.
+        channels, centre, zoom = np.asarray(cv2.pyrDown(channels), np.uint8), centre / 2, 2 * zoom
+    linear = zoom * turn
+    affine = np.column_stack([linear, (CROP_PX - 1) / 2 - linear @ centre])
+    return network_input(channels, affine, (CROP_PX, CROP_PX))

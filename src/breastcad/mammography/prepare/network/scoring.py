@@ -2,7 +2,8 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from math import hypot
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 from breastcad.errors import InputError
 from breastcad.mammography.prepare.filters import FloatImage, Points
 from breastcad.mammography.prepare.network.card import NETWORK_WEIGHTS, read_network_card
-from breastcad.mammography.prepare.network.channels import CHANNEL_MM, Channels, network_input
+from breastcad.mammography.prepare.network.channels import CHANNEL_MM, Channels, crop, network_input
 
 STRIDE = 8
 """Cell (i, j) of the network's output lies on pixel (8i, 8j) of its input."""
@@ -25,6 +26,11 @@ MIN_LOGIT = -6.0
 SUPPRESSED_RADII = 1.2
 FLIPS = ((), (0, 1))
 """The axes along which the image is mirrored, for each pass."""
+TURNS = (np.eye(2), np.array([[0, -1], [-1, 0]]))
+"""The classifier sees each crop in these ways."""
+MIN_CLASSIFIED_LOGIT = -1.25
+WEAK_MASS_LOGIT = -3.5
+"""A weaker detection is not classified, which saves half the time. This is their usual result."""
 
 
 class Detection(NamedTuple):
@@ -43,17 +49,20 @@ class ScoreMaps:
     """For each cell: the logits of mass and of malignancy, and ln(radius / `UNIT_RADIUS_MM`)."""
     pixel_mm: float
 
-    def detections(self) -> list[Detection]:
+    def detections(self, most: int | None = None) -> list[Detection]:
         """The local maxima of the mass map after non-maximum suppression, the highest first."""
         mass = np.ascontiguousarray(self.values[..., 0])
         peaks = np.argwhere((mass == cv2.dilate(mass, np.ones((3, 3)))) & (mass > MIN_LOGIT))
         kept: list[Detection] = []
-        for found in sorted((self._about(*peak) for peak in peaks), key=lambda each: -each.mass):
+        for peak in peaks[np.argsort(-mass[tuple(peaks.T)], kind="stable")]:
+            found = self._about(*peak)
             if all(
-                np.hypot(found.x - other.x, found.y - other.y) > SUPPRESSED_RADII * other.radius
+                hypot(found.x - other.x, found.y - other.y) > SUPPRESSED_RADII * other.radius
                 for other in kept
             ):
                 kept.append(found)
+            if len(kept) == most:
+                break
         return kept
 
     def best_near(self, place_mm: Points, reach_mm: float) -> Detection:
@@ -83,10 +92,14 @@ class MassNetwork:
         from ai_edge_litert.interpreter import Interpreter  # paper.yaml need not load it.
 
         self.pixel_mm = pixel_mm
-        self._run = Interpreter(model_content=weights, num_threads=1).get_signature_runner()
+        model = Interpreter(model_content=weights, num_threads=1)
+        self._stage_for = {
+            signature["inputs"][0]: model.get_signature_runner(name)
+            for name, signature in model.get_signature_list().items()
+        }
 
     def score(self, channels: Channels, passes: int = len(FLIPS)) -> ScoreMaps:
-        """The maps, averaged over mirror images."""
+        """The detector's maps, averaged over mirror images."""
         zoom, margin = CHANNEL_MM / self.pixel_mm, MARGIN_CELLS * STRIDE
         shift = margin + (zoom - 1) / 2
         height, width = (
@@ -100,8 +113,31 @@ class MassNetwork:
         for axes in FLIPS[:passes]:
             # The roll puts the mirrored cells on the same pixels as the original ones.
             mirrored = np.roll(np.flip(image, axes), [1 - STRIDE] * len(axes), axes)
-            maps.append(np.flip(self._run(images=mirrored[None])["maps"][0], axes))
+            maps.append(np.flip(self._stage_for["images"](images=mirrored[None])["maps"][0], axes))
         return ScoreMaps(np.mean(maps, axis=0), self.pixel_mm)
+
+    def classified(self, channels: Channels, found: Detection) -> Detection:
+        """The detection with the means of the detector's logits and the classifier's."""
+        mass, suspicious = min(found.mass, WEAK_MASS_LOGIT), found.suspicious
+        if found.mass >= MIN_CLASSIFIED_LOGIT:
+            centre, radius = np.array(found[:2]) / CHANNEL_MM - 0.5, found.radius / CHANNEL_MM
+            crops = np.stack([crop(channels, centre, radius, turn) for turn in TURNS])
+            mass, suspicious = self._stage_for["crops"](crops=crops)["scores"].mean(axis=0).tolist()
+        return found._replace(
+            mass=max((found.mass + mass) / 2, MIN_LOGIT),
+            suspicious=(found.suspicious + suspicious) / 2,
+        )
+
+
+class ScoredImage:
+    """The detector's maps of an image, and both stages' scores at any place in it."""
+
+    def __init__(self, network: MassNetwork, channels: Channels) -> None:
+        self.maps = network.score(channels)
+        self._classified = cache(partial(network.classified, channels))
+
+    def best_near(self, place_mm: Points, reach_mm: float) -> Detection:
+        return self._classified(self.maps.best_near(place_mm, reach_mm))
 
 
 @cache

@@ -1,4 +1,6 @@
-"""The network: EfficientNet-B0 as far as stride 16, under a small head at stride 8.
+"""The network's two stages, each on EfficientNet-B0 as far as stride 16.
+
+The detector maps a whole breast at stride 8. The classifier scores a crop about each detection.
 
 EfficientNet is by Tan and Le (ICML 2019), and its ImageNet weights are timm's. Its
 squeeze-and-excitation gates pool over the whole input, so they would act differently on a training
@@ -14,12 +16,19 @@ import tensorflow as tf
 import tf_keras as keras
 from scipy import special, stats
 
+from breastcad.mammography.prepare.network.channels import CROP_PX
+from breastcad.mammography.prepare.network.scoring import TURNS
+
 STAGE_STRIDES = (1, 2, 2, 2, 1)
 FROZEN_STAGES = 2
-"""They cost the most to train, and hold the fewest weights."""
+"""Of the detector. They cost the most to train, and hold the fewest weights."""
 SKIP_STAGE = 2
 """The last at stride 8."""
 HEAD_CHANNELS = 64
+POOLING_SDS = (0.13, 0.35)
+"""The classifier pools over a detection and over its surroundings, in shares of the crop."""
+SCORES = 2
+"""The classifier's: mass and malignancy."""
 MAPS = 3
 """Mass, malignancy and size. Any further outputs serve training alone."""
 INITIAL_MASS_LOGIT = -3.0
@@ -28,18 +37,11 @@ NORM = {"momentum": 0.95, "epsilon": 1e-5}
 Tensors = Mapping[str, Any]
 
 
-def build_network(imagenet: Tensors, auxiliary: int) -> keras.Model:
+def build_detector(imagenet: Tensors, auxiliary: int) -> keras.Model:
     """From channels whose sides are multiples of 16 to `MAPS + auxiliary` maps."""
     images = keras.Input((None, None, 3))
-    x = tf.nn.silu(_pretrained(images, imagenet, "conv_stem", "bn1", frozen=True, stride=2))
-    stages = []
-    for stage, stride in enumerate(STAGE_STRIDES):
-        names = (f"blocks.{stage}.{block}." for block in count())
-        for block, name in enumerate(takewhile(lambda n: f"{n}conv_dw.weight" in imagenet, names)):
-            y = _mbconv(x, imagenet, name, stage < FROZEN_STAGES, 1 if block else stride)
-            x = x + y if block else y
-        stages.append(x)
-    fine, coarse = (_head_layer(each, 1) for each in (stages[SKIP_STAGE], x))
+    stages = _backbone(images, imagenet, FROZEN_STAGES)
+    fine, coarse = (_head_layer(each, 1) for each in (stages[SKIP_STAGE], stages[-1]))
     # Nearest-neighbour upsampling, in a form that LiteRT runs quickly at any input size.
     x = tf.nn.relu(fine + tf.nn.depth_to_space(tf.concat([coarse] * 4, -1), 2))
     biases = [INITIAL_MASS_LOGIT] + [0] * (MAPS + auxiliary - 1)
@@ -52,21 +54,53 @@ def build_network(imagenet: Tensors, auxiliary: int) -> keras.Model:
     return keras.Model(images, last(tf.nn.relu(_head_layer(x, 3))))
 
 
-def export(networks: Sequence[keras.Model]) -> bytes:
-    """The networks' mean as a LiteRT file, with 16-bit weights and built-in operators alone."""
+def build_classifier(imagenet: Tensors, auxiliary: int) -> keras.Model:
+    """From crops to `SCORES + auxiliary` logits."""
+    crops = keras.Input((CROP_PX, CROP_PX, 3))
+    features = _backbone(crops, imagenet, frozen_stages=0)[-1]
+    cells = features.shape[1]
+    away = np.hypot(*(np.indices((cells, cells, 1))[:2] - (cells - 1) / 2)) / cells
+    windows = (np.exp(-0.5 * (away / sd) ** 2).astype(np.float32) for sd in POOLING_SDS)
+    x = tf.concat([tf.reduce_sum(features * (w / w.sum()), (1, 2)) for w in windows], -1)
+    x = keras.layers.BatchNormalization(**NORM)(x)
+    return keras.Model(crops, keras.layers.Dense(SCORES + auxiliary, kernel_initializer="zeros")(x))
+
+
+def export(detectors: Sequence[keras.Model], classifiers: Sequence[keras.Model] = ()) -> bytes:
+    """Each stage's mean as a LiteRT file, with 16-bit weights and built-in operators alone."""
+
+    def detect(images: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"maps": tf.add_n([each(images) for each in detectors])[..., :MAPS] / len(detectors)}
+
+    def classify(crops: tf.Tensor) -> dict[str, tf.Tensor]:
+        total = tf.add_n([each(crops) for each in classifiers])
+        return {"scores": total[:, :SCORES] / len(classifiers)}
+
     module = tf.Module()
-    module.networks = list(networks)
-    module.run = tf.function(
-        lambda images: {
-            "maps": tf.add_n([each(images) for each in networks])[..., :MAPS] / len(networks)
-        },
-        input_signature=[tf.TensorSpec((1, None, None, 3), name="images")],
-    )
-    function = module.run.get_concrete_function()
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([function], module)
+    module.networks = [*detectors, *classifiers]
+    module.detect = tf.function(detect, [tf.TensorSpec((1, None, None, 3), name="images")])
+    functions = [module.detect.get_concrete_function()]
+    if classifiers:
+        crops = tf.TensorSpec((len(TURNS), CROP_PX, CROP_PX, 3), name="crops")
+        module.classify = tf.function(classify, [crops])
+        functions.append(module.classify.get_concrete_function())
+    converter = tf.lite.TFLiteConverter.from_concrete_functions(functions, module)
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     converter.target_spec.supported_types = [tf.float16]
     return bytes(converter.convert())
+
+
+def _backbone(images: tf.Tensor, imagenet: Tensors, frozen_stages: int) -> list[tf.Tensor]:
+    """The features after each stage."""
+    x = tf.nn.silu(_pretrained(images, imagenet, "conv_stem", "bn1", frozen_stages > 0, stride=2))
+    stages = []
+    for stage, stride in enumerate(STAGE_STRIDES):
+        names = (f"blocks.{stage}.{block}." for block in count())
+        for block, name in enumerate(takewhile(lambda n: f"{n}conv_dw.weight" in imagenet, names)):
+            y = _mbconv(x, imagenet, name, stage < frozen_stages, 1 if block else stride)
+            x = x + y if block else y
+        stages.append(x)
+    return stages
 
 
 def _head_layer(x: tf.Tensor, size: int) -> tf.Tensor:

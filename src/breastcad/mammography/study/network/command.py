@@ -13,7 +13,8 @@ from safetensors.numpy import load_file
 from breastcad.errors import InputError
 from breastcad.io.files import replacing, write_if_changed
 from breastcad.mammography.prepare.network.card import NETWORK_CARD, NETWORK_WEIGHTS, NetworkCard
-from breastcad.mammography.study.network.images import TrainingImage, training_images
+from breastcad.mammography.study.network.crops import CropSampler
+from breastcad.mammography.study.network.images import TrainingImage, common_labels, training_images
 from breastcad.mammography.study.network.windows import PIXEL_MM
 from breastcad.settings.mammography_input import MammographyInput
 
@@ -48,15 +49,7 @@ def train_network(
         raise InputError(f"No usable image has a mass in {masses}, so there is nothing to learn.")
     refuse_other_plan(out / WORK / "plan.txt", images, steps, seed)
 
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # A third faster on a CPU.
-    from breastcad.mammography.study.network.architecture import export
-    from breastcad.mammography.study.network.training import train
-
-    networks = []
-    for member in range(members):
-        log.info("Network %d of %d", member + 1, members)
-        networks.append(train(images, tensors, steps, seed + member, out / WORK / f"net-{member}"))
-    weights = export(networks)
+    weights = _trained_weights(images, tensors, steps, range(seed, seed + members), out / WORK)
     with replacing(out / NETWORK_WEIGHTS) as draft:
         draft.write_bytes(weights)
     card = NetworkCard(
@@ -72,6 +65,33 @@ def train_network(
     )
     card.write(out / NETWORK_CARD)
     return card
+
+
+def _trained_weights(
+    images: Sequence[TrainingImage],
+    imagenet: dict[str, object],
+    steps: int,
+    seeds: range,
+    work: Path,
+) -> bytes:
+    """A detector for each seed, and then as many classifiers of what they detect together."""
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # A third faster on a CPU.
+    from breastcad.mammography.study.network import training
+    from breastcad.mammography.study.network.architecture import export
+
+    detectors, classifiers = [], []
+    for member, seed in enumerate(seeds):
+        log.info("Detector %d of %d", member + 1, len(seeds))
+        folder = work / f"net-{member}"
+        detectors.append(training.train_detector(images, imagenet, steps, seed, folder))
+    work /= f"classifiers-of-{len(seeds)}"
+    negatives = training.mined(detectors, images, work / "negatives.json")
+    sampler = CropSampler(images, common_labels(images), negatives)
+    for member, seed in enumerate(seeds):
+        log.info("Classifier %d of %d", member + 1, len(seeds))
+        folder = work / f"net-{member}"
+        classifiers.append(training.train_classifier(sampler, imagenet, steps, seed, folder))
+    return export(detectors, classifiers)
 
 
 def _imagenet_tensors(path: Path | None) -> dict[str, object]:

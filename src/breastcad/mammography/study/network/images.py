@@ -119,7 +119,8 @@ def _prepare(pair: Pair, labels: Sequence[list[str]], path: Path) -> TrainingRec
     for drawn, names in zip(pair.marks, labels, strict=True):
         for mark in read_marks(pair.model_copy(update={"marks": (drawn,)}), image.pixels.shape):
             place = np.linalg.solve((axes - origin).T, (mark.x, mark.y) - origin)
-            x, y = ((place + 0.5) * breast.pixel_mm / CHANNEL_MM - 0.5).tolist()
+            # Rounded, so that another machine's arithmetic still resumes the run.
+            x, y = ((place + 0.5) * breast.pixel_mm / CHANNEL_MM - 0.5).round(2).tolist()
             radius = mark.diameter_px / 2 * image.pixel_mm / CHANNEL_MM
             masses.append(TrainingMass(x, y, radius, mark.label == "suspicious", names))
     with replacing(path) as draft:

@@ -5,7 +5,7 @@ mass's centre, and negative ones whose weight falls towards it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,15 +43,26 @@ class Targets(NamedTuple):
     labels: FloatImage
 
 
-def hard_negatives(network: MassNetwork, images: Sequence[TrainingImage]) -> NDArray[np.float64]:
-    """A row of image, x, y and weight for each detection that lies clear of every mass."""
-    rows = []
+class FalseDetection(NamedTuple):
+    """In pixels of the channels of the training image with this index."""
+
+    image: int
+    x: float
+    y: float
+    radius: float
+    probability: float
+
+
+def hard_negatives(network: MassNetwork, images: Sequence[TrainingImage]) -> list[FalseDetection]:
+    """The detections that lie clear of every mass."""
+    negatives = []
     for number, image in enumerate(images):
         for found in network.score(image.channels, passes=1).detections():
-            x, y = found.x / CHANNEL_MM, found.y / CHANNEL_MM
+            x, y, radius = (mm / CHANNEL_MM for mm in (found.x, found.y, found.radius))
             if all(np.hypot(x - m.x, y - m.y) > 1.3 * m.radius for m in image.record.masses):
-                rows.append((number, x, y, float(logistic(np.array(found.mass))) ** 2))
-    return np.array(rows).reshape(-1, 4)
+                probability = float(logistic(np.array(found.mass)))
+                negatives.append(FalseDetection(number, x, y, radius, probability))
+    return negatives
 
 
 @dataclass(frozen=True)
@@ -60,7 +71,7 @@ class WindowSampler:
     labels: Sequence[str]
     """The auxiliary labels that are learnt."""
     side: int
-    negatives: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 4)))
+    negatives: Sequence[FalseDetection] = ()
 
     def batch(self, size: int, random: np.random.Generator) -> tuple[FloatImage, Targets]:
         windows, targets = zip(*(self._example(random) for _ in range(size)), strict=True)
@@ -70,23 +81,27 @@ class WindowSampler:
     def _masses(self) -> list[tuple[TrainingImage, TrainingMass]]:
         return [(image, mass) for image in self.images for mass in image.record.masses]
 
+    @cached_property
+    def _shares(self) -> NDArray[np.float64]:
+        weights = np.array([each.probability**2 for each in self.negatives])
+        return np.asarray(weights / weights.sum())
+
     def _example(self, random: np.random.Generator) -> tuple[FloatImage, Targets]:
         image, centre = self._place(random)
         affine = self._affine(centre, random)
         window = network_input(image.channels, affine, (self.side, self.side))
         if random.random() < SUPERIMPOSED:
             self._superimpose(window, random)
-        _vary_contrast(window, random)
+        vary_contrast(window, random)
         return window, self._targets(image.record.masses, affine)
 
     def _place(self, random: np.random.Generator) -> tuple[TrainingImage, Points]:
         if random.random() < ON_MASSES:
             image, mass = self._masses[random.integers(len(self._masses))]
             return image, np.array([mass.x, mass.y])
-        if len(self.negatives) and random.random() < ON_HARD_NEGATIVES:
-            weights = self.negatives[:, 3]
-            number, x, y, _ = random.choice(self.negatives, p=weights / weights.sum())
-            return self.images[int(number)], np.array([x, y])
+        if self.negatives and random.random() < ON_HARD_NEGATIVES:
+            found = self.negatives[random.choice(len(self.negatives), p=self._shares)]
+            return self.images[found.image], np.array([found.x, found.y])
         return self._anywhere(random)
 
     def _anywhere(self, random: np.random.Generator) -> tuple[TrainingImage, Points]:
@@ -97,9 +112,7 @@ class WindowSampler:
     def _affine(self, centre: Points, random: np.random.Generator) -> Points:
         angle = random.uniform(0, 2 * np.pi)
         zoom = CHANNEL_MM / PIXEL_MM * np.exp(random.uniform(-MAX_LOG_ZOOM, MAX_LOG_ZOOM))
-        stretch = np.exp(random.uniform(-MAX_LOG_STRETCH, MAX_LOG_STRETCH))
-        rotation = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-        linear = zoom * np.diag([stretch * random.choice([-1, 1]), 1 / stretch]) @ rotation
+        linear = zoom * random_turn(angle, random)
         target = self.side * (0.5 + random.uniform(-MAX_SHIFT, MAX_SHIFT, 2))
         return np.column_stack([linear, target - linear @ centre])
 
@@ -132,7 +145,14 @@ class WindowSampler:
         return Targets(positive, negative, suspicious, size, labels)
 
 
-def _vary_contrast(window: FloatImage, random: np.random.Generator) -> None:
+def random_turn(angle: float, random: np.random.Generator) -> Points:
+    """A rotation by `angle`, mirrored half of the time, and slightly stretched."""
+    stretch = np.exp(random.uniform(-MAX_LOG_STRETCH, MAX_LOG_STRETCH))
+    mirrored = np.diag([stretch * random.choice([-1, 1]), 1 / stretch])
+    return np.asarray(mirrored @ filters.rotation(angle))
+
+
+def vary_contrast(window: FloatImage, random: np.random.Generator) -> None:
     """As another tone curve, sharpness and dose would."""
     grey, fine, coarse = np.moveaxis(window, 2, 0)
     slope = np.exp(random.normal(0, 0.15) + random.normal(0, 0.1) * grey.clip(-2, 2))
