@@ -1,6 +1,6 @@
 """`change` on real masses that are added to the real pairs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -21,12 +21,12 @@ CONTRAST = (25, 50)
 SETTINGS = Subtraction(
     **ModelCard.read(SHIPPED / "mammography").settings["subtraction"] | {"network": None}
 )
-SEEDS = range(4)
+SEEDS = range(10)
 
 
 def rows(scratch: Path) -> Iterator[Row]:
-    masses, calls = list(real_masses(held_out=True)), {truth: Counter() for truth in SIZES}
-    for number, (_, visits) in enumerate(real.real_pairs()):
+    masses, calls = list(real_masses(held_out=True)), defaultdict(Counter)
+    for number, (name, visits) in enumerate(real.real_pairs()):
         clean = visits.run(scratch / "clean", SETTINGS)
         for seed in SEEDS:
             random = np.random.default_rng([number, seed])
@@ -44,12 +44,13 @@ def rows(scratch: Path) -> Iterator[Row]:
             results = altered.run(scratch / "altered", SETTINGS)
             for truth, *where in added:
                 region = real.region_on(visits, results, *where)
-                calls[truth][region["change"] if region else "not found"] += 1
-    for truth, counts in calls.items():
+                calls[name.partition("-")[0], truth][region["change"] if region else "not found"] += 1
+    for (source, truth), counts in calls.items():
         told = ", ".join(
             f"{count} {call or 'outside the prior'}" for call, count in counts.most_common()
         )
-        yield Row(f"`change` of {counts.total()} {truth} masses", "real, masses added", told)
+        work = f"`change` of {counts.total()} {truth} masses in the {source} pairs"
+        yield Row(work, "real, masses added", told)
 
 
 def _with_mass(images, pixel_mm, places, mass, truth, random):

@@ -114,5 +114,6 @@ class Analysis:
         return None if self.pair.field is None else self._score(self.pair.prior)
 
     def _score(self, image: FloatImage) -> ScoredImage | None:
-        folder = network_folder(self.settings)
-        return folder and ScoredImage(load_network(folder), channels_of(image, self.pair.breast))
+        if folder := network_folder(self.settings):
+            return ScoredImage(load_network(folder), channels_of(image, self.pair.breast))
+        return None

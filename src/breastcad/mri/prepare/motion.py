@@ -130,7 +130,7 @@ def _running_mean(count: int) -> NDArray[np.float32]:
 def warp(volume: Volume, field: Field, voxel_mm: tuple[float, ...]) -> Volume:
     """The volume, sampled at the displaced points."""
     slices, rows, columns = volume.shape
-    in_voxels = field / np.reshape(np.float32(voxel_mm), (3, 1, 1, 1))
+    in_voxels = field / np.array(voxel_mm, np.float32).reshape(3, 1, 1, 1)
     shifts = [resize(part, (slices, *field.shape[2:])) for part in in_voxels]
     row, column = np.indices((rows, columns), np.float32)
     warped = np.empty_like(volume)

@@ -66,7 +66,7 @@ def compare_patches(recent: FloatImage, prior: FloatImage, radius: float) -> Pat
         features += [match.score, np.hypot(*match.shift), *np.tanh(lacking)]
     features += [scores[SMALLER.sum()], best.score, np.hypot(*(same.shift - smaller.shift))]
     features += np.log([radius, smaller.scale, best.scale]).tolist()
-    places = [(recent, 1, IN_PLACE), (prior, 1, IN_PLACE), (prior, 1, same.shift)]
+    places = [(recent, 1.0, IN_PLACE), (prior, 1, IN_PLACE), (prior, 1, same.shift)]
     places += [(prior, 1, smaller.shift), (prior, smaller.scale, smaller.shift)]
     views = np.dstack([_view(patch, radius * scale, at, VIEW_PX) for patch, scale, at in places])
     views -= views.mean(axis=(0, 1))
@@ -127,7 +127,7 @@ def _gradients(patch: FloatImage, radius: float, slack: float) -> FloatImage:
     half = round(RADIUS_PX * TEMPLATE_RADII + slack / step) + border
     image = _view(patch, radius, IN_PLACE, 2 * half + 1)
     band = filters.blur(image, BAND_PX[0]) - filters.blur(image, BAND_PX[1])
-    return np.asarray(cv2.merge(filters.gradient(band)))[border:-border, border:-border].copy()
+    return np.asarray(cv2.merge(filters.gradient(band)), np.float32)[border:-border, border:-border].copy()
 
 
 def _view(patch: FloatImage, radius: float, shift: Points, side: int) -> FloatImage:
