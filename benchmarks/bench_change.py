@@ -44,7 +44,9 @@ def rows(scratch: Path) -> Iterator[Row]:
             results = altered.run(scratch / "altered", SETTINGS)
             for truth, *where in added:
                 region = real.region_on(visits, results, *where)
-                calls[name.partition("-")[0], truth][region["change"] if region else "not found"] += 1
+                calls[name.partition("-")[0], truth][
+                    region["change"] if region else "not found"
+                ] += 1
     for (source, truth), counts in calls.items():
         told = ", ".join(
             f"{count} {call or 'outside the prior'}" for call, count in counts.most_common()

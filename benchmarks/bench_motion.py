@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from copy import copy
 from pathlib import Path
 
 import cv2
@@ -37,7 +38,7 @@ def rows(scratch: Path) -> Iterator[Row]:
 
 
 def _row(patient: str, run: DynamicRun) -> Row:
-    """The patient's own slight motion counts as error for both."""
+    """The patient moved too, so a method's error is against its own result without the bending."""
     (pre, grid), (post, _) = read_volume(run.pre), read_volume(run.posts[0])
     pre, post, mm = in_memory(pre, grid), in_memory(post, grid), np.array(grid.voxel_mm)
     moved, truth = bent(pre, mm, LARGEST_MM, SEED), bending(pre.shape, LARGEST_MM, SEED)
@@ -45,24 +46,28 @@ def _row(patient: str, run: DynamicRun) -> Row:
     mask = resize(alignment.mask.searched.astype(np.float32), grid.shape) > 0.5
     points = np.random.default_rng(0).choice(np.argwhere(mask & (pre > pre.mean())), POINTS)
 
-    def error_mm(shifts_mm: np.ndarray) -> float:
-        there = _at(truth, points + shifts_mm / mm)
-        return np.linalg.norm(shifts_mm + there, axis=1).mean()
+    def ours(phase: np.ndarray) -> tuple[np.ndarray, float]:
+        start = time.process_time()
+        _, field = copy(alignment).correct(phase)  # A copy has yet to resample the fixed phase.
+        seconds = time.process_time() - start
+        return _at(field, (points + 0.5) * np.divide(field.shape[1:], grid.shape) - 0.5), seconds
 
-    start = time.process_time()
-    _, field = alignment.correct(moved)
-    seconds = time.process_time() - start
-    cells = (points + 0.5) * np.divide(field.shape[1:], grid.shape) - 0.5
-    ours = error_mm(_at(field, cells))
-    shifts_mm, peer_seconds = _elastix(post, moved, mask, mm, points)
+    def judged(method) -> tuple[float, float]:
+        (own_mm, _), (shifts_mm, seconds) = method(pre), method(moved)
+        left_mm = shifts_mm + _at(truth, points + shifts_mm / mm) - own_mm
+        return seconds, np.linalg.norm(left_mm, axis=1).mean()
+
+    seconds, error = judged(ours)
+    peer_seconds, peer_error = judged(lambda phase: _elastix(post, phase, mask, mm, points))
+    bent_mm = np.linalg.norm(_at(truth, points), axis=1).mean()
     return Row(
         f"Motion correction of one phase of {patient}, and its mean error",
         "real, bent",
-        f"{seconds:.2f} CPU s, {ours:.2f} mm",
-        f"elastix's B-spline: {peer_seconds:.1f} CPU s, {error_mm(shifts_mm):.2f} mm. "
-        f"Uncorrected: {error_mm(0 * shifts_mm):.2f} mm",
+        f"{seconds:.2f} CPU s, {error:.2f} mm",
+        f"elastix's B-spline: {peer_seconds:.1f} CPU s, {peer_error:.2f} mm. "
+        f"Uncorrected: {bent_mm:.2f} mm",
         "2.5 CPU s; a fifth of elastix's time at no greater error",
-        seconds <= min(2.5, peer_seconds / 5) and ours <= error_mm(shifts_mm),
+        seconds <= min(2.5, peer_seconds / 5) and error <= peer_error,
     )
 
 

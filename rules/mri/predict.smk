@@ -14,7 +14,12 @@ with refusing():
 
 
 def prediction_batches():
-    patients = sorted(mri_indexed().found)
+    return batches_in(File.at(checkpoints.mri_index.get().output[0]))
+
+
+@cache
+def batches_in(index):
+    patients = sorted(read_once(PatientIndex, index).found)
     starts = range(0, len(patients), PATIENTS_PER_BATCH)
     return [patients[start : start + PATIENTS_PER_BATCH] for start in starts]
 

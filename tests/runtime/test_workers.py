@@ -1,12 +1,13 @@
 import os
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
 
 from breastcad.runtime.workers import Workers
-from tests.support import snakemake
+from tests.support import run, snakemake, snakemake_command
 from tests.workflow import studies
 
 JOB = """
@@ -18,6 +19,14 @@ with running(SimpleNamespace(log=[{log!r}], threads=1)):
     print("facts", os.getpid(), tempfile.gettempdir(), sys.path.count("added"), "kept" in dir())
     kept = {action}
 """
+TELLING_OF_PROCESSES = """
+import sys, snakemake.cli
+def tell(event, details):
+    if event == "subprocess.Popen" and sys.executable in str(details[1]):
+        print("started breastcad")
+sys.addaudithook(tell)
+snakemake.cli.main()
+"""
 
 
 @pytest.fixture
@@ -25,14 +34,14 @@ def job(tmp_path):
     """Runs a script, and gives its process, its temporary folder and two signs of earlier jobs."""
     workers = Workers()
 
-    def run(name, action="1", tmpdir=None):
+    def run_job(name, action="1", tmpdir=None):
         log, script = tmp_path / f"{name}.log", tmp_path / f"{name} é.py"
         script.write_text(JOB.format(log=str(log), action=action))
         workers.run(str(script), tmpdir)
         (facts,) = (line for line in log.read_text().splitlines() if line.startswith("facts"))
         return facts.split()[1:]
 
-    yield run
+    yield run_job
     workers.close()
 
 
@@ -63,8 +72,10 @@ def test_each_job_gets_its_own_temporary_folder(job, tmp_path):
     assert job("elsewhere", tmpdir=str(tmp_path))[1] == str(tmp_path)
 
 
-def test_a_pair_gives_the_same_files_alone_as_after_others(tmp_path):
-    snakemake(studies.write_mammography(tmp_path), "mammography_subtract")
+def test_a_pair_gives_the_same_files_alone_as_after_others_in_one_worker(tmp_path):
+    _, *arguments = snakemake_command(studies.write_mammography(tmp_path), "mammography_subtract")
+    output = run([sys.executable, "-c", TELLING_OF_PROCESSES, *arguments]).output
+    assert output.count("started breastcad") == 1
     pairs = tmp_path / "results/mammography/pairs"
     last = max(pairs.glob("*/features.csv"), key=lambda path: path.stat().st_mtime)
     files = [last, last.with_name("subtraction.png"), last.with_name("outlines.json")]

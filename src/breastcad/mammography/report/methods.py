@@ -54,7 +54,7 @@ DETECTORS = {
     "network_and_blobs": f"a convolutional network and by {BLOBS}",
 }
 CHANGE = {
-    "template": "template matching over scale and shift",
+    "template": "template matching over scale and shift, judged by a small convolutional network",
     "contrast": "the region's contrast in the registered prior",
 }
 VIEWS = "Findings were matched between views by their distance from the nipple and their size."
@@ -152,7 +152,8 @@ def _network(settings: Subtraction) -> str:
         return ""
     card = read_network_card(folder)
     return (
-        "The network, derived from EfficientNet-B0 (Tan and Le, 2019), had been trained on "
+        "The network, a detector and a classifier derived from EfficientNet-B0 (Tan and Le, 2019), "
+        "had been trained on "
         f"{card.masses:,} masses of {counted(card.patients, 'patient')}, none of whom was scored "
         "here. Its scores for mass and malignancy, and those of the best-matching candidate in the "
         "other view, served as features. "

@@ -127,7 +127,9 @@ def _gradients(patch: FloatImage, radius: float, slack: float) -> FloatImage:
     half = round(RADIUS_PX * TEMPLATE_RADII + slack / step) + border
     image = _view(patch, radius, IN_PLACE, 2 * half + 1)
     band = filters.blur(image, BAND_PX[0]) - filters.blur(image, BAND_PX[1])
-    return np.asarray(cv2.merge(filters.gradient(band)), np.float32)[border:-border, border:-border].copy()
+    return np.asarray(cv2.merge(filters.gradient(band)), np.float32)[
+        border:-border, border:-border
+    ].copy()
 
 
 def _view(patch: FloatImage, radius: float, shift: Points, side: int) -> FloatImage:
