@@ -50,7 +50,8 @@ def rows(scratch: Path) -> Iterator[Row]:
 
 
 def _prediction(scratch: Path, scan: Path) -> Row:
-    card = ModelCard(modality="mri", settings={}, threshold=0.5, training_patients=0, seen=[])
+    method = mri_settings().method("default")
+    card = ModelCard(modality="mri", settings=method, threshold=0.5, training_patients=0, seen=[])
     for folder in ("models/mri", "models/mri/fold-01"):
         card.write(scratch / folder)
     command = [Path(sys.executable).with_name("breastcad"), "predict", scratch / "models", scan]

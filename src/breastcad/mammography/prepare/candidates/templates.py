@@ -19,6 +19,8 @@ SLIDE_COST = 0.015
 CHANCE_SCORE = 0.3
 """Any tissue has a match that is about this good."""
 NEIGHBOUR_SLIDE_MM = 2.5
+MAX_CONTRASTS = 1.2
+"""In multiples of the region's own."""
 RADIUS_PX = 9
 """Every patch is resampled so that the mass has this radius."""
 TEMPLATE_RADII = 1.3
@@ -55,7 +57,8 @@ def patch_side(radius: float) -> int:
 
 def compare_patches(recent: FloatImage, prior: FloatImage, radius: float) -> PatchComparison:
     """The patches are centred on a region of `radius` pixels, and on its place in the prior."""
-    matches = _matches(recent, prior, radius)
+    ceiling = _ceiling(recent, radius)
+    matches = _matches(np.minimum(recent, ceiling), np.minimum(prior, ceiling), radius)
     scores = np.array([match.score for match in matches])
     smaller, same, best = (
         matches[np.where(kind, scores, -np.inf).argmax()] for kind in (SMALLER, SAME, True)
@@ -78,6 +81,13 @@ def contrasts(patch: FloatImage, shift: Points, radius: float) -> FloatImage:
     """Of the core and of the rim, over the surroundings."""
     profile = filters.sample(patch, (len(patch) - 1) / 2 + shift + radius * RINGS).mean(axis=1)
     return np.asarray(np.array([profile[:5].mean(), profile[5:9].mean()]) - profile[12:].mean())
+
+
+def _ceiling(recent: FloatImage, radius: float) -> float:
+    """The grey level at which matching cuts off a calcification, which would outweigh a mass."""
+    rings = filters.sample(recent, (len(recent) - 1) / 2 + radius * RINGS)
+    around = np.median(rings[12:])
+    return float(around + MAX_CONTRASTS * max(rings[:8].mean(axis=1).max() - around, rings.std()))
 
 
 def _matches(recent: FloatImage, prior: FloatImage, radius: float) -> list[TemplateMatch]:
