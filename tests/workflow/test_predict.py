@@ -80,7 +80,7 @@ def test_a_real_pair_of_pngs_gives_valid_dicom_that_reads_back(data, models, tmp
     header, *rows = (data / "temporal/pairs.csv").read_text().splitlines()
     (tmp_path / "pairs.csv").write_text(f"{header}\n{rows[0]}\n")
     (tmp_path / "images").symlink_to(data / "temporal/images")
-    report_findings_from(0.5, models / "mammography")
+    report_findings_from(0.3, models / "mammography")  # It has no mass, but needs an outline.
     predict(models, tmp_path / "pairs.csv", tmp_path / "out")
     assert_valid(tmp_path / "out/dicom", files=3)
     assert_mammography_reads_back(tmp_path / "out")

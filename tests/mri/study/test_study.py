@@ -162,8 +162,9 @@ def test_one_folds_detector_alone_predicts_that_folds_findings(results, tmp_path
     shutil.copytree(results / "models/mri", model, ignore=shutil.ignore_patterns("fold-01"))
     cohort = write_cohort(tmp_path, [scan("Dot", [], marked=False)])
     monkeypatch.setattr(
-        "breastcad.mri.study.detect.detect_scans", lambda *_: read_frame(FoldPaths(fold).detections)
+        prediction, "detect_scans", lambda *_: read_frame(FoldPaths(fold).detections)
     )
+    monkeypatch.setattr(prediction, "measure_findings", lambda *_: None)  # These have no pixels.
     prediction.predict(model, cohort, ["Dot", "Unreadable"], tmp_path)
 
     tested = read_frame(fold / "findings.csv").query("patient == 'Dot'").loc[:, :"above_threshold"]

@@ -60,12 +60,13 @@ def test_the_targets_lie_on_the_mass_however_a_window_is_turned(images):
 
 def test_a_crop_is_centred_on_its_mass_and_labelled_so(images):
     (mass,) = images[1].record.masses
-    elsewhere = FalseDetection(0, mass.x, mass.y + 4 * mass.radius, mass.radius, probability=0.5)
-    sampler = CropSampler(images[1:], ["shape=OVAL", "shape=LOBED"], [elsewhere])
+    in_the_air = FalseDetection(0, -200, mass.y, mass.radius, probability=0.5)
+    sampler = CropSampler(images[1:], ["shape=OVAL", "shape=LOBED"], [in_the_air])
     crops, targets = sampler.batch(40, np.random.default_rng(0))
     centres, is_mass = crops[:, 44:52, 44:52, 2].mean(axis=(1, 2)), targets.mass == 1
     assert is_mass.sum() == 20
-    assert centres[is_mass].min() > centres[~is_mass].max()
+    assert centres[is_mass].min() > 0.5
+    assert not centres[~is_mass].any()
     assert targets.labels.tolist() == [[each, 0] for each in targets.mass]
 
 

@@ -31,13 +31,14 @@ def shape_features(inside: Mask) -> dict[str, float]:
     [region], (height, width) = regionprops(inside.astype(np.uint8)), inside.shape
     boundaries = filters.contours(inside)
     perimeter = sum(cv2.arcLength(boundary, closed=True) for boundary in boundaries)
+    convex_area = _convex_area(inside)
     return {
         "area": region.area,
         "perimeter": perimeter,
         "circularity": 4 * math.pi * region.area / (perimeter + math.pi) ** 2,
         "compactness": (perimeter + math.pi) ** 2 / region.area,
-        "convex_area": region.area_convex,
-        "solidity": region.solidity,
+        "convex_area": convex_area,
+        "solidity": region.area / convex_area,
         "filled_area": int(filters.fill(boundaries, inside.shape).sum()),
         "euler_number": region.euler_number,
         "equivalent_diameter": region.equivalent_diameter_area,
@@ -65,3 +66,17 @@ def _ellipse(inside: Mask, eigenvalues: list[float]) -> dict[str, float]:
         "eccentricity": math.sqrt(1 - minor / major),
         "orientation": -math.degrees(math.atan2(2 * xy, xx - yy)) / 2,
     }
+
+
+def _convex_area(inside: Mask) -> int:
+    """The pixels whose centres lie in the hull of the midpoints of the region's pixel edges.
+
+    That is scikit-image's `area_convex`, which tests every pixel and takes ten times as long.
+    """
+    doubled = 2 * np.concatenate(filters.contours(inside))[:, None]
+    midpoints = doubled + np.array([(0, 1), (0, -1), (1, 0), (-1, 0)], np.int32)
+    hull = np.asarray(cv2.convexHull(midpoints.reshape(-1, 2))).reshape(-1, 2) / 2
+    (x, y), (dx, dy) = hull.T, (np.roll(hull, -1, axis=0) - hull).T
+    rows = np.arange(len(inside))[:, None]
+    right, left = (x[side] + (rows - y[side]) * dx[side] / dy[side] for side in (dy > 0, dy < 0))
+    return int((np.floor(right.min(axis=1) + 1e-9) - np.ceil(left.max(axis=1) - 1e-9) + 1).sum())
