@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from breastcad.mri.prepare.motion import PhaseRegistration, warp
+from breastcad.geometry.fields import warp
+from breastcad.mri.prepare.motion import PhaseRegistration
 from breastcad.phantoms.mri_anatomy import make_anatomy
 from tests.mri.archives import phantom, prepare, repaint
 

@@ -6,10 +6,11 @@ import pytest
 from scipy import ndimage
 
 from breastcad.cohort.paths import MriPaths
+from breastcad.geometry.fields import warp
 from breastcad.geometry.nifti import read_labels
 from breastcad.io.result_tables import read_frame
 from breastcad.mri.index.manifest import DynamicRun
-from breastcad.mri.prepare.motion import PhaseRegistration, warp
+from breastcad.mri.prepare.motion import PhaseRegistration
 from breastcad.mri.prepare.scan import RUN_FILE, read_marked_scans
 from breastcad.mri.prepare.uptake import Uptake
 from breastcad.mri.prepare.volumes import read_volume

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from breastcad.errors import UnusableError
+from breastcad.geometry.fields import Field
 from breastcad.geometry.grids import Box, Grid
 from breastcad.geometry.nifti import read_labels
 from breastcad.geometry.resampling import Volume
 from breastcad.mri.index.manifest import DynamicRun
 from breastcad.mri.measure.measurements import Measurement, ScanMeasurements, as_runs
 from breastcad.mri.measure.outline import outline
-from breastcad.mri.prepare.motion import Field, PhaseRegistration
+from breastcad.mri.prepare.motion import PhaseRegistration
 from breastcad.mri.prepare.scan import Scan
 from breastcad.mri.prepare.volumes import in_memory, read_onto, read_volume
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from breastcad.geometry.fields import Field, warp
 from breastcad.geometry.grids import Box, DukeBox, Grid, point, scaled
 from breastcad.geometry.nifti import write_labels
 from breastcad.geometry.resampling import Volume
 from breastcad.mri.prepare.mask import breast_mask, is_searched
-from breastcad.mri.prepare.motion import Field, PhaseRegistration, warp
+from breastcad.mri.prepare.motion import PhaseRegistration
 from breastcad.mri.prepare.scan import Flag
 from breastcad.mri.prepare.uptake import Uptake
 from breastcad.mri.prepare.volumes import Planes, in_memory

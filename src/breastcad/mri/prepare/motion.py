@@ -1,39 +1,34 @@
 """Motion correction: deformable registration of one phase to another.
 
-The displacement field is combined local-global optical flow (Bruhn, Weickert and Schnörr 2005),
-estimated coarse to fine. The volumes are divided by their local mean, and voxels whose signal
-differs much are weighted down, so that enhancement is not taken for motion.
+It raises the phases' local correlation, coarse to fine, by Gauss-Newton steps on a smooth field.
+Enhancement changes the tissue's local mean and contrast, so both are taken out first. Where the
+phases still correlate poorly, as in a lesion, their evidence counts less.
 """
 
-from functools import cache
-from itertools import combinations_with_replacement
-
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from breastcad.geometry.fields import Field, Floats, SmoothField, interpolation
 from breastcad.geometry.grids import Grid
 from breastcad.geometry.resampling import Volume, resize
 from breastcad.mri.prepare.mask import Mask
 
-Field = NDArray[np.float32]
-"""[axis, slice, row, column]: displacements in millimetres, on a coarse grid over the volume."""
-
-LEVELS = ((6.0, 6), (3.5, 5), (2.0, 3))
-"""Each level's voxel size in millimetres, and its number of warps."""
+LEVELS = ((6.0, 5), (3.0, 4), (1.5, 6))
+"""Each level's voxel size in millimetres, and its number of steps."""
 CELL_MM = 8.0
 """The spacing of the displacement field."""
-LOCAL_MEAN_MM = 14.0
-MAX_CONTRAST = 2.0
-"""Signal is clipped at this multiple of its local mean."""
-OUTLIER = 0.3
-"""A voxel whose normalised signal differs by this much counts a quarter."""
-STIFFNESS = 0.15
-"""The weight of the field's smoothness, as a share of a typical cell's evidence."""
-RELAXATIONS = 15
+MAX_POINTS = 200_000
+"""A level compares the phases at no more voxels than this: those with the steepest gradients."""
+MIN_CONTRAST = 0.02
+"""As a share of the signal. A flatter region is not amplified to the same contrast as the rest."""
+MIN_RESIDUAL = 0.3
+"""Keeps a cell's weight finite where the phases correlate perfectly."""
+MIN_CORRELATION = 0.1
+"""Limits the step where they hardly do."""
 MIN_SHIFT_MM = 0.15
 """A smaller displacement is noise, and interpolating by it would only blur the image."""
+TINY = 1e-12
 
 
 class PhaseRegistration:
@@ -42,111 +37,84 @@ class PhaseRegistration:
     def __init__(self, fixed: Volume, grid: Grid, tissue: Mask, finest_mm: float) -> None:
         """`tissue` steers it, and covers the field on any grid. No level is below `finest_mm`."""
         self.extents_mm = np.multiply(grid.shape, grid.voxel_mm)
-        self.finest = tuple(np.minimum(self._shape(max(LEVELS[-1][0], finest_mm)), grid.shape))
-        self.fixed = resize(fixed, self.finest)
-        self.tissue = tissue.astype(np.float32)
+        self.cells = self._shape(CELL_MM)
+        # Levels that the scan's resolution makes equal are run once.
+        self.steps = {
+            tuple(np.minimum(self._shape(max(mm, finest_mm)), grid.shape).tolist()): steps
+            for mm, steps in LEVELS
+        }
+        share = resize(tissue.astype(np.float32), self.cells)
+        self.levels = [
+            _Level(volume, resize(share, volume.shape) > 0.5, self.extents_mm, self.cells)
+            for volume in self._pyramid(fixed)
+        ]
 
     def displacements(self, moving: Volume) -> Field:
-        field = np.zeros((3, *self._shape(CELL_MM)), np.float32)
-        moving = resize(moving, self.finest)
-        # Levels that the scan's resolution makes equal are run once.
-        levels = {tuple(np.minimum(self._shape(mm), self.finest)): warps for mm, warps in LEVELS}
-        for shape, warps in levels.items():
-            level = _Level(resize(self.fixed, shape), resize(self.tissue, shape), self.extents_mm)
-            other = _normalised(resize(moving, shape), self.extents_mm)
-            for _ in range(warps):
-                field = level.refine(field, other)
-        lengths = np.linalg.norm(field, axis=0)
-        return np.asarray(field * (lengths / MIN_SHIFT_MM - 1).clip(0, 1), np.float32)
+        field = SmoothField(self.cells, self.extents_mm.tolist())
+        for level, volume in zip(self.levels, self._pyramid(moving), strict=True):
+            for _ in range(self.steps[volume.shape]):
+                field.update(*level.evidence(field.values, volume))
+        lengths = np.linalg.norm(field.values, axis=0)
+        return np.asarray(field.values * (lengths / MIN_SHIFT_MM - 1).clip(0, 1), np.float32)
+
+    def _pyramid(self, volume: Volume) -> list[Volume]:
+        """The standardised volume at each level, the coarsest first."""
+        return [_standardised(volume := resize(volume, s)) for s in reversed(self.steps)][::-1]
 
     def _shape(self, voxel_mm: float) -> tuple[int, ...]:
         return tuple(max(2, round(mm / voxel_mm)) for mm in self.extents_mm)
 
 
 class _Level:
-    def __init__(self, fixed: Volume, tissue: Volume, extents_mm: NDArray[np.float64]) -> None:
-        self.extents_mm, self.tissue = extents_mm, tissue
-        self.fixed = _normalised(fixed, extents_mm)
-        self.voxel_mm = extents_mm / fixed.shape
+    """The fixed phase at its points. Its gradients stand in for the moving phase's."""
 
-    def refine(self, field: Field, moving: Volume) -> Field:
-        """One Gauss-Newton step."""
-        warped = warp(moving, field, tuple(self.voxel_mm))
-        residual = self.fixed - warped
-        weights = self.tissue / np.square(1 + np.square(residual / OUTLIER))
-        gradients = _gradients((self.fixed + warped) / 2, self.voxel_mm)
-        weighted = [weights * gradient for gradient in gradients]
-        cells = field.shape[1:]
-        tensor = np.empty((3, 3, *cells), np.float32)
-        for i, j in combinations_with_replacement(range(3), 2):
-            tensor[i, j] = tensor[j, i] = resize(weighted[i] * gradients[j], cells)
-        pull = np.stack([resize(gradient * residual, cells) for gradient in weighted])
-        return _relax(field, tensor, pull)
+    def __init__(
+        self, fixed: Volume, tissue: Mask, extents_mm: NDArray[np.float64], cells: tuple[int, ...]
+    ) -> None:
+        self.cells, self.counts = cells, np.array(fixed.shape)[:, None]
+        self.voxel_mm = (extents_mm[:, None] / self.counts).astype(np.float32)
+        voxels, flat = np.flatnonzero(tissue), fixed.ravel()
+        strides = np.cumprod([1, *fixed.shape[:0:-1]])[::-1, None]
+        rises = flat.take(voxels + strides, mode="clip") - flat.take(voxels - strides, mode="clip")
+        if len(voxels) > MAX_POINTS:
+            steepest = np.sort(np.argpartition(-(rises**2).sum(axis=0), MAX_POINTS)[:MAX_POINTS])
+            voxels, rises = voxels[steepest], rises[:, steepest]
+        self.values = flat[voxels]
+        self.points = np.array(np.unravel_index(voxels, fixed.shape), np.float32)
+        has_neighbours = (self.points > 0) & (self.points < self.counts - 1)
+        self.gradients = has_neighbours * rises / (2 * self.voxel_mm)
+        self.interpolation = interpolation(self.points, fixed.shape, cells)
+        self.hessians = self._by_cell(self.gradients[:, None] * self.gradients)
 
+    def evidence(self, field: Field, moving: Volume) -> tuple[Floats, Field]:
+        """Each cell's Hessian and negative gradient of the weighted squared differences."""
+        places = self.points + (self.interpolation @ field.reshape(3, -1).T).T / self.voxel_mm
+        in_view = ((places > -0.5) & (places < self.counts - 0.5)).all(axis=0)
+        fixed = in_view * self.values
+        warped = in_view * ndimage.map_coordinates(moving, places, order=1, mode="nearest")
+        terms = [self.gradients * (fixed - warped), 2 * fixed * warped, fixed**2 + warped**2]
+        sums = self._by_cell(np.vstack(terms))
+        products, squares = ndimage.uniform_filter(sums[3:], (1, 3, 3, 3))
+        correlation = (products / np.maximum(squares, TINY)).clip(0, 1)
+        weights = np.sqrt(correlation) / (1 - correlation + MIN_RESIDUAL)
+        # What only the fixed phase shows adds to its gradients, but not to the cost's curvature.
+        shared = np.sqrt(np.maximum(correlation, MIN_CORRELATION))
+        return self.hessians * (weights * shared), sums[:3] * weights
 
-def _gradients(volume: Volume, voxel_mm: NDArray[np.float64]) -> list[Volume]:
-    return [
-        np.gradient(volume, np.float32(mm), axis=axis) if count > 1 else np.zeros_like(volume)
-        for axis, (count, mm) in enumerate(zip(volume.shape, voxel_mm, strict=True))
-    ]
-
-
-def _normalised(volume: Volume, extents_mm: NDArray[np.float64]) -> Volume:
-    """Signal over its local mean, which takes out the coil's shading and diffuse enhancement."""
-    cells = tuple(np.clip(np.round(2 * extents_mm / LOCAL_MEAN_MM), 1, volume.shape).astype(int))
-    means = resize(ndimage.gaussian_filter(resize(volume, cells), 1), volume.shape)
-    floor = max(0.3 * float(volume.mean()), float(np.finfo(np.float32).tiny))
-    return np.asarray(np.minimum(volume / (means + floor), MAX_CONTRAST, dtype=np.float32))
-
-
-def _relax(field: Field, tensor: NDArray[np.float32], pull: Field) -> Field:
-    """Jacobi iterations between each cell's own evidence and its neighbours' displacements."""
-    evidence = np.trace(tensor) / 3
-    if not evidence.any():
-        return field
-    stiffness = STIFFNESS * evidence[evidence > 0].mean()
-    target = pull + (tensor * field).sum(axis=1)
-    rows = tensor + stiffness * np.eye(3, dtype=np.float32)[..., None, None, None]
-    cofactors = np.cross(rows[[1, 2, 0]], rows[[2, 0, 1]], axis=1)
-    inverse = cofactors / (rows[0] * cofactors[0]).sum(axis=0)
-    for _ in range(RELAXATIONS):
-        field = np.einsum("ij...,j...->i...", inverse, target + stiffness * _smoothed(field))
-    return _smoothed(field)
+    def _by_cell(self, values: Floats) -> Floats:
+        """Sums over the points, which are the last axis."""
+        rows = values.reshape(np.prod(values.shape[:-1]), -1)
+        return np.reshape(rows @ self.interpolation, (*values.shape[:-1], *self.cells))
 
 
-def _smoothed(field: Field) -> Field:
-    """The mean of each 3 × 3 × 3 cells. Products of small matrices are quicker than a filter."""
-    slices, rows, columns = (_running_mean(count) for count in field.shape[1:])
-    in_plane = rows @ field @ columns.T
-    return np.asarray(slices @ in_plane.reshape(*field.shape[:2], -1)).reshape(field.shape)
+def _standardised(volume: Volume) -> Volume:
+    """Less its local mean and over its local SD, both from a Gaussian window of two voxels' SD."""
+    halved = tuple(max(1, round(count / 2)) for count in volume.shape)
 
+    def local_mean(values: Volume) -> Volume:
+        return np.asarray(ndimage.gaussian_filter(resize(values, halved), 1, truncate=3))
 
-@cache
-def _running_mean(count: int) -> NDArray[np.float32]:
-    identity = np.eye(count, dtype=np.float32)
-    return np.asarray(ndimage.uniform_filter1d(identity, 3, axis=0, mode="nearest"))
-
-
-def warp(volume: Volume, field: Field, voxel_mm: tuple[float, ...]) -> Volume:
-    """The volume, sampled at the displaced points."""
-    slices, rows, columns = volume.shape
-    in_voxels = field / np.array(voxel_mm, np.float32).reshape(3, 1, 1, 1)
-    shifts = [resize(part, (slices, *field.shape[2:])) for part in in_voxels]
-    row, column = np.indices((rows, columns), np.float32)
-    warped = np.empty_like(volume)
-    for index, plane in enumerate(warped):
-        dz, dy, dx = (cv2.resize(shift[index], (columns, rows)) for shift in shifts)
-        depth = (dz + index).clip(0, slices - 1)
-        below = np.minimum(np.floor(depth), max(slices - 2, 0))
-        # OpenCV samples only planes, so the slices in reach are laid one under another.
-        first, last = int(below.min()), int(below.max()) + 1
-        y = (row + dy).clip(0, rows - 1) + (below - first) * rows
-        x = column + dx
-        near, far = (
-            cv2.remap(
-                stack.reshape(-1, columns), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-            )
-            for stack in (volume[first:last], volume[min(first + 1, slices - 1) : last + 1])
-        )
-        np.add(near, (depth - below) * (far - near), out=plane)
-    return warped
+    means = local_mean(volume)
+    detail = volume - resize(means, volume.shape)
+    floor = (MIN_CONTRAST * (means + 0.3 * means.mean())) ** 2 + TINY
+    return detail * resize((local_mean(detail**2) + floor) ** -0.5, volume.shape)
