@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from scipy import ndimage
 from skimage import exposure, filters, morphology
 
@@ -41,6 +42,17 @@ def test_border_removal_agrees_with_scikit_image(clouds):
 def test_demons_recovers_a_shift(clouds):
     field = demons(clouds[10:138, 10:138], clouds[13:141, 5:133], Registration())
     assert field[64, 64] == pytest.approx((64 + 5, 64 - 3), abs=0.2)
+
+
+def test_demons_agrees_with_itk_on_the_whole_image_though_it_skips_the_air(clouds):
+    images = [np.pad(clouds[y : y + 90, :70], ((0, 110), (0, 130))) for y in (0, 2)]
+    whole = sitk.DemonsRegistrationFilter()
+    whole.SetNumberOfIterations(30)
+    whole.SetStandardDeviations(2)
+    whole.SetMaximumRMSError(0)
+    expected = sitk.GetArrayFromImage(whole.Execute(*map(sitk.GetImageFromArray, images)))
+    field = demons(*images, Registration(demons_iterations=(30,), demons_smoothing_px=2))
+    assert np.allclose(field - np.dstack(np.indices((200, 200))[::-1]), expected, atol=1e-3)
 
 
 def test_thresholding_agrees_with_scikit_image(clouds):

@@ -1,11 +1,16 @@
 """The paper's registration: Thirion's Demons, from no displacement, over a pyramid."""
 
+import cv2
 import numpy as np
 import SimpleITK as sitk
 
 from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.filters import FloatImage
 from breastcad.settings.subtraction import Registration
+
+DIFFUSION_SDS = 4
+MAX_STEP_PX = 0.5
+"""No force of Demons is greater."""
 
 
 def demons(recent: FloatImage, prior: FloatImage, settings: Registration) -> FloatImage:
@@ -16,16 +21,28 @@ def demons(recent: FloatImage, prior: FloatImage, settings: Registration) -> Flo
     for level, iterations in enumerate(settings.demons_iterations, start=1):
         factor = 2.0 ** (level - len(settings.demons_iterations))
         fixed, moving = filters.rescale(recent, factor), filters.rescale(prior, factor)
-        start = 2 * filters.resize(shifts, fixed.shape).astype(np.float64)
+        shifts = 2 * filters.resize(shifts, fixed.shape)
+        diffusion = DIFFUSION_SDS * settings.demons_smoothing_px * iterations**0.5
+        box = _without_air(fixed, max(diffusion, abs(shifts).max() + MAX_STEP_PX * iterations))
         algorithm = sitk.DemonsRegistrationFilter()
         algorithm.SetNumberOfIterations(iterations)
         algorithm.SetStandardDeviations(settings.demons_smoothing_px)
         # Its test for convergence would end a level early wherever most of the image is air.
         algorithm.SetMaximumRMSError(0)
         found = algorithm.Execute(
-            sitk.GetImageFromArray(fixed),
-            sitk.GetImageFromArray(moving),
-            sitk.GetImageFromArray(start, isVector=True),
+            sitk.GetImageFromArray(fixed[box]),
+            sitk.GetImageFromArray(moving[box]),
+            sitk.GetImageFromArray(shifts[box].astype(np.float64), isVector=True),
         )
-        shifts = sitk.GetArrayFromImage(found).astype(np.float32)
+        shifts[box] = sitk.GetArrayViewFromImage(found)
     return grid + shifts
+
+
+def _without_air(fixed: FloatImage, margin_px: float) -> tuple[slice, slice]:
+    """All but the flat air in front of the breast and below it, which is often half of the image.
+
+    Demons' forces follow the fixed image's gradient, so flat air has none.
+    """
+    left, top, width, height = cv2.boundingRect((fixed != fixed[-1, -1]).view(np.uint8))
+    margin = int(margin_px) + 2
+    return np.s_[: top + height + margin, : left + width + margin]
