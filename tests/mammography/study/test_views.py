@@ -31,9 +31,17 @@ def evaluated(study, scores):
 
 def test_only_the_same_breasts_other_view_supports_a_region(study):
     regions = with_view_features(study.regions["subtraction"], study.images)
-    one_sd = np.exp(-0.5) * 0.5
-    assert list(regions["views_mass"]) == pytest.approx([0, one_sd, one_sd, 0, 0, 0], abs=1e-6)
-    assert list(regions["views_suspicious"][1:3]) == pytest.approx([2 * one_sd, one_sd])
+    one_sd, one_of_two = np.exp(-0.5), 1 / (np.e + 2)
+    matched, unmatched = np.log((0.05 + one_sd * one_of_two) / 0.2), np.log(0.05 / 0.2)
+    expected = [unmatched, matched, matched, unmatched, 0, 0]
+    assert list(regions["views_mass"]) == pytest.approx(expected, abs=1e-4)
+    assert list(regions["views_suspicious"][1:3]) == pytest.approx([one_sd, one_sd / 2])
+
+
+def test_a_single_view_ranks_between_a_match_and_the_lack_of_one(study):
+    regions = study.regions["subtraction"].assign(network_mass=[-3, 3, 3, -3, 3, 3])
+    unmatched, matched, *_, single = with_view_features(regions, study.images)["views_mass"]
+    assert unmatched < single < matched
 
 
 def test_both_views_of_a_mass_share_its_number(study):

@@ -17,6 +17,10 @@ DISTANCE_SD_MM = 10.0
 LOG_DIAMETER_SD = 0.3
 MIN_SIMILARITY = 0.05
 """Of two findings that are reported as one mass: about 2.5 SD."""
+EVEN_LOGIT = 1.0
+"""The network's mass logit at which a region is as likely a mass as not."""
+UNMATCHED, CHANCE_MATCH = 0.05, 0.15
+"""The first allows for a mass that the other view hides. A match of the second says nothing."""
 
 Rows = NDArray[np.intp]
 
@@ -24,21 +28,26 @@ Rows = NDArray[np.intp]
 def with_view_features(regions: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
     """Add what the other view says of each region. It uses no label, and fits nothing.
 
-    views_mass        the best product of similarity and mass probability in the other view
-    views_suspicious  that product times the malignancy logit of the region that gave it
+    views_mass        ln((`UNMATCHED` + m) / (`UNMATCHED` + `CHANCE_MATCH`)), where m is the
+                      region's expected similarity to the other view's mass, or 0 if it shows none
+    views_suspicious  the best product of similarity and mass probability in the other view, times
+                      the malignancy logit of the region that gave it
 
-    Both are 0 without another view, so a single view scores like one with no match.
+    Both are 0 without another view. A match raises `views_mass`, and the lack of one lowers it.
     """
     if "network_mass" not in regions:
         return regions
-    mass = logistic(regions["network_mass"].to_numpy(float))
+    logits = regions["network_mass"].to_numpy(float)
+    mass, odds = logistic(logits), np.exp(logits - EVEN_LOGIT)
     suspicious = regions["network_suspicious"].to_numpy(float)
-    support, partner = np.zeros(len(regions)), np.arange(len(regions))
+    match, partners = np.full(len(regions), CHANCE_MATCH), np.zeros(len(regions))
     for cc, mlo, similarity in _breasts(regions, images):
         for rows, others, matrix in (cc, mlo, similarity), (mlo, cc, similarity.T):
+            match[rows] = matrix @ odds[others] / (1 + odds[others].sum())
             products = matrix * mass[others]
-            support[rows], partner[rows] = products.max(axis=1), others[products.argmax(axis=1)]
-    return regions.assign(views_mass=support, views_suspicious=support * suspicious[partner])
+            partners[rows] = products.max(axis=1) * suspicious[others[products.argmax(axis=1)]]
+    evidence = np.log((UNMATCHED + match) / (UNMATCHED + CHANCE_MATCH))
+    return regions.assign(views_mass=evidence, views_suspicious=partners)
 
 
 def number_masses(findings: pd.DataFrame, images: pd.DataFrame) -> NDArray[np.int64]:
