@@ -88,6 +88,12 @@ def test_a_second_job_waits_for_the_first(kept):
     assert weights(kept) == "second"
 
 
+def test_a_locked_result_is_not_called_missing_but_its_job_must_follow(kept):
+    with FileLock(kept.paths.lock):
+        assert kept.settle(plan()) == []
+    assert not kept.paths.receipt.exists()
+
+
 def test_a_setting_that_a_release_adds_changes_nothing_until_the_user_sets_it():
     earlier = plan()
     del earlier.settings["detector"]["head_units"]

@@ -80,7 +80,7 @@ class Kept:
             if (earlier := self.made_from()) and not plan.changes_since(earlier):
                 self.adopt(plan)
                 return []
-        return (plan.changes_since(earlier) or None) if (earlier := self.made_from()) else None
+        return plan.changes_since(earlier) if (earlier := self.made_from()) else None
 
     def make(self, maker: Callable[[Plan, Path], None]) -> None:
         """Carry out the plan in a new folder, which takes the result's place once it is whole."""
