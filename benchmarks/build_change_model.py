@@ -15,13 +15,13 @@ from benchmarks.change_examples import example
 from breastcad.io.files import replacing
 from breastcad.mammography.prepare.candidates.change import CHANGE_WEIGHTS, OUTCOMES
 
-PARTS, EXAMPLES_PER_PART = 16, 2500
+PARTS, EXAMPLES_PER_PART = 25, 2500
 """The first part is not trained on."""
 EPOCHS, BATCH = 16, 64
 LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.1
-CONVOLUTIONS = ((24, 4, 2), (32, 3, 2), (48, 3, 1), (64, 3, 2))
+CONVOLUTIONS = ((32, 4, 2), (32, 3, 1), (64, 3, 2), (64, 3, 1), (96, 3, 2))
 """The channels, kernel size and stride of each."""
-UNITS = 48
+UNITS = 64
 SYMMETRIES = 8
 
 
