@@ -3,7 +3,6 @@
 import numpy as np
 import pydicom
 import pytest
-from scipy import ndimage
 
 from breastcad.cohort.paths import MriPaths
 from breastcad.geometry.fields import warp
@@ -93,8 +92,7 @@ def test_a_bent_pre_contrast_phase_is_restored(out, patient):
     level = 25 / 255 * Uptake(pre, post).white_enhancement
 
     def brighter(a, b):
-        # Resampling alone changes the noise of single voxels by more than the level.
-        return np.count_nonzero((ndimage.gaussian_filter(a - b, (0, 1, 1)) > level) & mask)
+        return np.count_nonzero((a - b > level) & mask)
 
     assert brighter(still, restored) < brighter(pre, moved) / 10
     assert brighter(still, post) <= brighter(pre, post)
