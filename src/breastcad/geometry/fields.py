@@ -84,7 +84,7 @@ def interpolation(points: Floats, shape: tuple[int, ...], cells: tuple[int, ...]
         weights = np.vstack([weights * (1 - (places - below)), weights * (places - below)])
         corners = corners * count + below.astype(np.int32)
         corners = np.vstack([corners, corners + 1])
-    starts = np.arange(0, weights.size + 1, len(weights), np.int32)
+    starts = np.arange(0, weights.size + 1, len(weights), dtype=np.int32)
     return csr_array((weights.T.ravel(), corners.T.ravel(), starts), (len(indices), np.prod(cells)))
 
 

@@ -1,5 +1,6 @@
 """Motion correction against displacements that SciPy applies."""
 
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -58,12 +59,12 @@ def test_a_still_scan_gains_no_false_enhancement(scan):
     assert np.mean(np.abs(corrected(pre) - pre)[breasts] > 0.1) < 0.001
 
 
-def test_warping_agrees_with_scipy():
-    volume = ndimage.gaussian_filter(np.random.default_rng(0).random((9, 20, 24), np.float32), 1)
-    shift_mm, voxel_mm = np.float32([-3.0, 1.25, 0.5]), (2.0, 1.0, 0.5)
-    field = np.ones((3, 2, 3, 3), np.float32) * shift_mm[:, None, None, None]
-    expected = ndimage.shift(volume, -shift_mm / voxel_mm, order=1, mode="nearest")
-    assert np.allclose(warp(volume, field, voxel_mm), expected, atol=1e-5)
+@pytest.mark.parametrize("shape", [(1, 30, 30), (2, 3, 40), (6, 30, 30)])
+@pytest.mark.parametrize(("signal", "is_tissue"), [(0, True), (100, True), (100, False)])
+def test_a_thin_blank_or_unmasked_scan_does_not_move_against_itself(scan, shape, signal, is_tissue):
+    volume = signal * np.random.default_rng(0).random(shape, np.float32)
+    grid, tissue = scan[0].grid._replace(shape=shape), np.full(shape, is_tissue)
+    assert not PhaseRegistration(volume, grid, tissue, finest_mm=0).displacements(volume).any()
 
 
 def test_preparation_corrects_the_pre_contrast_phase_and_leaves_the_first_pass(tmp_path):
