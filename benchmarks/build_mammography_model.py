@@ -38,15 +38,9 @@ SUBTRACTION = {
     "segmentation": {"method": "network"},
     "features": {"temporal": False},
 }
-SIGNS = (
-    "convergence convergence_fine contrast contrast_to_noise isolation margin size depth enclosed"
-)
-"""None compares a region with others in its image: nearly every film here has a mass."""
 CLASSIFICATION = {
-    "round_1": {
-        "features": ["network_*", "views_mass", *(f"mass_{name}" for name in SIGNS.split())],
-        "penalty": 10,
-    },
+    # Nearly every film here has a mass, so no feature may rank a region within its image.
+    "round_1": {"features": ["network_*", "views_mass", "mass_size"], "penalty": 10},
     "round_2": {"features": ["network_suspicious", "views_suspicious"], "penalty": 10},
 }
 

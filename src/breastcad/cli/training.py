@@ -9,7 +9,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("pairs", type=Path, metavar="PAIRS", help="a table of images")
     add("masses", type=Path, metavar="MASSES", help="a table of their masses")
     add("--out", type=Path, metavar="DIR", required=True, help="the same command resumes in it")
-    add("--steps", type=_positive, default=4000, help="for each network (default: %(default)s)")
+    add("--steps", type=_positive, default=6000, help="for each network (default: %(default)s)")
     add("--members", type=_positive, default=2, help="networks to average (default: %(default)s)")
     add("--seed", type=_positive, default=1, help="of the random numbers (default: %(default)s)")
     auxiliary = "further columns of MASSES to learn, such as shape and margins"

@@ -12,6 +12,7 @@ import numpy as np
 
 from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.breast import Breast
+from breastcad.mammography.prepare.enhancement import peripheral_correction
 from breastcad.mammography.prepare.filters import FloatImage, Mask, Points
 
 RADII_MM = np.geomspace(2.5, 22, 9)
@@ -20,9 +21,6 @@ RADIUS_PX = 5
 MIN_CONVERGENCE = 0.1
 NEARBY = np.vstack([(0, 0), filters.directions(6) / 2, filters.directions(12)])
 """Shifts that cover the unit disc."""
-RIM_DEPTHS_MM = (0, 2, 4, 6, 9, 12, 16, 20, 25, 32)
-"""The depths at which the darkening towards the skin is measured."""
-ALONG_RIM_MM = 25.0
 
 
 class Blob(NamedTuple):
@@ -92,28 +90,3 @@ def convergence(along_x: FloatImage, along_y: FloatImage) -> FloatImage:
     return np.asarray(
         cv2.filter2D(along_x, -1, inwards * x) + cv2.filter2D(along_y, -1, inwards * y)
     )
-
-
-def peripheral_correction(image: FloatImage, breast: Breast) -> tuple[FloatImage, FloatImage]:
-    """The image before and after peripheral correction. Both are extrapolated smoothly past the
-    breast, so that neither the skin, a label nor the film's edge leaves a gradient."""
-    small = filters.rescale(image, breast.pixel_mm)  # At 1 mm a pixel.
-    depth = filters.resize(breast.depth, small.shape)
-    inside = filters.distance_inside(filters.resize(breast.mask, small.shape) > 0.99) > 1.5
-    bands = [
-        np.interp(depth, RIM_DEPTHS_MM, knots).astype(np.float32)
-        for knots in np.eye(len(RIM_DEPTHS_MM))
-    ]
-    rim = np.zeros_like(small)
-    for _ in range(2):  # Neighbouring bands overlap, so one pass leaves some of the trend.
-        rim += sum(b * filters.blur_within(small - rim, b * inside, ALONG_RIM_MM) for b in bands)
-    known = filters.resize(inside, image.shape) > 0.5
-
-    def continued(trend: FloatImage) -> FloatImage:
-        far = np.where(inside, small - trend, filters.blur_within(small - trend, inside, 10))
-        near = filters.blur_within(far, inside + np.float32(1e-3), 2)
-        return np.where(
-            known, image - filters.resize(trend, image.shape), filters.resize(near, image.shape)
-        )
-
-    return continued(np.zeros_like(rim)), continued(rim)

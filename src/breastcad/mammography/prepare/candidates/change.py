@@ -12,7 +12,6 @@ import numpy as np
 
 from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.breast import Breast
-from breastcad.mammography.prepare.candidates.blobs import peripheral_correction
 from breastcad.mammography.prepare.candidates.regions import Region
 from breastcad.mammography.prepare.candidates.templates import (
     IN_PLACE,
@@ -21,6 +20,7 @@ from breastcad.mammography.prepare.candidates.templates import (
     contrasts,
     patch_side,
 )
+from breastcad.mammography.prepare.enhancement import peripheral_correction
 from breastcad.mammography.prepare.filters import FloatImage
 from breastcad.models.ready import SHIPPED
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.breast import Breast
+from breastcad.mammography.prepare.enhancement import peripheral_correction
 from breastcad.mammography.prepare.filters import FloatImage, Points
 
 CHANNEL_MM = 0.4
@@ -25,23 +26,29 @@ Channels = NDArray[np.uint8]
 def channels_of(image: FloatImage, breast: Breast) -> Channels:
     """An image on the breast's grid, and two high-pass copies, each scaled by the tissue's spread.
 
-    Their pixels are `CHANNEL_MM` wide, and they end a little past the breast.
+    The copies have had peripheral correction, so a mass near the skin looks as it would further in.
+    The pixels are `CHANNEL_MM` wide, and they end a little past the breast.
     """
     breast = breast.trimmed()
-    grey = filters.rescale(breast.crop(image), breast.pixel_mm / CHANNEL_MM)
+    image = breast.crop(image)
+    grey, flat = (
+        filters.rescale(each, breast.pixel_mm / CHANNEL_MM)
+        for each in (image, peripheral_correction(image, breast)[1])
+    )
     mask = filters.resize(breast.mask, grey.shape) > 0.5
     depth = filters.resize(breast.depth, grey.shape)
     inner = mask & (depth > min(INNER_MM, depth[mask].max() / 2))
 
-    def surroundings(sd_mm: float) -> FloatImage:
-        return filters.blur_within(grey, mask, sd_mm / CHANNEL_MM)
+    def surroundings(plane: FloatImage, sd_mm: float) -> FloatImage:
+        return filters.blur_within(plane, mask, sd_mm / CHANNEL_MM)
 
-    spread = filters.robust_sd((filters.blur(grey, 0.8 / CHANNEL_MM) - surroundings(6))[inner][::9])
+    band = filters.blur(grey, 0.8 / CHANNEL_MM) - surroundings(grey, 6)
+    spread = filters.robust_sd(band[inner][::9])
     low, median, high = np.quantile(grey[inner][::9], [0.05, 0.5, 0.95]).tolist()
     planes = [
         (2.5 * (grey - median) / (high - low + filters.TINY)).clip(-3, 4),
-        np.arcsinh((grey - surroundings(2.5)) / spread),
-        1.3 * np.arcsinh((grey - surroundings(10)) / (2 * spread)),
+        np.arcsinh(1.2 * (flat - surroundings(flat, 2.5)) / spread),
+        1.3 * np.arcsinh((flat - surroundings(flat, 15)) / (1.7 * spread)),
     ]
     channels: Channels = np.rint(ZERO + UNIT * np.dstack(planes)).clip(0, 255).astype(np.uint8)
     channels[~mask] = AIR

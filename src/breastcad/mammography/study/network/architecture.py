@@ -20,8 +20,6 @@ from breastcad.mammography.prepare.network.channels import CROP_PX
 from breastcad.mammography.prepare.network.scoring import TURNS
 
 STAGE_STRIDES = (1, 2, 2, 2, 1)
-FROZEN_STAGES = 2
-"""Of the detector. They cost the most to train, and hold the fewest weights."""
 SKIP_STAGE = 2
 """The last at stride 8."""
 HEAD_CHANNELS = 64
@@ -40,7 +38,7 @@ Tensors = Mapping[str, Any]
 def build_detector(imagenet: Tensors, auxiliary: int) -> keras.Model:
     """From channels whose sides are multiples of 16 to `MAPS + auxiliary` maps."""
     images = keras.Input((None, None, 3))
-    stages = _backbone(images, imagenet, FROZEN_STAGES)
+    stages = _backbone(images, imagenet)
     fine, coarse = (_head_layer(each, 1) for each in (stages[SKIP_STAGE], stages[-1]))
     # Nearest-neighbour upsampling, in a form that LiteRT runs quickly at any input size.
     x = tf.nn.relu(fine + tf.nn.depth_to_space(tf.concat([coarse] * 4, -1), 2))
@@ -57,7 +55,7 @@ def build_detector(imagenet: Tensors, auxiliary: int) -> keras.Model:
 def build_classifier(imagenet: Tensors, auxiliary: int) -> keras.Model:
     """From crops to `SCORES + auxiliary` logits."""
     crops = keras.Input((CROP_PX, CROP_PX, 3))
-    features = _backbone(crops, imagenet, frozen_stages=0)[-1]
+    features = _backbone(crops, imagenet)[-1]
     cells = features.shape[1]
     away = np.hypot(*(np.indices((cells, cells, 1))[:2] - (cells - 1) / 2)) / cells
     windows = (np.exp(-0.5 * (away / sd) ** 2).astype(np.float32) for sd in POOLING_SDS)
@@ -90,14 +88,14 @@ def export(detectors: Sequence[keras.Model], classifiers: Sequence[keras.Model] 
     return bytes(converter.convert())
 
 
-def _backbone(images: tf.Tensor, imagenet: Tensors, frozen_stages: int) -> list[tf.Tensor]:
+def _backbone(images: tf.Tensor, imagenet: Tensors) -> list[tf.Tensor]:
     """The features after each stage."""
-    x = tf.nn.silu(_pretrained(images, imagenet, "conv_stem", "bn1", frozen_stages > 0, stride=2))
+    x = tf.nn.silu(_pretrained(images, imagenet, "conv_stem", "bn1", stride=2))
     stages = []
     for stage, stride in enumerate(STAGE_STRIDES):
         names = (f"blocks.{stage}.{block}." for block in count())
         for block, name in enumerate(takewhile(lambda n: f"{n}conv_dw.weight" in imagenet, names)):
-            y = _mbconv(x, imagenet, name, stage < frozen_stages, 1 if block else stride)
+            y = _mbconv(x, imagenet, name, 1 if block else stride)
             x = x + y if block else y
         stages.append(x)
     return stages
@@ -108,15 +106,15 @@ def _head_layer(x: tf.Tensor, size: int) -> tf.Tensor:
     return keras.layers.BatchNormalization(**NORM)(x)
 
 
-def _mbconv(x: tf.Tensor, imagenet: Tensors, name: str, frozen: bool, stride: int) -> tf.Tensor:
+def _mbconv(x: tf.Tensor, imagenet: Tensors, name: str, stride: int) -> tf.Tensor:
     """Expansion, which the first block lacks, then depthwise convolution and projection."""
     norms, projection = [f"{name}bn1", f"{name}bn2"], f"{name}conv_pw"
     if f"{name}conv_pwl.weight" in imagenet:
-        x = tf.nn.silu(_pretrained(x, imagenet, projection, norms[0], frozen))
+        x = tf.nn.silu(_pretrained(x, imagenet, projection, norms[0]))
         norms, projection = [f"{name}bn2", f"{name}bn3"], f"{name}conv_pwl"
-    x = tf.nn.silu(_pretrained(x, imagenet, f"{name}conv_dw", norms[0], frozen, stride))
+    x = tf.nn.silu(_pretrained(x, imagenet, f"{name}conv_dw", norms[0], stride))
     gates = _mean_gates(imagenet, f"{name}se.", norms[0])
-    return _pretrained(x, imagenet, projection, norms[1], frozen, gates=gates)
+    return _pretrained(x, imagenet, projection, norms[1], gates=gates)
 
 
 def _mean_gates(imagenet: Tensors, name: str, norm: str) -> Any:
@@ -135,33 +133,21 @@ def _mean_gates(imagenet: Tensors, name: str, norm: str) -> Any:
 
 
 def _pretrained(
-    x: tf.Tensor,
-    imagenet: Tensors,
-    convolution: str,
-    norm: str,
-    frozen: bool,
-    stride: int = 1,
-    gates: Any = 1.0,
+    x: tf.Tensor, imagenet: Tensors, convolution: str, norm: str, stride: int = 1, gates: Any = 1.0
 ) -> tf.Tensor:
-    """A convolution and its batch normalisation, which is folded into it if they are frozen."""
+    """A convolution and its batch normalisation."""
     kernel = imagenet[f"{convolution}.weight"].transpose(2, 3, 1, 0) * np.reshape(gates, (-1, 1))
-    parts = ("weight", "bias", "running_mean", "running_var")
-    gamma, beta, mean, variance = (imagenet[f"{norm}.{part}"] for part in parts)
-    gain = gamma / np.sqrt(variance + NORM["epsilon"])
-    weights = [kernel * gain, beta - mean * gain] if frozen else [kernel]
     size, _, inputs, outputs = kernel.shape
     if stride > 1:  # Keras would pad one side more than the other, and PyTorch pads both alike.
         x = keras.layers.ZeroPadding2D(size // 2)(x)
-    options = {"strides": stride, "padding": "valid" if stride > 1 else "same", "use_bias": frozen}
+    options = {"strides": stride, "padding": "valid" if stride > 1 else "same", "use_bias": False}
     if inputs == 1:
-        layer = keras.layers.DepthwiseConv2D(size, trainable=not frozen, **options)
-        weights[0] = weights[0].swapaxes(2, 3)
+        layer, kernel = keras.layers.DepthwiseConv2D(size, **options), kernel.swapaxes(2, 3)
     else:
-        layer = keras.layers.Conv2D(outputs, size, trainable=not frozen, **options)
-    x = layer(x)
-    layer.set_weights(weights)
-    if not frozen:
-        layer = keras.layers.BatchNormalization(**NORM)
-        x = layer(x)
-        layer.set_weights([gamma, beta, mean, variance])
+        layer = keras.layers.Conv2D(outputs, size, **options)
+    normalisation = keras.layers.BatchNormalization(**NORM)
+    x = normalisation(layer(x))
+    layer.set_weights([kernel])
+    parts = ("weight", "bias", "running_mean", "running_var")
+    normalisation.set_weights([imagenet[f"{norm}.{part}"] for part in parts])
     return x
