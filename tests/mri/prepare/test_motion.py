@@ -1,6 +1,5 @@
 """Motion correction against displacements that SciPy applies."""
 
-
 import numpy as np
 import pytest
 from scipy import ndimage
