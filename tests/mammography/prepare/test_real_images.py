@@ -63,7 +63,9 @@ def test_added_masses_keep_their_contrast_or_are_called_stable(pairs, tmp_path, 
     of_new, of_stable = new.run(tmp_path / "new"), stable.run(tmp_path / "stable")
     for mass in zip(places, diameters, strict=True):
         assert real.contrast_kept(visits, clean, new, of_new, *mass) >= 0.8
-        assert real.region_on(visits, of_new, *mass)["change"] == "new"
+        region = real.region_on(visits, of_new, *mass)
+        assert region["change"] == "new"
+        assert float(region["diameter_mm"]) == pytest.approx(mass[1], rel=0.15)
         assert real.region_on(visits, of_stable, *mass)["change"] == "stable"
 
 

@@ -1,5 +1,7 @@
 """The default candidates: the network's detections and the strongest blobs, outlined."""
 
+import math
+
 import numpy as np
 
 from breastcad.mammography.prepare import filters
@@ -11,8 +13,10 @@ from breastcad.mammography.prepare.network.scoring import Detection
 
 CROSSINGS = np.geomspace(0.5, 1.7, 24)
 """Where an outline may cross a ray, in radii of the blob."""
-NETWORK_CROSSINGS = np.geomspace(0.76, 1.25, 11)
-"""The same for a detection, whose radius is better known."""
+INNERMOST = ((6.0, 9.0), (0.4, 0.76))
+"""The first crossing for a detection, by its radius in mm. The network knows a mass's radius well,
+unless it is smaller than those that it learnt from."""
+OUTERMOST, CROSSING_STEP = 1.25, 1.05
 TURN_COST = 0.15
 OFF_BREAST_COST = 10.0
 OUTLINE_BLUR_MM = 0.4
@@ -37,10 +41,15 @@ def network_candidates(
     for found in detections:
         blob = Blob(0, found.x / mm - 0.5, found.y / mm - 0.5, found.radius / mm)
         if len(kept) < count and breast.shows(np.array([[[blob.x, blob.y]]])).all():
-            region = outline(smooth, blob, breast, NETWORK_CROSSINGS)
+            region = outline(smooth, blob, breast, _crossings(found))
             if region.at_centre(searched):
                 kept[blob] = region
     return kept
+
+
+def _crossings(found: Detection) -> Points:
+    first = float(np.interp(found.radius, *INNERMOST))
+    return np.geomspace(first, OUTERMOST, 1 + round(math.log(OUTERMOST / first, CROSSING_STEP)))
 
 
 def with_blobs(
