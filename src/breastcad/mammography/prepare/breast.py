@@ -50,9 +50,7 @@ class Breast:
 
     def trimmed(self) -> "Breast":
         """Without the air in front of it and below it, which costs time. Points stay the same."""
-        left, top, width, height = cv2.boundingRect(self.mask.view(np.uint8))
-        margin = round(TRIM_MARGIN_MM / self.pixel_mm)
-        box = np.s_[: top + height + margin, : left + width + margin]
+        box = filters.corner_box(self.mask, round(TRIM_MARGIN_MM / self.pixel_mm))
         planes = ("pixels", "depth", "mask", "from_muscle")
         return replace(self, **{name: getattr(self, name)[box].copy() for name in planes})
 

@@ -40,6 +40,12 @@ def coordinates(shape: tuple[int, ...]) -> FloatImage:
     return np.dstack([x, y])
 
 
+def corner_box(mask: Mask, margin: int) -> tuple[slice, slice]:
+    """From the top left corner to `margin` pixels past the mask, so that points stay the same."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return np.s_[: top + height + margin, : left + width + margin]
+
+
 def sample(image: NDArray[Any], points: Points) -> FloatImage:
     """`image` at a 2D array of points, interpolated linearly and continued past its edges."""
     source, x, y = (np.asarray(a, np.float32) for a in (image, points[..., 0], points[..., 1]))

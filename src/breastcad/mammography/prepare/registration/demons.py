@@ -1,6 +1,5 @@
 """The paper's registration: Thirion's Demons, from no displacement, over a pyramid."""
 
-import cv2
 import numpy as np
 import SimpleITK as sitk
 
@@ -23,7 +22,9 @@ def demons(recent: FloatImage, prior: FloatImage, settings: Registration) -> Flo
         fixed, moving = filters.rescale(recent, factor), filters.rescale(prior, factor)
         shifts = 2 * filters.resize(shifts, fixed.shape)
         diffusion = DIFFUSION_SDS * settings.demons_smoothing_px * iterations**0.5
-        box = _without_air(fixed, max(diffusion, abs(shifts).max() + MAX_STEP_PX * iterations))
+        reach = max(diffusion, abs(shifts).max() + MAX_STEP_PX * iterations)
+        # The forces follow the fixed image's gradient, so flat air, often half of it, has none.
+        box = filters.corner_box(fixed != fixed[-1, -1], int(reach) + 2)
         algorithm = sitk.DemonsRegistrationFilter()
         algorithm.SetNumberOfIterations(iterations)
         algorithm.SetStandardDeviations(settings.demons_smoothing_px)
@@ -36,13 +37,3 @@ def demons(recent: FloatImage, prior: FloatImage, settings: Registration) -> Flo
         )
         shifts[box] = sitk.GetArrayViewFromImage(found)
     return grid + shifts
-
-
-def _without_air(fixed: FloatImage, margin_px: float) -> tuple[slice, slice]:
-    """All but the flat air in front of the breast and below it, which is often half of the image.
-
-    Demons' forces follow the fixed image's gradient, so flat air has none.
-    """
-    left, top, width, height = cv2.boundingRect((fixed != fixed[-1, -1]).view(np.uint8))
-    margin = int(margin_px) + 2
-    return np.s_[: top + height + margin, : left + width + margin]
