@@ -6,7 +6,7 @@ from typing import Any
 from breastcad.cohort.paths import Modality
 from breastcad.settings.nested import merged
 
-FORMAT = 2
+FORMAT = 3
 """Of saved models and of studies. Raise it with a release that adds to `EARLIER_DEFAULTS`."""
 
 EARLIER_DEFAULTS: dict[int, dict[Modality, dict[str, Any]]] = {
@@ -49,6 +49,10 @@ EARLIER_DEFAULTS: dict[int, dict[Modality, dict[str, Any]]] = {
                 },
             },
         },
+    },
+    2: {
+        "mri": {},
+        "mammography": {},
     },
 }
 """For each earlier format, the values that give its method, wherever the next format's defaults
