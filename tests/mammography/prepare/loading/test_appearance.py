@@ -148,8 +148,10 @@ def test_real_mammograms_pass_and_their_negatives_are_known(data):
         *sorted((data / "overlays").iterdir()),
         *sorted((data / "mias/images").iterdir())[::4],
         *sorted((data / "cbis/images").iterdir())[::12],
+        *sorted((data / "cdd/images").iterdir()),
+        *sorted((data / "mcbd/images").iterdir()),
     ]
     for path in paths:
         appearance = Appearance.of(cv2.imread(path, cv2.IMREAD_GRAYSCALE))
-        assert (appearance.is_mammogram, appearance.is_negative) == (True, False), path
+        assert (appearance.other_subject, appearance.is_negative) == (None, False), path
         assert appearance.inverted.is_negative, path

@@ -1,6 +1,7 @@
-"""What the pixels say of an image: its polarity, and whether it is a mammogram.
+"""What the pixels say of an image: its polarity, and whether it shows something else.
 
-Everything is measured on a thumbnail, so nothing depends on the stated pixel size.
+An image is refused only on a positive sign of another kind of image, never for being an unusual
+breast. Everything is measured on a thumbnail, so nothing depends on the stated pixel size.
 """
 
 from dataclasses import dataclass
@@ -16,31 +17,27 @@ from breastcad.mammography.prepare.filters import FloatImage, Mask
 
 THUMBNAIL_PX = 96
 BORDER_PX = 3
-"""Left out, because a film's edge is often white."""
+"""The width of the border that is left out, because a film's edge is often white."""
 FLAT_RANGE = 0.01
 """Neighbouring pixels of air differ by less than this share of the grey scale."""
 MIN_AIR = 0.08
-TYPICAL_AND_ALIEN = {
-    "taper": (0.6, 0.9),
-    "wall": (0.9, 0.7),
-    "aspect": (0.75, 1.05),
-    "solidity": (0.88, 0.7),
-    "symmetry": (0.55, 0.85),
-    "valleys": (0.06, 0.2),
-    "roughness": (0.09, 0.15),
-}
-"""For each measure, the value that about 99 % of mammograms keep within, and one far beyond it."""
-MAX_ATYPICALITY = 2.4
-"""No two measures can reach this, since real mammograms are sometimes odd in one or two ways."""
+MIN_TRUNK_ASPECT = 1.0
+"""A trunk is wider than it is deep. A compressed breast is at most about 0.85 as wide as tall."""
+MIN_TRUNK_HOLLOWNESS = 0.05
+MIN_LUNG_DEPTH = 0.4
+MIN_LUNG_SYMMETRY = 0.5
 MAX_MR_MATRIX = 640
+MIN_MR_NOISE = 0.004
 
 
 @dataclass(frozen=True)
 class Appearance:
+    """An image's thumbnail, and the signs that are read from it."""
+
     thumbnail: FloatImage
-    """From 0 to 1."""
-    longest_px: int
-    """Of the image itself."""
+    """The image's grey levels, from 0 to 1."""
+    mr_noise: float = 0.0
+    """The noise in the air as a share of the grey scale, if the matrix could be an MR slice's."""
 
     @classmethod
     def of(cls, pixels: NDArray[Any]) -> Self:
@@ -50,38 +47,86 @@ class Appearance:
         if min(small.shape) > 4 * BORDER_PX:
             small = small[BORDER_PX:-BORDER_PX, BORDER_PX:-BORDER_PX]
         low, high = np.quantile(small, [0.01, 0.99])
-        scaled = ((small - low) / (high - low + filters.TINY)).clip(0, 1)
-        return cls(scaled.astype(np.float32), max(pixels.shape))
+        span = float(high - low + filters.TINY)
+        is_mr_matrix = pixels.shape[0] == pixels.shape[1] <= MAX_MR_MATRIX
+        return cls(
+            ((small - low) / span).clip(0, 1).astype(np.float32),
+            _background_noise(pixels) / span if is_mr_matrix else 0.0,
+        )
 
     @cached_property
     def inverted(self) -> "Appearance":
-        return Appearance(1 - self.thumbnail, self.longest_px)
+        return Appearance(1 - self.thumbnail, self.mr_noise)
 
     @property
     def is_negative(self) -> bool:
         """Whether the air, which is the one large flat area, is white."""
         flat = self._local_range <= FLAT_RANGE
-        black, white = (np.mean(flat & (each.thumbnail < 0.25)) for each in (self, self.inverted))
-        if white < MIN_AIR:
+        black, white = (flat & (each.thumbnail < 0.25) for each in (self, self.inverted))
+        if white.mean() < MIN_AIR:
             return False
-        # With both, one is padding, and the shape decides.
-        return bool(black < white / 2 or self.inverted.atypicality + 1 < self.atypicality)
+        if black.mean() < white.mean() / 2:
+            return True
+        # One of the two is padding or burnt-out tissue. Air is what lies round a curved outline.
+        return _surrounding(white) > 2 * _surrounding(black)
 
     @property
-    def is_mammogram(self) -> bool:
-        return self.atypicality < MAX_ATYPICALITY
+    def other_subject(self) -> str | None:
+        """What the image shows, if that is plainly not one breast in projection."""
+        return next((subject for subject, strength in self.signs.items() if strength > 1), None)
+
+    @property
+    def signs(self) -> dict[str, float]:
+        """The strength of each sign of another kind of image, as a multiple of its limit."""
+        return {
+            "a body that is wider than tall, with two lungs or two breasts": min(
+                self.aspect / MIN_TRUNK_ASPECT, self.hollowness / MIN_TRUNK_HOLLOWNESS
+            ),
+            "two lungs, on either side of a spine": min(
+                self.lung_depth / MIN_LUNG_DEPTH, self.symmetry / MIN_LUNG_SYMMETRY
+            ),
+            "the small square matrix and the noisy air of an MR slice": (
+                self.mr_noise / MIN_MR_NOISE
+            ),
+        }
+
+    @property
+    def aspect(self) -> float:
+        """The body's width over its height."""
+        height, width = self._boxed.shape
+        return float(width / height)
+
+    @property
+    def hollowness(self) -> float:
+        """The share of the body's brightness that is missing from dips along its rows."""
+        filled = _dips_filled(self._boxed)
+        whole = (filled - self._levels[0]).clip(0).sum() + filters.TINY
+        return float((filled - self._boxed).sum() / whole)
+
+    @property
+    def lung_depth(self) -> float:
+        """The depth of the shallower of two dips, one on each side of a ridge down the middle.
+
+        It is a share of the middle rows' range of grey, and the larger of both polarities.
+        """
+        rows = len(self.thumbnail)
+        profile = self._smooth[rows // 4 : rows - rows // 3].mean(axis=0, keepdims=True)
+        first, last = (round(share * profile.size) for share in (0.4, 0.6))
+        depths = []
+        for each in (profile, -profile):
+            spine = first + int(each[:, first : last + 1].argmax())
+            halves = each[:, : spine + 1], each[:, spine:]
+            depths.append(min((_dips_filled(half) - half).max() for half in halves))
+        return float(max(depths) / (np.ptp(profile) + filters.TINY))
+
+    @property
+    def symmetry(self) -> float:
+        """The correlation of the image with its mirror image."""
+        return filters.correlation(self._smooth, self._smooth[:, ::-1])
 
     @cached_property
-    def atypicality(self) -> float:
-        """The sum of the measures' excesses, each from 0 (typical) to 1."""
-        if not self._body.any():
-            return 0.0
-        excess = {
-            name: float(np.clip((self._measures[name] - typical) / (alien - typical), 0, 1))
-            for name, (typical, alien) in TYPICAL_AND_ALIEN.items()
-        }
-        is_coarse = self.longest_px <= MAX_MR_MATRIX
-        return sum(excess.values()) + (excess["roughness"] if is_coarse else 0)
+    def _smooth(self) -> FloatImage:
+        return filters.blur(self.thumbnail, 2)
 
     @cached_property
     def _local_range(self) -> FloatImage:
@@ -99,39 +144,34 @@ class Appearance:
     @cached_property
     def _body(self) -> Mask:
         air, tissue = self._levels
-        closed = filters.morph(self.thumbnail > air + (tissue - air) / 5, cv2.MORPH_CLOSE, 1)
-        opened = filters.morph(np.pad(closed, 1), cv2.MORPH_OPEN, 3)[1:-1, 1:-1]
+        closed = filters.morph(self.thumbnail > air + (tissue - air) / 12, cv2.MORPH_CLOSE, 1)
+        opened = filters.morph(np.pad(closed, 1), cv2.MORPH_OPEN, 2)[1:-1, 1:-1]
         return filters.fill(filters.contours(opened)[:1], opened.shape)
 
-    def _boxed(self, image: NDArray[Any]) -> NDArray[Any]:
-        """The body's bounding box, with its taller side, the chest wall, on the left."""
-        left, top, width, height = cv2.boundingRect(self._body.view(np.uint8))
-        box = np.s_[top : top + height, left : left + width]
-        heights, quarter = self._body[box].sum(axis=0), max(1, width // 4)
-        faces_left = heights[:quarter].sum() < heights[-quarter:].sum()
-        return image[box][:, ::-1] if faces_left else image[box]
-
     @cached_property
-    def _measures(self) -> dict[str, float]:
-        """A breast is convex, narrows from a straight chest wall, and is smooth in projection."""
-        image, body, (air, _) = self.thumbnail, self._body, self._levels
-        smooth = filters.blur(image, 2)
-        box, heights = self._boxed(smooth), self._boxed(body).sum(axis=0)
-        height, width = box.shape
-        quarter = max(1, width // 4)
-        hull = filters.fill([np.asarray(cv2.convexHull(filters.contours(body)[0]))], body.shape)
-        # Each row with its dips filled in. Lungs, and the gap between two breasts, are deep dips.
-        filled = np.minimum(
-            np.maximum.accumulate(box, axis=1), np.maximum.accumulate(box[:, ::-1], axis=1)[:, ::-1]
-        )
-        inner = filters.morph(body, cv2.MORPH_ERODE, 3)
-        contrast = np.abs(image - smooth) / ((smooth - air).clip(0) + 0.05)
-        return {
-            "taper": heights[-quarter:].sum() / heights[:quarter].sum(),
-            "wall": heights[: max(2, width // 6)].max() / height,
-            "aspect": width / height,
-            "solidity": body.sum() / hull.sum(),
-            "symmetry": min(filters.correlation(each, each[:, ::-1]) for each in (box, smooth)),
-            "valleys": (filled - box).sum() / ((filled - air).clip(0).sum() + filters.TINY),
-            "roughness": contrast[inner].sum() / max(1, inner.sum()),
-        }
+    def _boxed(self) -> FloatImage:
+        """The smoothed image within the body's bounding box, or all of it if there is no body."""
+        left, top, width, height = cv2.boundingRect(self._body.view(np.uint8))
+        return self._smooth[top : top + height, left : left + width] if width else self._smooth
+
+
+def _dips_filled(image: FloatImage) -> FloatImage:
+    """Each row with its dips filled to the lower of their two rims."""
+    from_right = np.maximum.accumulate(image[:, ::-1], axis=1)[:, ::-1]
+    return np.asarray(np.minimum(np.maximum.accumulate(image, axis=1), from_right))
+
+
+def _surrounding(area: Mask) -> int:
+    """How many pixels of `area` share both a row and a column with what is not in it."""
+    return int((area & ~area.all(axis=0) & ~area.all(axis=1, keepdims=True)).sum())
+
+
+def _background_noise(pixels: NDArray[Any]) -> float:
+    """The median noise in the darkest or the brightest tenth of an image, whichever is less.
+
+    Air saturates a mammography detector, so it is flat. In a magnitude MR image it is noise.
+    """
+    image = filters.rescale(pixels, min(1, 256 / len(pixels)))
+    smooth, noise = filters.blur(image, 2), np.abs(image - filters.blur(image, 1))
+    low, high = np.quantile(smooth, [0.1, 0.9])
+    return float(min(np.median(noise[smooth <= low]), np.median(noise[smooth >= high])))

@@ -53,10 +53,10 @@ def checked(image: Mammogram, source: ImageSource) -> Mammogram:
         warning = f"{source.name} is a negative, with white air, so it was inverted."
         image = replace(image, pixels=~image.pixels, warnings=(*image.warnings, warning))
         appearance = appearance.inverted
-    if not appearance.is_mammogram:
+    if subject := appearance.other_subject:
         raise UnusableError(
-            f"{source.name} does not look like a mammogram: it shows no breast with its chest "
-            "wall at the left or right. Check that it is the right file, and not rotated."
+            f"{source.name} does not look like a mammogram: it shows {subject}. "
+            "Check that it is the right file, and not rotated."
         )
     return image
 
