@@ -22,6 +22,12 @@ NECK_MM = 6.0
 """Whatever hangs on the breast by less than twice this is tape, a label or the film's edge."""
 CHEST_WALL_MM = 8.0
 """An edge of the breast this near to its back is the film's, not skin."""
+MAX_TORN_SHARE = 0.02
+MAX_LABEL_SHARE = 0.12
+"""What touches a breast on a film is smaller than this share of the two together."""
+BLACK = 0.5 / 255
+MIN_SKIN = 0.23
+"""A digital image's skin has this share of the tissue's grey. On a film it fades into the air."""
 TRIM_MARGIN_MM = 12.0
 MUSCLE_DEPTH_MM = 8.0
 """Nearer the skin than this, the breast's own darkening would pass for the muscle's edge."""
@@ -133,7 +139,34 @@ def _silhouette(image: FloatImage) -> Mask:
     labels = filters.morph((image > tissue) & ~core, cv2.MORPH_DILATE, 3)
     # A film's air is uneven, and more so the greyer it is.
     fog = min(air / 2, 0.06 * span)
-    return _body((image > air + fog + 0.03 * span) & ~labels)
+    above_air = image > air + fog + 0.03 * span
+    body, whole = _body(above_air & ~labels), _within_skin(above_air)
+    # Digital processing can make fat as black as air, so that muscle or skin passes for a label.
+    torn = (whole & ~body).sum() / max(1, whole.sum())
+    if torn > MAX_LABEL_SHARE and air < BLACK:
+        return whole
+    is_torn = torn > MAX_TORN_SHARE and _skin_contrast(image - air, whole) > MIN_SKIN * span
+    return whole if is_torn else body
+
+
+def _within_skin(above_air: Mask) -> Mask:
+    """The largest body, with all that lies between its skin and its chest wall."""
+    body = _body(filters.morph(above_air, cv2.MORPH_CLOSE, 2))
+    if not (columns := np.flatnonzero(body.any(axis=0))).size:
+        return body
+    first, last = columns[[0, -1]]
+    is_left = body[:, first : first + 3].sum() > body[:, max(0, last - 2) : last + 1].sum()
+    wall = first if is_left else last
+    rows = np.flatnonzero(body[:, max(0, wall - 4) : wall + 5].any(axis=1))
+    body[rows[0] : rows[-1] + 1, wall] = True
+    return filters.fill(filters.contours(body)[:1], body.shape)
+
+
+def _skin_contrast(image: FloatImage, body: Mask) -> float:
+    """The grey that three quarters of the outline reach within two pixels."""
+    brightest = cv2.dilate(image, np.ones((5, 5), np.uint8))
+    rim = brightest[body & (filters.distance_inside(body) < 1.5)]
+    return float(np.quantile(rim, 0.25)) if rim.size else 0.0
 
 
 def _plateau(values: FloatImage) -> float:
