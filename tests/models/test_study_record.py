@@ -2,6 +2,7 @@ import pytest
 
 from breastcad.cohort.paths import MriPaths
 from breastcad.errors import InputError
+from breastcad.models import ready
 from breastcad.models.study_record import (
     StudyRecord,
     earlier_defaults,
@@ -41,3 +42,14 @@ def test_vanished_patients_are_named_until_their_departure_is_confirmed_once(tmp
     refuse_vanished(paths, ["b"], accepted=True)
     refuse_vanished(paths, ["b"], accepted=False)
     assert StudyRecord.read(paths.study).patients == ["b"]
+
+
+def test_a_begun_study_keeps_its_ready_model_until_it_asks_for_the_latest(tmp_path, monkeypatch):
+    paths, card = MriPaths(tmp_path / "results/mri"), tmp_path / "shipped/mri/model.json"
+    monkeypatch.setattr(ready, "SHIPPED", tmp_path / "shipped")
+    card.parent.mkdir(parents=True)
+    paths.folder.mkdir(parents=True)
+    for release, latest, used in ("one", False, "one"), ("two", False, "one"), ("two", True, "two"):
+        card.write_text(release)
+        record_study(paths, ["a"], latest)
+        assert (ready.ready_model(paths) / card.name).read_text() == used

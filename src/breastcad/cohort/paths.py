@@ -84,6 +84,8 @@ class BranchPaths(EvaluationPaths):
 
     study = _Inside("study.json")
     study_lock = _Inside(".study.lock")
+    ready = _Inside("ready")
+    """A copy of the ready model, as it was when the study began to train."""
     index = _Inside("index/index.json")
     headers = _Inside("index/headers.sqlite")
     manifests = _Inside("index/manifests")
@@ -179,6 +181,18 @@ class MriPaths(BranchPaths):
         return [FoldPaths(folder) for folder in sorted(self.folder.glob("experiments/*/fold-*"))]
 
 
+class MassNetworkPaths(_Folder):
+    """A mass network that a mammography run trains, and what it finds in the women held out."""
+
+    patients = _Inside("patients.json")
+    network = _Inside("network")
+    pairs = _Inside("pairs")
+
+    @property
+    def kept_network(self) -> KeptPaths:
+        return KeptPaths(self.network)
+
+
 class MammographyPaths(BranchPaths):
     modality = "mammography"
     prepared = _Inside("pairs")
@@ -191,6 +205,16 @@ class MammographyPaths(BranchPaths):
     marked_visits = _Inside("index/marked_visits.json")
     folds = _Inside("folds")
     figures = _Inside("figures")
+    samples = _Inside("samples")
+    sample_list = _Inside("samples/samples.json")
+    networks = _Inside("networks")
+    imagenet = _Inside("networks/imagenet.safetensors")
+    tested_outlines = _Inside("networks/outlines")
+    """Where a study trains networks: each pair's outlines from the one that was tested on it."""
+
+    def network(self, name: str) -> MassNetworkPaths:
+        """Return the paths of a fold's network, of the saved model's (`final`), or of `all`."""
+        return MassNetworkPaths(self.networks / name)
 
     def kept_scores(self, job: int | str, jobs: int | str) -> KeptPaths:
         """Of one of the jobs that share the folds."""
@@ -203,7 +227,8 @@ class MammographyPaths(BranchPaths):
         return self.prepared / pair / "features.csv"
 
     def outlines(self, pair: str) -> Path:
-        return self.prepared / pair / "outlines.json"
+        tested = self.tested_outlines / f"{pair}.json"
+        return tested if tested.exists() else self.prepared / pair / "outlines.json"
 
     def preview(self, pair: str, name: str) -> Path:
         return self.prepared / pair / "preview" / f"{name}.jpg"

@@ -9,6 +9,7 @@ from breastcad.cohort.paths import BranchPaths
 from breastcad.errors import InputError
 from breastcad.io.records import Record
 from breastcad.models.migration import FORMAT, defaults_of
+from breastcad.models.ready import keep_ready_model
 from breastcad.settings.nested import merged
 from breastcad.settings.run import branch_defaults
 
@@ -40,11 +41,12 @@ def earlier_defaults(paths: BranchPaths, config: Mapping[str, Any]) -> dict[str,
 
 
 def record_study(paths: BranchPaths, patients: Collection[str], latest_defaults: bool) -> None:
-    """Note that training on `patients` is about to begin."""
+    """Note that training on `patients` is about to begin, and keep today's ready model."""
     with FileLock(paths.study_lock):
         study = StudyRecord(defaults=branch_defaults(paths.modality), patients=[])
         if paths.study.exists() and not latest_defaults:
             study = StudyRecord.read(paths.study)
+        keep_ready_model(paths, latest_defaults)
         study.model_copy(update={"patients": sorted(patients)}).write(paths.study)
 
 
