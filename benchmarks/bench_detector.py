@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import Row, measure, measure_call
@@ -94,13 +95,14 @@ def _step_cost(detector, batch) -> tuple[int, float]:
     import tensorflow as tf
 
     from breastcad.detector.network import build_network
-    from breastcad.detector.training.step import gradient_function
+    from breastcad.detector.training.losses import batch_loss
+    from breastcad.learning.step import gradient_function
 
-    gradients = gradient_function(build_network(detector), detector, xla=False)
-    step = tf.function(gradients, autograph=False).get_concrete_function(*batch)
+    gradients = gradient_function(build_network(detector), partial(batch_loss, detector), xla=False)
+    step = tf.function(gradients, autograph=False).get_concrete_function(batch)
     options = tf.compat.v1.profiler.ProfileOptionBuilder.float_operation() | {"output": "none"}
     operations = tf.compat.v1.profiler.profile(step.graph, cmd="op", options=options)
-    step(*batch)
+    step(batch)
     start = time.process_time()
-    step(*batch)
+    step(batch)
     return operations.total_float_ops, time.process_time() - start

@@ -7,6 +7,7 @@ compiles, in bfloat16. The weights' update and the exchange between GPUs lie out
 """
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import tensorflow as tf
@@ -14,14 +15,18 @@ import tf_keras as keras
 from tensorflow.compiler.xla.service.hlo_pb2 import HloModuleProto
 
 from breastcad.detector.network import build_network
-from breastcad.detector.training.step import gradient_function
+from breastcad.detector.training.losses import batch_loss
+from breastcad.learning.step import gradient_function
 from tests.detector.support import mri_settings
 
 
 def step_hlo(detector, images):
-    step = gradient_function(build_network(detector, xla=True), detector, xla=True)
+    step = gradient_function(
+        build_network(detector, xla=True), partial(batch_loss, detector), xla=True
+    )
     batch = tf.zeros((images, detector.input_px, detector.input_px, 3), tf.uint8)
-    return step.experimental_get_compiler_ir(batch, tf.zeros((images, 1, 4)))("hlo_serialized")
+    marks = tf.zeros((images, 1, 4)), tf.zeros((images, 4))
+    return step.experimental_get_compiler_ir((batch, *marks))("hlo_serialized")
 
 
 def without_copies(hlo):

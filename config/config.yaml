@@ -115,16 +115,10 @@ mri:
 
   # How the detector is trained.
   training:
-    # Passes over the training images. Training ends at this or at `steps`, whichever is first.
-    epochs: 60.0
     # Batches to train on. For a length in steps alone, set `epochs` to null.
     steps: null
     # Images a step, over all GPUs together.
     batch_size: 64
-    # The side of the window that is cut from a training slice, as a share of the slice's.
-    crop: 1.0
-    # `adam`, or `momentum`: gradient descent with a momentum of 0.9.
-    optimizer: adam
     # The peak, from which the rate falls to zero along a cosine.
     learning_rate: 0.0004
     # The share of the steps over which the rate rises to its peak.
@@ -133,9 +127,7 @@ mri:
     pretrained: true
     # Instead of the hub: a folder with the backbone's `model.safetensors`, as timm publishes.
     weights_folder: null
-    # For new weights: each layer's `standard` one, or `uniform` within ±√(3 / its inputs).
-    initialisation: standard
-    # The detector to fine-tune: an earlier run's `results` or `models` folder, or `ready`.
+    # The model to fine-tune: an earlier run's `results` or `models` folder, or `ready`.
     start_from: null
     # On GPUs that support it (A100 and later), compute in bfloat16, with weights in float32.
     mixed_precision: true
@@ -145,6 +137,14 @@ mri:
     require_gpus: true
     # The time between checkpoints. Changing it re-runs nothing.
     checkpoint_seconds: 600
+    # Passes over the training images. Training ends at this or at `steps`, whichever is first.
+    epochs: 60.0
+    # The side of the window that is cut from a training slice, as a share of the slice's.
+    crop: 1.0
+    # `adam`, or `momentum`: gradient descent with a momentum of 0.9.
+    optimizer: adam
+    # For new weights: each layer's `standard` one, or `uniform` within ±√(3 / its inputs).
+    initialisation: standard
 
     # Random changes to each training image. The boxes follow the pixels.
     augmentation:

@@ -21,7 +21,7 @@ if settings.mri.has_images and not settings.predict_with:
     gpus = gpus_asked({"gres": rules.mri_train.rule.resources.get("gres").raw})
     with refusing():
         for name in settings.mri.experiment_names:
-            refuse_unshareable(settings.mri.experiment(name).training.batch_size, gpus)
+            refuse_unshareable("mri", settings.mri.experiment(name).training.batch_size, gpus)
 
 
 rule weights:

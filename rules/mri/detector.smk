@@ -1,7 +1,8 @@
 # Each fold's detector: its starting weights, its training, and its boxes on whole volumes.
 
 from breastcad.mri.study.reruns.plans import training_settings
-from breastcad.settings.detector import WEIGHTS_FILE, needs_imagenet
+from breastcad.settings.detector import needs_imagenet
+from breastcad.settings.training import WEIGHTS_FILE
 
 
 def imagenet_weights(name):

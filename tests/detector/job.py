@@ -5,7 +5,7 @@ import pickle
 import sys
 from pathlib import Path
 
-from breastcad.detector import exiting_at_once
+from breastcad.learning import exiting_at_once
 
 if __name__ == "__main__":
     with exiting_at_once():

@@ -3,8 +3,8 @@ import pytest
 from safetensors.numpy import save_file
 
 from breastcad.detector.backbones import build_backbone
-from breastcad.detector.weights import fetch_weights
 from breastcad.errors import InputError
+from breastcad.learning.weights import fetch_weights
 from breastcad.settings.detector import Detector
 
 # From timm 1.0.27 on PyTorch 2.13, for `waves()`. For each level: the features' norm, their sum at

@@ -5,8 +5,8 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from breastcad.detector.loading import load
-from breastcad.detector.weights import PUBLISHED, fetch_weights
 from breastcad.errors import InputError
+from breastcad.learning.weights import PUBLISHED, fetch_weights
 from breastcad.phantoms.mri import write_cohort
 from breastcad.settings.detector import Training
 from tests.detector.support import mri_settings

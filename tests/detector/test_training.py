@@ -14,21 +14,18 @@ import tf_keras as keras
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from breastcad.cohort.paths import MriPaths
-from breastcad.detector.devices import Devices, Gpu, training_devices
 from breastcad.detector.inference import detect
 from breastcad.detector.loading import load
 from breastcad.detector.network import anchors, build_network
 from breastcad.detector.records import Example, Records, write_records
-from breastcad.detector.training.checkpoints import Checkpoints
 from breastcad.detector.training.loop import TrainingPlan, initial_network
 from breastcad.detector.training.losses import total_loss
-from breastcad.detector.training.progress import Report
 from breastcad.errors import InputError
 from breastcad.io.png import decode_png
+from breastcad.learning.devices import Devices, Gpu, training_devices
 from breastcad.mri.index.build import index_archive
 from breastcad.mri.prepare.job import prepare_patient
 from breastcad.mri.prepare.scan import Prepared
-from breastcad.settings.detector import Training
 from breastcad.settings.mri_preparation import MriInput
 from tests.detector.support import mri_settings, square_records
 from tests.support import ROOT, run
@@ -106,7 +103,7 @@ def test_a_killed_job_resumes_and_ends_with_the_very_same_model(recipe, trained,
     assert not (tmp_path / "checkpoints").exists()
 
 
-def test_a_checkpoint_of_other_settings_or_data_is_never_resumed(recipe, trained, tmp_path):
+def test_other_settings_or_data_have_another_checkpoint(recipe, trained):
     other_data = recipe.records.summary.model_copy(update={"digest": "another"})
     others = [
         with_training(recipe, learning_rate=0.1),
@@ -116,11 +113,8 @@ def test_a_checkpoint_of_other_settings_or_data_is_never_resumed(recipe, trained
         replace(recipe, earlier_model=trained / "model"),
         replace(recipe, imagenet_weights=trained / "job.pickle"),
     ]
-    for other in others:
-        Checkpoints(tmp_path, recipe.key()).save([Report(5, 1, 1, 1)])
-        assert Checkpoints(tmp_path, recipe.key()).restore() == [(5, 1, 1, 1)]
-        assert Checkpoints(tmp_path, other.key()).restore() == []
-        assert not (tmp_path / recipe.key()).exists()
+    keys = {plan.task().checkpoint_key() for plan in (recipe, *others)}
+    assert len(keys) == 1 + len(others)
 
 
 def test_a_loss_that_is_not_finite_stops_the_job(recipe, tmp_path):
@@ -143,19 +137,6 @@ def test_the_papers_initialisation_is_uniform_within_its_limit(recipe):
     kernels = [own for own in network.get_weights() if own.ndim > 1]
     shares = np.concatenate([own.ravel() / sqrt(3 / own[..., 0].size) for own in kernels])
     assert np.percentile(shares, [0, 25, 75, 100]) == pytest.approx([-1, -0.5, 0.5, 1], abs=0.02)
-
-
-def test_gpus_get_mixed_precision_and_xla_and_must_share_the_batch():
-    gpus = [Gpu(f"GPU:{number}", "A100", (8, 0)) for number in range(3)]
-    assert training_devices(gpus, Training()) == Devices(["GPU:0", "GPU:1"], "mixed_bfloat16", True)
-    assert training_devices([], Training(), cores=16) == Devices(["CPU:0"], "float32", xla=False)
-    assert training_devices(gpus, Training(), cores=16).input_processes == 14
-
-
-@pytest.mark.parametrize(("model", "capability"), [("V100", (7, 0)), ("T4", (7, 5))])
-def test_a_gpu_without_bfloat16_trains_in_float32(model, capability):
-    gpus = [Gpu("GPU:0", "H100", (9, 0)), Gpu("GPU:1", model, capability)]
-    assert training_devices(gpus, Training()) == Devices(["GPU:0", "GPU:1"], "float32", xla=True)
 
 
 def forward_pass(recipe, trained, precision, xla, images, boxes):

@@ -15,7 +15,7 @@ from breastcad.settings.run import Settings
 from breastcad.settings.used import used_settings
 
 if TYPE_CHECKING:
-    from breastcad.detector.devices import Gpu
+    from breastcad.learning.devices import Gpu
 
 
 def check_cpu_node(settings: Settings) -> str:
@@ -37,8 +37,8 @@ def check_gpu_node(
     cores: int,
 ) -> str:
     """Rehearse the first experiment. With no archive named, the estimate is for Duke's cohort."""
-    from breastcad.detector.devices import training_devices
     from breastcad.detector.training.rehearsal import rehearse
+    from breastcad.learning.devices import training_devices
 
     patients = DUKE_PATIENTS if patients is None else patients
     experiment = settings.experiment(settings.experiment_names[0])

@@ -1,28 +1,3 @@
 """Faster R-CNN on TensorFlow Model Garden: records, training and inference."""
 
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from breastcad.detector.cuda import prefer_wheels
-
-# Model Garden is built on Keras 2. Told so, TensorFlow skips two seconds of importing Keras 3.
-os.environ["TF_USE_LEGACY_KERAS"] = "1"
-# oneDNN makes a step on a CPU 1.6 times as fast. TensorFlow enables it only on some CPUs.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-prefer_wheels()
-
-
-@contextmanager
-def exiting_at_once() -> Iterator[None]:
-    """End the process with the block. TensorFlow's own shutdown can hang, holding the GPUs."""
-    status = 0
-    try:
-        yield
-    except SystemExit as failure:
-        print(failure.code, file=sys.stderr)
-        status = 1
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(status)
+import breastcad.learning  # noqa: F401 - it configures TensorFlow, which must not be loaded yet.

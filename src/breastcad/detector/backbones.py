@@ -11,6 +11,7 @@ import tensorflow as tf
 import tf_keras as keras
 from safetensors.numpy import load_file
 
+from breastcad.learning.timm import Tensors, load_module
 from breastcad.settings.detector import Detector
 
 MIN_LEVEL = 2
@@ -24,14 +25,6 @@ TIMM_STAGES = (
     *("mixed_6a", "repeat_1", "mixed_7a", "repeat_2", "block8", "conv2d_7b"),
 )
 """The ResNets' stages, then Inception-ResNet-V2's, from the image onwards."""
-TIMM_VARIABLES = {
-    "kernel": "weight",
-    "bias": "bias",
-    "gamma": "weight",
-    "beta": "bias",
-    "moving_mean": "running_mean",
-    "moving_variance": "running_var",
-}
 
 
 class LayerRecorder:
@@ -120,17 +113,14 @@ BUILDERS: dict[str, Callable[[tf.Tensor], tuple[list[tf.Tensor], LayerRecorder]]
 }
 
 
-def _load_timm(layers: LayerRecorder, tensors: Mapping[str, Any]) -> None:
+def _load_timm(layers: LayerRecorder, tensors: Tensors) -> None:
     """Pair the convolutions, and then the batch norms, in the order in which both make them."""
     convolutions = [name for name, tensor in tensors.items() if tensor.ndim == 4]
     norms = [name for name in tensors if name.endswith(".running_mean")]
     for kind, names in ("Conv2D", convolutions), ("BatchNormalization", norms):
         modules = sorted((name.rpartition(".")[0] for name in names), key=_timm_order)
         for layer, module in zip(layers.made[kind], modules, strict=True):
-            for variable in layer.weights:
-                role = variable.name.rpartition("/")[2].partition(":")[0]
-                tensor = tensors[f"{module}.{TIMM_VARIABLES[role]}"]
-                variable.assign(tensor.transpose(2, 3, 1, 0) if role == "kernel" else tensor)
+            load_module(layer, tensors, module)
 
 
 def _timm_order(module: str) -> tuple[int, list[str]]:

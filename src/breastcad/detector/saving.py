@@ -14,7 +14,6 @@ from breastcad.settings.detector import Detector
 
 def save_model(weights: Sequence[tf.Tensor], detector: Detector, folder: Path) -> None:
     """Whatever it was trained on, the saved network is in float32, for one device of any kind."""
-    keras.mixed_precision.set_global_policy("float32")
     network = build_network(detector)
     network.set_weights(weights)
     # Saving the Keras model itself would trace each of its layers again.

@@ -19,10 +19,10 @@ def gpus_asked(resources: Mapping[str, object]) -> int:
     return int(asked[1]) if asked else 0
 
 
-def refuse_unshareable(batch_size: int, gpus: int) -> None:
+def refuse_unshareable(branch: str, batch_size: int, gpus: int) -> None:
     if gpus and batch_size % gpus:
         raise InputError(
-            f"mri.training.batch_size: {gpus} GPUs cannot share a batch of {batch_size}. "
+            f"{branch}.training.batch_size: {gpus} GPUs cannot share a batch of {batch_size}. "
             f"Make it a multiple of {gpus}, or change training_gpus in the SLURM profile."
         )
 

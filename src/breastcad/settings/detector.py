@@ -1,8 +1,7 @@
 """The MRI detector's network, and how it is trained."""
 
 from math import ceil
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -10,18 +9,14 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
     model_validator,
 )
 
 from breastcad.errors import InputError
-from breastcad.settings.base import InputFolder, SettingsGroup
+from breastcad.settings.base import SettingsGroup
+from breastcad.settings.training import NetworkTraining
 
 COARSEST_STRIDE = 32
-WEIGHTS_FILE = "model.safetensors"
-READY = Path("ready")
-"""In place of a run's folder, which is always absolute: the models in the package."""
 
 Backbone = Literal["small_resnet", "resnet18", "resnet50", "inception_resnet_v2"]
 
@@ -30,10 +25,6 @@ def _ordered(limits: tuple[float, float]) -> tuple[float, float]:
     if limits[0] > limits[1]:
         raise ValueError(f"{list(limits)} runs backwards. Put the lower limit first.")
     return limits
-
-
-def _ready_or_folder(given: Any, folder: ValidatorFunctionWrapHandler) -> Any:
-    return READY if given in (str(READY), READY) else folder(given)
 
 
 Range = Annotated[tuple[PositiveFloat, PositiveFloat], AfterValidator(_ordered)]
@@ -93,37 +84,17 @@ class Augmentation(SettingsGroup):
     """The limits of the magnification."""
 
 
-class Training(SettingsGroup):
+class Training(NetworkTraining):
     epochs: PositiveFloat | None = 60
     """Passes over the training images. Training ends at this or at `steps`, whichever is first."""
     steps: PositiveInt | None = None
     """Batches to train on. For a length in steps alone, set `epochs` to null."""
-    batch_size: PositiveInt = 64
-    """Images a step, over all GPUs together."""
     crop: float = Field(1.0, ge=0.25, le=1)
     """The side of the window that is cut from a training slice, as a share of the slice's."""
     optimizer: Literal["adam", "momentum"] = "adam"
     """`adam`, or `momentum`: gradient descent with a momentum of 0.9."""
-    learning_rate: PositiveFloat = 0.0004
-    """The peak, from which the rate falls to zero along a cosine."""
-    warmup: float = Field(0.03, ge=0, lt=1)
-    """The share of the steps over which the rate rises to its peak."""
-    pretrained: bool = True
-    """Start the backbone from ImageNet weights, which are fetched from the Hugging Face hub."""
-    weights_folder: InputFolder | None = None
-    """Instead of the hub: a folder with the backbone's `model.safetensors`, as timm publishes."""
     initialisation: Literal["standard", "uniform"] = "standard"
     """For new weights: each layer's `standard` one, or `uniform` within ±√(3 / its inputs)."""
-    start_from: Annotated[InputFolder, WrapValidator(_ready_or_folder)] | None = None
-    """The detector to fine-tune: an earlier run's `results` or `models` folder, or `ready`."""
-    mixed_precision: bool = True
-    """On GPUs that support it (A100 and later), compute in bfloat16, with weights in float32."""
-    xla: bool = True
-    """On GPUs, compile each one's forward and backward pass."""
-    require_gpus: bool = True
-    """Stop a job that asked the scheduler for GPUs and finds none. If false, it uses CPUs."""
-    checkpoint_seconds: PositiveInt = 600
-    """The time between checkpoints. Changing it re-runs nothing."""
     augmentation: Augmentation = Augmentation()
     """Random changes to each training image. The boxes follow the pixels."""
 
@@ -133,18 +104,13 @@ class Training(SettingsGroup):
             raise ValueError("both steps and epochs are null. Set one.")
         return self
 
-    def method(self) -> dict[str, Any]:
-        """The settings that shape the model, without those of where and how its job runs."""
-        aside = {"checkpoint_seconds", "require_gpus", "start_from", "weights_folder"}
-        return self.model_dump(mode="json", exclude=aside)
-
     def total_steps(self, images: int) -> int:
         by_epochs = self.epochs and ceil(self.epochs * images / self.batch_size)
         return int(min(steps for steps in (self.steps, by_epochs) if steps))
 
 
 def needs_imagenet(detector: Detector, training: Training) -> bool:
-    needed = training.pretrained and training.start_from is None
+    needed = training.starts_from_imagenet
     if needed and detector.backbone == "small_resnet":
         raise InputError(
             "mri.training.pretrained: small_resnet has no ImageNet weights. "

@@ -1,11 +1,11 @@
-from breastcad.detector import exiting_at_once
+from breastcad.learning import exiting_at_once
 from breastcad.runtime.cluster import gpus_asked
 from breastcad.runtime.jobs import running
 
 with exiting_at_once(), running(snakemake):
     from breastcad.cohort.paths import MRI
-    from breastcad.detector.devices import find_gpus
     from breastcad.io.result_tables import write_frame
+    from breastcad.learning.devices import find_gpus
     from breastcad.models.kept import Kept
     from breastcad.mri.study.detect import detect_scans
     from breastcad.mri.study.training_data import FoldPatients

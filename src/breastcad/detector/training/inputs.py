@@ -1,9 +1,7 @@
 """The endless stream of augmented training images."""
 
-from collections.abc import Callable
 from functools import partial
 from math import nan
-from typing import Any
 
 import tensorflow as tf
 
@@ -15,14 +13,13 @@ from breastcad.detector.records import (
     USUAL_FIELD_MM,
     Records,
 )
-from breastcad.detector.training.augmenters import Augmenter, AugmenterPool, StoredImages
+from breastcad.detector.training.augmenters import Augmenter, StoredImages
+from breastcad.learning.inputs import as_written, with_threads_for
+from breastcad.learning.pool import InputPool
 from breastcad.settings.detector import COARSEST_STRIDE, Detector, Training
 
 SHUFFLED_IMAGES = 1024
 IMAGES_PER_CALL = 32
-
-as_written: Callable[[Callable[..., Any]], Any] = tf.autograph.experimental.do_not_convert
-"""Spares a function AutoGraph's rewriting, which takes longer than tracing it."""
 
 
 def window_px(detector: Detector, training: Training) -> int:
@@ -45,7 +42,7 @@ def training_images(
     """
     side, most = window_px(detector, training), max(records.summary.most_boxes, 1)
     augmenter = Augmenter(detector, training.augmentation, side, most, seed)
-    augmented = AugmenterPool(augmenter, processes) if processes else augmenter
+    augmented = InputPool(augmenter, processes) if processes else augmenter
     shapes = (None, side, side, 3), (None, most, 4), (None, 4)
 
     @as_written
@@ -62,10 +59,7 @@ def training_images(
     epochs = tf.data.Dataset.counter(epoch).flat_map(as_written(partial(_epoch, records, seed)))
     groups = epochs.skip(seen).enumerate(first).batch(IMAGES_PER_CALL)
     images = groups.map(windows, num_parallel_calls=processes or tf.data.AUTOTUNE).unbatch()
-    options = tf.data.Options()
-    if processes:  # Threads that wait for a process would otherwise be those of the step.
-        options.threading.private_threadpool_size = processes + 1
-    return images.with_options(options)
+    return with_threads_for(processes, images)
 
 
 def _epoch(records: Records, seed: int, epoch: tf.Tensor) -> tf.data.Dataset:
@@ -80,7 +74,10 @@ def _epoch(records: Records, seed: int, epoch: tf.Tensor) -> tf.data.Dataset:
 
 
 def _parse(serialised: tf.Tensor) -> tuple[tf.Tensor, ...]:
-    """The columns of `StoredImages` that records hold. Strings would be copied under the lock."""
+    """Parse the columns of `StoredImages` that records hold.
+
+    The PNGs are joined as bytes, since a string would be copied while holding Python's lock.
+    """
     edge = tf.io.FixedLenSequenceFeature([], tf.float32, allow_missing=True, default_value=nan)
     features = {IMAGE_KEY: tf.io.FixedLenFeature([], tf.string), **dict.fromkeys(BOX_KEYS, edge)}
     features[FIELD_KEY] = tf.io.FixedLenFeature([], tf.float32, USUAL_FIELD_MM)

@@ -4,7 +4,7 @@ Model Garden's box losses exchange counts between devices, which XLA cannot comp
 labelled in the input pipeline, which would leave the GPUs waiting. Here both stay on the device.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -12,11 +12,25 @@ from official.vision.losses.focal_loss import FocalLoss
 from official.vision.losses.maskrcnn_losses import FastrcnnClassLoss
 from official.vision.ops import box_ops
 
+from breastcad.detector import network as faster_rcnn
+from breastcad.settings.detector import Detector
+
 POSITIVE_IOU = 0.5
 NEGATIVE_IOU = 0.4
 PRIOR_LOGIT = -4.6
 """A prior probability of 0.01, as in Lin et al., "Focal loss for dense object detection", 2017."""
 FOCAL = FocalLoss(alpha=0.25, gamma=2.0)
+
+
+def batch_loss(
+    detector: Detector, network: Callable[..., Any], batch: Sequence[tf.Tensor]
+) -> tf.Tensor:
+    """Run the network on a batch of images, boxes and ignored regions, and return its loss."""
+    images, boxes, ignored = batch
+    side = images.shape[1]
+    grid, classes = faster_rcnn.anchors(detector, side), tf.ones(boxes.shape[:2], tf.int32)
+    pixels, shape = tf.cast(images, tf.float32), tf.constant([[side, side]], tf.float32)
+    return total_loss(network(pixels, shape, grid, boxes, classes), boxes, grid, ignored)
 
 
 def total_loss(

@@ -4,12 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from breastcad.detector.devices import Devices
 from breastcad.detector.inference import detect
 from breastcad.detector.loading import load
 from breastcad.detector.records import Example, Records, write_records
-from breastcad.detector.training.loop import Trainer, TrainingPlan
+from breastcad.detector.saving import save_model
+from breastcad.detector.training.loop import TrainingPlan
 from breastcad.io.png import decode_png, encode_png
+from breastcad.learning.devices import Devices
+from breastcad.learning.trainer import Trainer
 from breastcad.settings.detector import Detector, Training
 
 IMAGES = 64
@@ -32,15 +34,15 @@ def rehearse(
     steps = CPU_STEPS if devices.names == ["CPU:0"] else GPU_STEPS
     seconds = 0.0
     for start in (0, steps):
-        trainer = Trainer(plan, devices, folder / "checkpoints", folder / "board")
+        trainer = Trainer(plan.task(devices.xla), devices, folder / "checkpoints", folder / "board")
         if trainer.step != start:
             raise RuntimeError(f"Training resumed from step {trainer.step}, and not from {start}.")
-        trainer.train_until(start + 1)  # The first step includes the compilation.
+        trainer.train_until(start + 1, plan.batches)  # The first step includes the compilation.
         compiled_at = trainer.history[-1].seconds
-        trainer.train_until(start + steps)
+        trainer.train_until(start + steps, plan.batches)
         seconds += trainer.history[-1].seconds - compiled_at
         trainer.save_checkpoint()
-    trainer.save_model(folder / "model")
+    save_model(trainer.weights(), detector, folder / "model")
     for found in detect(load(folder / "model"), [decode_png(examples[0].png.read_bytes())]):
         if not np.isfinite(found.boxes).all():
             raise RuntimeError("The saved detector gives boxes that are not finite.")

@@ -4,8 +4,8 @@ import argparse
 import logging
 from pathlib import Path
 
-from breastcad.detector import exiting_at_once
 from breastcad.errors import InputError
+from breastcad.learning import exiting_at_once
 
 parser = argparse.ArgumentParser(prog="python -m breastcad.mri.ready", description=__doc__)
 parser.add_argument("crops", type=Path, help="the table of crops; its Duke rows are left out")

@@ -56,8 +56,8 @@ TRAINING = Training(
 def train_ready_model(table: Path, out: Path) -> None:
     """Write the model `out/mri`. After an interruption, it resumes from a checkpoint in `out`."""
     from breastcad.detector.conversion import write_lite_copy
-    from breastcad.detector.devices import Devices
     from breastcad.detector.training.loop import TrainingPlan, train
+    from breastcad.learning.devices import Devices
 
     crops, work, model = training_crops(table), out / "training", out / "mri"
     _write_collages(crops, work / "records")

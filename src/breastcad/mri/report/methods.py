@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from breastcad.report.methods import division
 from breastcad.report.words import counted, listed, share
-from breastcad.settings.detector import READY, Augmentation, Detector, Linking, Training
+from breastcad.settings.detector import Augmentation, Detector, Linking, Training
 from breastcad.settings.mri import Experiment, Funnel, Mri
+from breastcad.settings.training import READY
 
 BACKBONES = {
     "small_resnet": "narrow ResNet",

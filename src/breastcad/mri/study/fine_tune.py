@@ -10,7 +10,7 @@ from breastcad.models.model import Model
 from breastcad.models.ready import SHIPPED
 from breastcad.mri.prepare.scan import ScanCohort
 from breastcad.mri.study.training_data import FoldPatients
-from breastcad.settings.detector import READY
+from breastcad.settings.training import READY
 
 PUBLIC_PATIENTS = "training_patients.txt"
 """Only a detector that was trained on public data names its patients."""

@@ -23,7 +23,7 @@ def cause_of_failure(status: Status, tries: Tries, slurm_log: Path, job_log: Pat
     if status.state in ("TIMEOUT", "DEADLINE"):
         return (
             "The job reached its time limit with nothing saved. Raise it with --set-resources "
-            "RULE:runtime=MINUTES, or for training, lower mri.training.checkpoint_seconds."
+            "RULE:runtime=MINUTES, or for training, lower training.checkpoint_seconds."
         )
     if status.state == "OUT_OF_MEMORY":
         return "The job ran out of memory. Raise it with --set-resources RULE:mem_mb=MEGABYTES."

@@ -1,12 +1,12 @@
-"""ImageNet weights, as timm publishes them."""
+"""The ImageNet weights that networks start from, each pinned to one of timm's revisions."""
 
-import hashlib
 import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 from breastcad.errors import InputError
-from breastcad.settings.detector import WEIGHTS_FILE, Backbone
+from breastcad.learning.lite import checksum
+from breastcad.settings.training import WEIGHTS_FILE
 
 
 class PublishedWeights(NamedTuple):
@@ -18,6 +18,12 @@ class PublishedWeights(NamedTuple):
 
 
 PUBLISHED = {
+    "efficientnet_b0": PublishedWeights(
+        "timm/efficientnet_b0.ra_in1k",
+        "1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a",
+        "d569899762ea9b1384ee07f4af64805cf8caa1c55f9253ebb1080dc40e87a2cd",
+        360,
+    ),
     "resnet18": PublishedWeights(
         "timm/resnet18.a1_in1k",
         "491b427b45c94c7fb0e78b5474cc919aff584bbf",
@@ -39,32 +45,44 @@ PUBLISHED = {
 }
 
 
-def fetch_weights(backbone: Backbone, folder: Path | None, target: Path) -> None:
-    """Copy the backbone's weights from `folder`, or else the pinned ones from Hugging Face."""
-    from huggingface_hub import hf_hub_download
+def pinned_weights(backbone: str, folder: Path | None = None) -> Path:
+    """Find the backbone's weights in `folder`, or else download the pinned ones."""
     from safetensors import SafetensorError, safe_open
 
     published = PUBLISHED[backbone]
+    source = folder / WEIGHTS_FILE if folder else _download(published)
     try:
-        if folder:
-            source = folder / WEIGHTS_FILE
-        else:
-            source = Path(
-                hf_hub_download(published.repository, WEIGHTS_FILE, revision=published.revision)
-            )
-            if hashlib.sha256(source.read_bytes()).hexdigest() != published.sha256:
-                cause = f"{source.resolve()} has the wrong checksum. Delete it, and run again."
-                raise _failure(published, folder, cause)
         with safe_open(source, "numpy") as tensors:
             count = len(tensors.keys())
     except (OSError, SafetensorError) as error:
-        raise _failure(published, folder, " ".join(str(error).split())) from error
+        raise _failure(published, folder, str(error)) from error
     if count != published.tensors:
         raise _failure(published, folder, "They are another network's.")
-    shutil.copyfile(source, target)
+    return source
+
+
+def fetch_weights(backbone: str, folder: Path | None, target: Path) -> None:
+    """Copy the backbone's weights to `target`, where a node without internet can read them."""
+    shutil.copyfile(pinned_weights(backbone, folder), target)
+
+
+def _download(published: PublishedWeights) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        source = Path(
+            hf_hub_download(published.repository, WEIGHTS_FILE, revision=published.revision)
+        )
+    except Exception as error:  # The hub passes on the errors of whichever HTTP client it uses.
+        raise _failure(published, None, f"{type(error).__name__}: {error}") from error
+    if checksum(source.read_bytes()) != published.sha256:
+        cause = f"{source.resolve()} has the wrong checksum. Delete it, and run again."
+        raise _failure(published, None, cause)
+    return source
 
 
 def _failure(published: PublishedWeights, folder: Path | None, cause: str) -> InputError:
+    cause = " ".join(cause.split())
     return InputError(
         f"The weights of {published.repository} cannot be taken from "
         f"{folder or 'the Hugging Face hub'}. {cause}\nWhere there is internet, run `hf download "

@@ -1,15 +1,17 @@
 """The devices that a job computes on, and the precision that they support."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import tensorflow as tf
 
 from breastcad.errors import InputError
-from breastcad.settings.detector import Training
+from breastcad.settings.training import NetworkTraining
 
 MIN_BFLOAT16_CAPABILITY = (8, 0)
 """NVIDIA's compute capability from Ampere on. A V100 has 7.0 and a T4 has 7.5."""
 TRAINER_CORES = 2
+CPU_FEATURES = Path("/proc/cpuinfo")
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Devices:
     precision: str = "float32"
     xla: bool = False
     input_processes: int = 0
-    """How many other processes decode and augment the images. A CPU's step needs none."""
+    """How many other processes prepare the batches. A CPU's step needs none."""
 
     def __str__(self) -> str:
         return f"{', '.join(self.names)}, in {self.precision}{' with XLA' if self.xla else ''}"
@@ -49,10 +51,16 @@ def find_gpus(asked: int, required: bool = True) -> list[Gpu]:
     return gpus[: asked or None]
 
 
-def training_devices(gpus: list[Gpu], training: Training, cores: int = 1) -> Devices:
-    """As many of the GPUs as divide the batch evenly, fed by the spare `cores`, or else the CPU."""
+def training_devices(
+    gpus: list[Gpu], training: NetworkTraining, cores: int = 1, cpu_bfloat16: bool = False
+) -> Devices:
+    """Choose as many GPUs as divide the batch evenly, fed by the spare `cores`, or else the CPU.
+
+    With `cpu_bfloat16`, a CPU that has instructions for bfloat16 uses mixed precision too.
+    """
     if not gpus:
-        return Devices(["CPU:0"])
+        mixed = cpu_bfloat16 and training.mixed_precision and _cpu_has_bfloat16()
+        return Devices(["CPU:0"], "mixed_bfloat16" if mixed else "float32")
     count = max(count for count in range(1, len(gpus) + 1) if training.batch_size % count == 0)
     used = gpus[:count]
     supported = all(gpu.capability >= MIN_BFLOAT16_CAPABILITY for gpu in used)
@@ -60,3 +68,7 @@ def training_devices(gpus: list[Gpu], training: Training, cores: int = 1) -> Dev
     return Devices(
         [gpu.device for gpu in used], precision, training.xla, max(cores - TRAINER_CORES, 0)
     )
+
+
+def _cpu_has_bfloat16() -> bool:
+    return CPU_FEATURES.exists() and "avx512_bf16" in CPU_FEATURES.read_text()

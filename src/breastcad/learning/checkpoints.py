@@ -6,8 +6,8 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from breastcad.detector.training.progress import Report
 from breastcad.errors import InputError
+from breastcad.learning.progress import Report
 
 
 class Checkpoints:
@@ -32,7 +32,7 @@ class Checkpoints:
         except (ValueError, tf.errors.OpError) as error:
             raise InputError(
                 f"The checkpoint in {self._manager.directory} is damaged. Delete that folder to "
-                "train this fold from the start."
+                "train from the start."
             ) from error
         return [Report(*report) for report in json.loads(self._history.numpy())]
 

@@ -3,6 +3,7 @@
 import csv
 import logging
 import time
+from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 from statistics import fmean
@@ -22,6 +23,7 @@ class Report(NamedTuple):
     images_per_second: float
     seconds: float
     """Spent on the steps so far, over all the jobs that took them."""
+    validation_loss: float | None = None
 
 
 class Progress:
@@ -32,27 +34,35 @@ class Progress:
         self._losses: list[float] = []
         self._since = time.monotonic()
 
-    def count(self, step: int, loss: float, report_now: bool) -> None:
-        self._losses.append(loss)
-        if report_now or step % self._every == 0:
-            self._report(step)
+    def restart_clock(self) -> None:
+        self._since = time.monotonic()
 
-    def _report(self, step: int) -> None:
-        now = time.monotonic()
-        seconds, loss = now - self._since, fmean(self._losses)
+    def count(
+        self, step: int, loss: float, report_now: bool, validate: Callable[[], float] | None = None
+    ) -> None:
+        self._losses.append(loss)
+        if report_now or validate or step % self._every == 0:
+            self._report(step, validate)
+
+    def _report(self, step: int, validate: Callable[[], float] | None) -> None:
+        seconds, loss = time.monotonic() - self._since, fmean(self._losses)
         rate = len(self._losses) * self.batch_size / seconds
         left = (self.steps - step) * self.batch_size / rate
         before = self.history[-1].seconds if self.history else 0
-        self.history.append(Report(step, loss, rate, before + seconds))
-        self._losses, self._since = [], now
+        validation_loss = validate() if validate else None
+        self.history.append(Report(step, loss, rate, before + seconds, validation_loss))
+        self._losses, self._since = [], time.monotonic()
+        losses = f"{loss:.4f}" + (f" (validation {validation_loss:.4f})" if validate else "")
         log.info(
-            f"Step {step} of {self.steps}: loss {loss:.4f}, {rate:.1f} images a second, "
+            f"Step {step} of {self.steps}: loss {losses}, {rate:.1f} images a second, "
             f"{timedelta(seconds=round(left))} left"
         )
         with self._board.as_default(step):
             tf.summary.scalar("loss", loss)
             tf.summary.scalar("images_per_second", rate)
             tf.summary.scalar("hours_left", left / 3600)
+            if validate:
+                tf.summary.scalar("validation_loss", validation_loss)
         self._board.flush()
 
     def write_history(self, path: Path) -> None:

@@ -12,9 +12,10 @@ from tests.support import run
 CODE = """
 import ctypes, os, sys
 sys.path.insert(0, sys.argv[1])
-import breastcad.detector
-ctypes.CDLL(sys.argv[2])
-print(os.environ["XLA_FLAGS"], open("/proc/self/maps").read())
+from breastcad.learning import exiting_at_once
+with exiting_at_once():
+    ctypes.CDLL(sys.argv[2])
+    print(os.environ["XLA_FLAGS"], open("/proc/self/maps").read())
 """
 
 
