@@ -140,13 +140,22 @@ def _silhouette(image: FloatImage) -> Mask:
     # A film's air is uneven, and more so the greyer it is.
     fog = min(air / 2, 0.06 * span)
     above_air = image > air + fog + 0.03 * span
-    body, whole = _body(above_air & ~labels), _within_skin(above_air)
-    # Digital processing can make fat as black as air, so that muscle or skin passes for a label.
+    body = _body(above_air & ~labels)
+    whole = _within_skin(above_air & ~_burnt_in(labels, image, tissue))
     torn = (whole & ~body).sum() / max(1, whole.sum())
     if torn > MAX_LABEL_SHARE and air < BLACK:
         return whole
     is_torn = torn > MAX_TORN_SHARE and _skin_contrast(image - air, whole) > MIN_SKIN * span
     return whole if is_torn else body
+
+
+def _burnt_in(labels: Mask, image: FloatImage, tissue: float) -> Mask:
+    """The pieces of `labels` in which most of what is brighter than `tissue` is pure white."""
+    count, pieces = cv2.connectedComponents(labels.view(np.uint8))
+    white, bright = (
+        np.bincount(pieces[image > level], minlength=count) for level in (1 - BLACK, tissue)
+    )
+    return np.asarray(labels & (white > bright / 2)[pieces])
 
 
 def _within_skin(above_air: Mask) -> Mask:
