@@ -72,7 +72,7 @@ def test_a_weight_counts_a_case_that_many_times(cases, rate):
 
 def test_the_interval_is_the_binomials_however_many_scans_a_patient_has():
     cases = [case(f"p{n}", [0.9 if n < 80 else MISSED]) for n in range(100)]
-    estimate = Froc(cases * 4).estimate(1, seed=0)
+    estimate = Froc(cases * 4).metric(1).estimate(seed=0)
     assert estimate == pytest.approx((0.8, 0.8 - 1.96 * 0.04, 0.8 + 1.96 * 0.04), abs=0.015)
 
 

@@ -120,7 +120,7 @@ def test_a_table_with_other_ids_than_the_images_is_refused(tmp_path, patients, m
 def test_patient_metrics_take_each_patients_worst_scan():
     scores = np.array([0.2, 0.9, 0.4, 0.6, 0.1, 0.3])
     table = metrics_table(
-        patient_metrics(list("aabcde"), [1, 0, 1, 0, 0, 0], scores, scores >= 0.5, seed=0)
+        patient_metrics(list("aabcde"), [1, 0, 1, 0, 0, 0], scores, scores >= 0.5), seed=0
     )
 
     assert table.value.tolist() == pytest.approx([1 / 2, 2 / 3, 5 / 6])
@@ -129,7 +129,7 @@ def test_patient_metrics_take_each_patients_worst_scan():
 
 
 def test_specificity_is_undefined_without_healthy_patients():
-    table = metrics_table(patient_metrics(["a", "b"], [1, 1], [0.9, 0.1], [1, 0], seed=0))
+    table = metrics_table(patient_metrics(["a", "b"], [1, 1], [0.9, 0.1], [1, 0]), seed=0)
     assert table.value.tolist() == pytest.approx([0.5, np.nan, np.nan], nan_ok=True)
 
 

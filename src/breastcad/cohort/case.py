@@ -20,6 +20,16 @@ class Case(Record, frozen=True):
     fingerprints: Sequence[str] = ()
     """Of its StudyInstanceUID and, once it is prepared, of its source pixels."""
 
+    @property
+    def is_located(self) -> bool:
+        """Whether it was read and all its lesions are marked, so that a finding can be false."""
+        return self.was_read
+
+    @property
+    def has_lesion(self) -> bool:
+        """Whether it is known to have a lesion, marked or not."""
+        return self.was_read and (self.lesions > 0 or not self.is_located)
+
 
 class Note(NamedTuple):
     """An exclusion or a warning. Without a `case` it concerns a patient, or else the archive."""

@@ -3,24 +3,20 @@
 from collections.abc import Mapping
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
 
-from breastcad.evaluation.evaluation import Evaluation
-from breastcad.evaluation.intervals import PairedDifference, compare
+from breastcad.evaluation.evaluation import Metrics
+from breastcad.evaluation.intervals import PairedDifference
 
 COLUMNS = ["table", "against", "metric", "value", "against_value", *PairedDifference._fields]
 
 
-def paired_comparison(evaluations: Mapping[str, Evaluation], seed: int) -> pd.DataFrame:
-    """Each later evaluation minus each earlier one, by every metric of `Evaluation.statistics`."""
-    statistics = {name: evaluation.statistics() for name, evaluation in evaluations.items()}
-    patients = sorted(next(iter(evaluations.values())).cases["patient"])
-    everyone = np.ones(len(patients))
-    rows = []
-    for against, table in combinations(evaluations, 2):
-        for metric, first in statistics[table].items():
-            second = statistics[against][metric]
-            difference = compare(first, second, patients, seed)
-            rows.append((table, against, metric, first(everyone), second(everyone), *difference))
+def paired_comparison(metrics: Mapping[str, Metrics], seed: int) -> pd.DataFrame:
+    """Return each later evaluation minus each earlier one, by every metric that both have."""
+    rows = [
+        (table, against, name, first.value, second.value, *first.minus(second, seed))
+        for against, table in combinations(metrics, 2)
+        for name, first in metrics[table].items()
+        if (second := metrics[against].get(name))
+    ]
     return pd.DataFrame(rows, columns=COLUMNS)

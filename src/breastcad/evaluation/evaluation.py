@@ -2,20 +2,27 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from breastcad.evaluation.froc import MISSED, RATES, CaseScores, Froc
-from breastcad.evaluation.intervals import Estimate, Statistic, estimate
-from breastcad.evaluation.patients import patient_metrics, patient_statistics, ratio, share
+from breastcad.evaluation.intervals import Estimate, Metric
+from breastcad.evaluation.patients import patient_metrics, ratio, share
 from breastcad.grouping import grouped
 
-Metrics = dict[str, Estimate]
+Metrics = dict[str, Metric]
 
 AVERAGE_PRECISION = "average_precision"
+FOUND, FALSE = "sensitivity_at_threshold", "false_per_case_at_threshold"
+CANCER_RATE = 0.5
+"""The false findings a case at which the share of cancers marked is reported."""
+CANCERS_MARKED, CANCERS_AT_RATE = "cancers_marked", f"cancers_marked_at_{CANCER_RATE:g}"
+CANCER_AUC, BREAST_AUC = "patient_auc_suspicious", "breast_auc_suspicious"
+FINDINGS_PER_PATIENT = "findings_per_patient"
+UNLOCATED = "breast_label"
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,9 @@ class Evaluation:
 
     Every table has `patient` and the `CASE` columns. Lesions have `found`, and findings have
     `above_threshold`. A branch names the other columns as its users know them, and adds more.
+
+    A case with a lesion that no mark locates has that lesion's label in the column `UNLOCATED`.
+    It counts by patient, and never among the lesions found or the false findings.
     """
 
     CASE: ClassVar[list[str]]
@@ -48,9 +58,29 @@ class Evaluation:
         return self.cases, self.lesions, self.findings
 
     @property
+    def is_located(self) -> "pd.Series[bool]":
+        """By case: whether all its lesions are marked."""
+        return self.cases.reindex(columns=[UNLOCATED], fill_value="")[UNLOCATED] == ""
+
+    @cached_property
+    def located(self) -> Self:
+        """The evaluation of the cases whose lesions are all marked."""
+        return self if self.is_located.all() else self.where(self.is_located)
+
+    @property
+    def cancers(self) -> pd.DataFrame:
+        """The lesions that are not known to be benign."""
+        return self.lesions
+
+    @property
+    def cancer_score(self) -> str:
+        """The column that ranks findings by how likely they are a cancer."""
+        return self.SCORE
+
+    @property
     def false_findings(self) -> pd.DataFrame:
         """Those that pass the threshold and hit no lesion."""
-        findings = self.findings
+        findings = self.located.findings
         return findings[findings["above_threshold"].astype(bool) & findings[self.LESION].isna()]
 
     def where(self, kept: "pd.Series[bool]") -> Self:
@@ -69,75 +99,68 @@ class Evaluation:
 
     def froc(self) -> Froc:
         """The curve, with its cases sorted, so that their order does not depend on the folds."""
-        lesions = self._scores(self.lesions.fillna({self.BEST_SCORE: MISSED}), self.BEST_SCORE)
-        false = self.findings[self.findings[self.LESION].isna()].dropna(subset=self.SCORE)
-        false_scores, none = self._scores(false, self.SCORE), np.empty(0)
+        return self.located._froc(self.located.lesions, self.BEST_SCORE, self.SCORE)
+
+    def cancer_froc(self) -> Froc:
+        """The curve of patients with a marked cancer, each found by her best hit on any of them.
+
+        Findings are ranked by `cancer_score`. One on a benign lesion is neither a hit nor false.
+        """
+        located, score, keys = self.located, self.cancer_score, [*self.CASE, self.LESION]
+        hits = located.findings.dropna(subset=self.LESION).astype({self.LESION: int})
+        best = hits.groupby(keys, as_index=False)[[score]].max().astype({score: float})
+        cancers = located.cancers[list(dict.fromkeys(["patient", *keys]))]
+        cancers = cancers.astype({self.LESION: int}).merge(best, how="left", on=keys)
+        cancers = cancers.sort_values(score, ascending=False).drop_duplicates("patient")
+        return located._froc(cancers, score, score)
+
+    def metrics(self) -> Metrics:
+        """Return the metrics that both branches report."""
+        located, froc, rows = self.located, self.froc(), self.patient_rows()
+        found = located.per_case(located.lesions[located.lesions["found"].astype(bool)])
+        sensitivity = ratio(found, located.per_case(located.lesions))
+        return {
+            **{sensitivity_at(rate): froc.metric(rate) for rate in RATES},
+            FOUND: Metric(sensitivity, list(located.cases["patient"])),
+            FALSE: located.mean_per_case(located.false_findings),
+            **patient_metrics(list(rows.index), rows["diseased"], rows["score"], rows["called"]),
+        }
+
+    def cancer_metrics(self) -> Metrics:
+        """Return the share of patients whose cancer is marked, and what that costs in findings."""
+        cancers, rows = self.located.cancers, self.patient_rows()
+        marked = cancers["found"].astype(bool).groupby(cancers["patient"]).any()
+        return {
+            CANCERS_MARKED: Metric(share(marked), list(marked.index)),
+            CANCERS_AT_RATE: self.cancer_froc().metric(CANCER_RATE),
+            FINDINGS_PER_PATIENT: Metric(share(rows["called"]), list(rows.index)),
+        }
+
+    def mean_per_case(self, rows: pd.DataFrame) -> Metric:
+        return Metric(share(self.per_case(rows)), list(self.cases["patient"]))
+
+    def patient_rows(self) -> pd.DataFrame:
+        """By patient, in order: her lesions, her highest score, and her findings that count."""
+        findings, patients = self.findings, sorted(set(self.cases["patient"]))
+        top = findings.groupby("patient")[self.SCORE].max().reindex(patients)
+        counted = findings[findings["above_threshold"].astype(bool)]
+        lesions = [rows[["patient"]] for rows in (self.lesions, self.cases[~self.is_located])]
+        columns = {"diseased": pd.concat(lesions), "called": counted}
+        counts = {name: rows["patient"].value_counts() for name, rows in columns.items()}
+        return pd.DataFrame(counts).reindex(patients).fillna(0).assign(score=absent_last(top))
+
+    def _froc(self, lesions: pd.DataFrame, lesion_score: str, finding_score: str) -> Froc:
+        lesion_scores = self._scores(lesions.fillna({lesion_score: MISSED}), lesion_score)
+        false = self.findings[self.findings[self.LESION].isna()].dropna(subset=finding_score)
+        false_scores, none = self._scores(false, finding_score), np.empty(0)
         return Froc(
             [
-                CaseScores(patient, lesions.get(key, none), false_scores.get(key, none))
+                CaseScores(patient, lesion_scores.get(key, none), false_scores.get(key, none))
                 for patient, key in sorted(
                     zip(self.cases["patient"], self._keys(self.cases), strict=True)
                 )
             ]
         )
-
-    def by_rate(self, seed: int) -> Metrics:
-        """Lesion sensitivity at each of `RATES` false findings a case."""
-        froc = self.froc()
-        return {sensitivity_at(rate): froc.estimate(rate, seed) for rate in RATES}
-
-    def sensitivity(self, seed: int) -> Estimate:
-        """The share of lesions that are found at the operating threshold."""
-        found = self.per_case(self.lesions[self.lesions["found"].astype(bool)])
-        return self._estimate(ratio(found, self.per_case(self.lesions)), seed)
-
-    def mean_per_case(self, rows: pd.DataFrame, seed: int) -> Estimate:
-        return self._estimate(share(self.per_case(rows)), seed)
-
-    def by_patient(self, seed: int) -> Metrics:
-        """Whether a patient has a lesion: by her findings that count, and by her highest score."""
-        rows = self.patient_rows()
-        return patient_metrics(
-            list(rows.index), rows["diseased"], rows["score"], rows["called"], seed
-        )
-
-    def patient_rows(self) -> pd.DataFrame:
-        """By patient, in order: her lesions, her highest score, and her findings that count."""
-        findings, patients = self.findings, sorted(set(self.cases["patient"]))
-        top = findings.groupby("patient")[self.SCORE].max().reindex(patients).astype(float)
-        counted = findings[findings["above_threshold"].astype(bool)]
-        columns = {"diseased": self.lesions, "called": counted}
-        counts = {name: rows["patient"].value_counts() for name, rows in columns.items()}
-        # With no finding she ranks last, also where another tool's scores are negative.
-        last = top.min() - 1 if top.min() < 0 else 0
-        return pd.DataFrame(counts).reindex(patients).fillna(0).assign(score=top.fillna(last))
-
-    def statistics(self) -> dict[str, Statistic]:
-        """The main metrics, as functions of the weights of the cases, sorted by patient."""
-        froc, rows = self.froc(), self.patient_rows()
-        cases = self.cases["patient"].value_counts().reindex(rows.index).to_numpy()
-        first_case = np.cumsum(cases) - cases
-
-        def totals(table: pd.DataFrame) -> np.ndarray:
-            return table["patient"].value_counts().reindex(rows.index, fill_value=0).to_numpy()
-
-        def of_patients(statistic: Statistic) -> Statistic:
-            return lambda weights: statistic(weights[first_case])
-
-        found = totals(self.lesions[self.lesions["found"].astype(bool)])
-        by_patient = {
-            "sensitivity_at_threshold": ratio(found, rows["diseased"]),
-            "false_per_case_at_threshold": ratio(totals(self.false_findings), cases),
-            **patient_statistics(rows["diseased"] > 0, rows["score"], rows["called"] > 0),
-        }
-        return {
-            **{sensitivity_at(rate): partial(froc.sensitivity, rate) for rate in RATES},
-            AVERAGE_PRECISION: froc.average_precision,
-            **{name: of_patients(statistic) for name, statistic in by_patient.items()},
-        }
-
-    def _estimate(self, statistic: Statistic, seed: int) -> Estimate:
-        return estimate(statistic, self.cases["patient"], seed)
 
     def _keys(self, table: pd.DataFrame) -> pd.MultiIndex:
         return pd.MultiIndex.from_frame(table[self.CASE].astype(str))
@@ -154,8 +177,14 @@ def sensitivity_at(rate: float) -> str:
     return f"sensitivity_at_{rate:g}"
 
 
-def metrics_table(metrics: Metrics) -> pd.DataFrame:
+def absent_last(scores: "pd.Series[Any]") -> "pd.Series[float]":
+    """Fill in a score for each case with no finding, which ranks last even among negative ones."""
+    lowest = scores.astype(float).min()
+    return scores.astype(float).fillna(lowest - 1 if lowest < 0 else 0)
+
+
+def metrics_table(metrics: Metrics, seed: int) -> pd.DataFrame:
     """`metric, false_per_case, value, low, high`, with a rate only where a metric is at one."""
     rates = {sensitivity_at(rate): rate for rate in RATES}
-    rows = [(name, rates.get(name, np.nan), *value) for name, value in metrics.items()]
+    rows = [(name, rates.get(name, np.nan), *each.estimate(seed)) for name, each in metrics.items()]
     return pd.DataFrame(rows, columns=["metric", "false_per_case", *Estimate._fields])

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from breastcad.evaluation.intervals import Estimate, Weights, estimate
+from breastcad.evaluation.intervals import Metric, Weights
 from breastcad.evaluation.matching import NONE, Matches
 
 MISSED = -np.inf
@@ -46,7 +46,7 @@ class Froc:
     """The curve of some cases. A finding counts when its score is at least the threshold."""
 
     def __init__(self, cases: Sequence[CaseScores]) -> None:
-        self.cases = cases
+        self.cases, self.patients = cases, [case.patient for case in cases]
         lesions, self._lesion_case = _pooled([case.lesion_scores for case in cases])
         false, self._false_case = _pooled([case.false_scores for case in cases])
         self._lesions, self._false = lesions, false
@@ -83,8 +83,9 @@ class Froc:
             return threshold
         return max(threshold, float(np.nextafter(needless.max(), np.inf)))
 
-    def estimate(self, rate: float, seed: int) -> Estimate:
-        return estimate(partial(self.sensitivity, rate), (c.patient for c in self.cases), seed)
+    def metric(self, rate: float) -> Metric:
+        """Return the sensitivity at `rate`, ready for an interval or a paired difference."""
+        return Metric(partial(self.sensitivity, rate), self.patients)
 
     def curve(self) -> pd.DataFrame:
         """One point for each distinct score, from the highest down."""

@@ -1,6 +1,6 @@
 """Intervals and tests that resample whole patients, since a patient's results go together."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,6 +29,33 @@ class PairedDifference(NamedTuple):
     low: float
     high: float
     p: float
+
+
+class Metric(NamedTuple):
+    """A statistic, with the patient of each observation that it weighs."""
+
+    statistic: Statistic
+    patients: Sequence[str]
+
+    @property
+    def value(self) -> float:
+        return self.statistic(np.ones(len(self.patients)))
+
+    def estimate(self, seed: int) -> Estimate:
+        return estimate(self.statistic, self.patients, seed)
+
+    def minus(self, other: "Metric", seed: int) -> PairedDifference:
+        """Return the difference, paired by patient. The two may weigh different observations."""
+        split = len(self.patients)
+        return compare(
+            lambda weights: self.statistic(weights[:split]),
+            lambda weights: other.statistic(weights[split:]),
+            [*self.patients, *other.patients],
+            seed,
+        )
+
+
+UNDEFINED = Metric(lambda _: np.nan, ())
 
 
 def estimate(statistic: Statistic, patients: Iterable[str], seed: int) -> Estimate:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from breastcad.cohort.patient_table import PatientTable
 from breastcad.errors import InputError
-from breastcad.evaluation.intervals import Estimate, Statistic, Weights, estimate
+from breastcad.evaluation.intervals import Metric, Statistic, Weights
 
 UNKNOWN = "unknown"
 MAX_GROUPS = 25
@@ -63,27 +63,22 @@ def cohort_table(groups: pd.DataFrame, patients: Sequence[str]) -> pd.DataFrame:
 
 
 def patient_metrics(
-    patients: Sequence[str], diseased: ArrayLike, scores: ArrayLike, called: ArrayLike, seed: int
-) -> dict[str, Estimate]:
-    """Sensitivity, specificity and AUC with intervals, each NaN where its class is absent.
+    patients: Sequence[str], diseased: ArrayLike, scores: ArrayLike, called: ArrayLike
+) -> dict[str, Metric]:
+    """Return the sensitivity, specificity and AUC by patient, each NaN where its class is absent.
 
     Each row of the arguments is a scan or an image. A patient has her highest score, and is
     diseased, or called so, if any of her rows is.
     """
     rows = pd.DataFrame({"diseased": diseased, "score": scores, "called": called})
     each = rows.astype(float).groupby(np.array(list(patients))).max()
-    statistics = patient_statistics(each["diseased"] > 0, each["score"], each["called"] > 0)
-    return {name: estimate(statistic, each.index, seed) for name, statistic in statistics.items()}
-
-
-def patient_statistics(
-    ill: "pd.Series[bool]", scores: ArrayLike, positive: "pd.Series[bool]"
-) -> dict[str, Statistic]:
-    return {
+    ill, positive = each["diseased"] > 0, each["called"] > 0
+    statistics = {
         "patient_sensitivity": share(positive, ill),
         "patient_specificity": share(~positive, ~ill),
-        "patient_auc": auc(ill, scores),
+        "patient_auc": auc(ill, each["score"]),
     }
+    return {name: Metric(statistic, list(each.index)) for name, statistic in statistics.items()}
 
 
 def share(counted: ArrayLike, among: ArrayLike = True) -> Statistic:

@@ -14,8 +14,10 @@ def modality_of_marks(marks: Path) -> Modality:
     if not is_table(marks):
         return "mri"
     read_table(marks, ["patient"])  # A fault in the file is named before any missing column is.
-    is_masses = has_column(marks, "view") and not has_column(marks, "start_slice")
-    return "mammography" if is_masses else "mri"
+    if has_column(marks, "start_slice"):
+        return "mri"
+    by_breast = has_column(marks, "laterality") and not has_column(marks, "mask")
+    return "mammography" if by_breast or has_column(marks, "view") else "mri"
 
 
 def input_settings(modality: Modality, images: Path, marks: Path | None) -> dict[str, str]:

@@ -11,6 +11,7 @@ import PIL.Image
 
 from breastcad.cohort.paths import MammographyPaths
 from breastcad.errors import InputError, UnusableError
+from breastcad.evaluation.evaluation import UNLOCATED, Metrics
 from breastcad.evaluation.matching import NONE, HitRule, Matches
 from breastcad.external.reference import Cells, Reference
 from breastcad.io.user_tables import TableRow
@@ -23,13 +24,14 @@ from breastcad.mammography.prepare.loading.marks import Mark, mark_at, read_mark
 from breastcad.mammography.prepare.outcome import Outcome
 from breastcad.mammography.report.views import CLOSE_UP_MM, TERMS, view_name
 from breastcad.mammography.study.dataset import IMAGE_COLUMNS
-from breastcad.mammography.study.findings import LOST, PairEvaluation
-from breastcad.mammography.study.summary import summarise
+from breastcad.mammography.study.findings import PairEvaluation, with_fates
+from breastcad.mammography.study.summary import described, pair_metrics
 from breastcad.report.pictures import Picture, Shape, ShapeKind, Window, cut, embedded
 from breastcad.settings.mammography_input import MammographyInput
 
 EXTENT = ["radius", *BOX_COLUMNS]
-PLACE = ["x", "y", *EXTENT, "suspicious_score", "call"]
+CANCER_SCORES = ["suspicious_score", "suspicion"]
+PLACE = ["x", "y", *EXTENT, *CANCER_SCORES, "call"]
 LESION_COLUMNS = ["patient", "pair", "mark", "label", "x", "y", "radius", "finding"]
 POINT_MM = 5.0
 """The radius at which a finding with no size is drawn."""
@@ -38,7 +40,7 @@ POINT_MM = 5.0
 class MammographyReference(Reference[PairEvaluation]):
     terms, score = TERMS, "mass_score"
     required = (*KEY_COLUMNS, "x", "y", "mass_score")
-    optional = (*EXTENT, "diameter_mm", "suspicious_score", "call")
+    optional = (*EXTENT, "diameter_mm", *CANCER_SCORES, "call")
 
     def __init__(self, settings: MammographyInput, cache: Path, progress: TextIO | None) -> None:
         pairs, index, _ = find_pairs(settings, MammographyPaths(cache), progress)
@@ -68,13 +70,12 @@ class MammographyReference(Reference[PairEvaluation]):
                 f"{row}: the IoU rule needs the size of the finding in {pair}. Give its "
                 f"diameter_mm, its radius in pixels, or {', '.join(BOX_COLUMNS)}."
             )
-        if row["suspicious_score"]:
-            place |= {"suspicious_score": row.number("suspicious_score"), "call": row["call"]}
-        return place
+        return place | _cancer_scores(row)
 
     def judge(self, findings: pd.DataFrame, rule: HitRule) -> PairEvaluation:
         cases = pd.DataFrame([dict(case) for case in self.cohort.cases if case.was_read])
-        cases = cases.rename(columns={"name": "pair"})[["pair", *IMAGE_COLUMNS]]
+        cases = cases.rename(columns={"name": "pair"})[["pair", *IMAGE_COLUMNS, UNLOCATED]]
+        cases[UNLOCATED] = cases[UNLOCATED].fillna("")
         findings = findings.rename(columns={"case": "pair"})
         findings = findings.reindex(columns=findings.columns.union([*PLACE, "diameter_mm"], False))
         findings["call"] = _calls(findings)
@@ -95,14 +96,16 @@ class MammographyReference(Reference[PairEvaluation]):
                 lesions.append((patient, pair, number, *described, row))
         findings["mark"] = pd.Series(hit, dtype="Int64").mask(hit == NONE)
         table = pd.DataFrame(lesions, columns=LESION_COLUMNS).astype({"finding": int})
-        table = table.join(findings[["mass_score", "above_threshold", "call"]], on="finding")
-        table["found"] = table.pop("above_threshold").eq(True)
-        table["call"] = table["call"].fillna(LOST)
-        return PairEvaluation(cases, table.drop(columns="finding"), findings, self.cohort.excluded)
+        table = table.join(findings[["mass_score", "call"]], on="finding")
+        table = with_fates(table.drop(columns="finding"), findings)
+        return PairEvaluation(cases, table, findings, self.cohort.excluded)
 
-    def metrics(self, evaluation: PairEvaluation, seed: int) -> pd.DataFrame:
-        has_calls = evaluation.findings["suspicious_score"].notna().any()
-        return summarise(evaluation, seed, calls=bool(has_calls))
+    def metrics(self, evaluation: PairEvaluation) -> Metrics:
+        absent = [name for name in CANCER_SCORES if evaluation.findings[name].isna().all()]
+        return pair_metrics(evaluation, absent)
+
+    def described(self, evaluation: PairEvaluation, metrics: Metrics, seed: int) -> pd.DataFrame:
+        return described(evaluation, metrics, seed)
 
     def picture(self, evaluation: PairEvaluation, subject: Cells) -> Picture:
         pair = self.pairs[subject["pair"]]
@@ -169,6 +172,24 @@ class MammographyReference(Reference[PairEvaluation]):
         ring = self._radius(row["pair"], row) * np.exp(np.linspace(0, 2j * np.pi, 48))
         ring += complex(row["x"] + 0.5, row["y"] + 0.5)
         return Shape(kind, [(round(at.real, 1), round(at.imag, 1)) for at in ring.tolist()])
+
+
+def _cancer_scores(row: TableRow) -> dict[str, Any]:
+    """Read a finding's scores of malignancy. Without a `suspicion`, it is the product of two."""
+    scores: dict[str, Any] = {name: row.number(name) for name in CANCER_SCORES if row[name]}
+    if "suspicious_score" not in scores:
+        return scores
+    if not 0 <= scores["suspicious_score"] <= 1:
+        raise row.error("suspicious_score", "but must be a probability, from 0 to 1. Rescale it")
+    if "suspicion" not in scores:
+        if not 0 <= (mass := row.number("mass_score")) <= 1:
+            raise row.error(
+                "mass_score",
+                "but must be from 0 to 1 to be multiplied by suspicious_score. Rescale it, or add "
+                "a column suspicion, in any range, that ranks findings as cancers",
+            )
+        scores["suspicion"] = mass * scores["suspicious_score"]
+    return scores | {"call": row["call"]}
 
 
 def _calls(findings: pd.DataFrame) -> "pd.Series[str]":

@@ -10,6 +10,7 @@ import PIL.Image
 from breastcad.cohort.case import Note
 from breastcad.cohort.paths import MriPaths
 from breastcad.errors import InputError, UnusableError
+from breastcad.evaluation.evaluation import Metrics
 from breastcad.evaluation.matching import HitRule
 from breastcad.external.reference import Cells, Reference
 from breastcad.geometry.grids import Box, DukeBox, point
@@ -25,7 +26,7 @@ from breastcad.mri.prepare.sketches import Sketches
 from breastcad.mri.prepare.volumes import lay_out, read_slices
 from breastcad.mri.report.views import CLOSE_UP_MM, TERMS
 from breastcad.mri.study.findings import CENTRE, ScanEvaluation, match
-from breastcad.mri.study.metrics import metrics
+from breastcad.mri.study.metrics import described, scan_metrics
 from breastcad.report.pictures import Picture, Shape, ShapeKind, Window, cut, embedded
 from breastcad.settings.mri_preparation import MriInput
 
@@ -99,8 +100,11 @@ class MriReference(Reference[ScanEvaluation]):
         # A side is told from the body's midline, which only the pixels show.
         return ScanEvaluation(cases, lesions.drop(columns="side"), findings)
 
-    def metrics(self, evaluation: ScanEvaluation, seed: int) -> pd.DataFrame:
-        return metrics(evaluation, self.cohort.excluded, seed)
+    def metrics(self, evaluation: ScanEvaluation) -> Metrics:
+        return scan_metrics(evaluation)
+
+    def described(self, evaluation: ScanEvaluation, metrics: Metrics, seed: int) -> pd.DataFrame:
+        return described(evaluation, metrics, self.cohort.excluded, seed)
 
     def picture(self, evaluation: ScanEvaluation, subject: Cells) -> Picture:
         key = subject["patient"], subject["study"]

@@ -9,7 +9,13 @@ from typing import Any
 import pandas as pd
 
 from breastcad.errors import UnusableError
-from breastcad.evaluation.evaluation import AVERAGE_PRECISION, Evaluation, sensitivity_at
+from breastcad.evaluation.evaluation import (
+    AVERAGE_PRECISION,
+    FALSE,
+    FOUND,
+    Evaluation,
+    sensitivity_at,
+)
 from breastcad.evaluation.froc import RATES
 from breastcad.evaluation.patients import roc
 from breastcad.external.scoring import ScoredTables
@@ -32,7 +38,7 @@ from breastcad.report.page import (
     count_tile,
 )
 from breastcad.report.pictures import Picture
-from breastcad.report.scores import FALSE, FOUND, MetricRow, ReportedMetrics, scores_table
+from breastcad.report.scores import MetricRow, ReportedMetrics, scores_table
 from breastcad.report.words import counted, number, probability
 
 MISSES_SHOWN, FALSE_SHOWN = 8, 4

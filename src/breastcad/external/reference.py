@@ -10,7 +10,7 @@ import pandas as pd
 from breastcad.cohort.case import Note
 from breastcad.cohort.cohort import Cohort
 from breastcad.errors import InputError
-from breastcad.evaluation.evaluation import Evaluation
+from breastcad.evaluation.evaluation import Evaluation, Metrics
 from breastcad.evaluation.matching import HitRule
 from breastcad.io.spreadsheets import Limits
 from breastcad.io.user_tables import TableRow, read_table, refuse_altered_ids
@@ -48,8 +48,12 @@ class Reference(ABC, Generic[Judged]):
         """`findings` run from the best down, and their column `case` names a case that counts."""
 
     @abstractmethod
-    def metrics(self, evaluation: Judged, seed: int) -> pd.DataFrame:
-        """As `breastcad predict` gives them."""
+    def metrics(self, evaluation: Judged) -> Metrics:
+        """Return those of `breastcad predict` that the table's scores allow."""
+
+    @abstractmethod
+    def described(self, evaluation: Judged, metrics: Metrics, seed: int) -> pd.DataFrame:
+        """Return `metrics` as the rows of `metrics.csv`."""
 
     @abstractmethod
     def picture(self, evaluation: Judged, subject: Cells) -> Picture:

@@ -12,8 +12,8 @@ from breastcad.cohort.cohort import write_notes
 from breastcad.cohort.paths import ExternalPaths, Modality
 from breastcad.errors import InputError
 from breastcad.evaluation.comparison import paired_comparison
-from breastcad.evaluation.evaluation import AVERAGE_PRECISION, Evaluation
-from breastcad.evaluation.intervals import estimate
+from breastcad.evaluation.evaluation import AVERAGE_PRECISION, Evaluation, Metrics
+from breastcad.evaluation.intervals import Metric
 from breastcad.evaluation.matching import HitRule
 from breastcad.external.reference import Reference
 from breastcad.io.result_tables import write_frame
@@ -93,22 +93,23 @@ def score_tables(
     for name, path in tables.items():
         evaluations[name], notes = reference.evaluate(path, rule, threshold)
         warnings += notes
+    metrics = {name: _metrics(reference, each) for name, each in evaluations.items()}
+    rows = {name: reference.described(evaluations[name], metrics[name], seed) for name in tables}
     return ScoredTables(
         reference,
         rule,
         evaluations,
-        _stacked({name: _metrics(reference, each, seed) for name, each in evaluations.items()}),
+        _stacked(rows),
         _stacked({name: each.froc().curve() for name, each in evaluations.items()}),
-        paired_comparison(evaluations, seed) if len(evaluations) > 1 else None,
+        paired_comparison(metrics, seed) if len(evaluations) > 1 else None,
         warnings,
     )
 
 
-def _metrics(reference: Reference[Any], evaluation: Evaluation, seed: int) -> pd.DataFrame:
-    table, froc = reference.metrics(evaluation, seed), evaluation.froc()
-    precision = estimate(froc.average_precision, (case.patient for case in froc.cases), seed)
-    added = {"metric": AVERAGE_PRECISION, "false_per_case": float("nan"), **precision._asdict()}
-    return pd.concat([table, table[:1].assign(**added)], ignore_index=True)
+def _metrics(reference: Reference[Any], evaluation: Evaluation) -> Metrics:
+    froc = evaluation.froc()
+    precision = Metric(froc.average_precision, froc.patients)
+    return reference.metrics(evaluation) | {AVERAGE_PRECISION: precision}
 
 
 def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

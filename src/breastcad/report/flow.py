@@ -35,8 +35,10 @@ def patient_flow(
         FlowStage(f"{number(len(tested))} tested", []),
     ]
     ends = {}
-    for ill, words in ((True, "with a marked lesion"), (False, "without a lesion")):
-        group = [rows for rows in tested if bool(rows.lesions) == ill]
+    unmarked = any(rows.has_lesion and not rows.lesions for rows in tested)
+    diseased = "with a lesion" if unmarked else "with a marked lesion"
+    for ill, words in ((True, diseased), (False, "without a lesion")):
+        group = [rows for rows in tested if rows.has_lesion == ill]
         flagged = sum(bool(rows.counted) for rows in group)
         ends[f"{number(len(group))} {words}"] = [
             f"{number(flagged)} with a finding",

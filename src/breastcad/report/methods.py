@@ -16,12 +16,13 @@ def patients(results: BranchResults[Any]) -> str:
     )
     if not any(case.was_read for case in cases):
         return text
-    ill = {case.patient for case in cases if case.lesions}
+    ill = {case.patient for case in cases if case.has_lesion}
+    marked = {case.patient for case in cases if case.lesions}
     lesions = counted(sum(case.lesions for case in cases), terms.lesion)
-    return (
-        f"{text} There were {lesions} in {counted(len(ill), 'patient')}, and "
-        f"{number(len(cohort.used - ill))} had none."
-    )
+    text = f"{text} There were {lesions} in {counted(len(marked), 'patient')}, "
+    if unmarked := len(ill - marked):
+        text += f"{number(unmarked)} had a lesion that was known only by its breast, "
+    return f"{text}and {number(len(cohort.used - ill))} had none."
 
 
 def division(split: Split, otherwise: str) -> str:

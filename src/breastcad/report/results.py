@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf, isnan
 from operator import attrgetter
@@ -61,10 +61,13 @@ class BranchResults(Generic[BranchFinding]):
     report: ReportPaths
     caveats: Sequence[str] = ()
     """What the summary must say for its figures to be read rightly."""
+    suspicions: Mapping[str, float] = field(default_factory=dict)
+    """Each patient's highest, where the model gives one."""
+    percentiles: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def patients(self) -> dict[str, PatientRows[BranchFinding]]:
-        """Everyone with a usable case, from the highest score down."""
+        """Everyone with a usable case, from the highest suspicion down, or else score."""
         by_patient = attrgetter("patient")
         findings, lesions = grouped(self.findings, by_patient), grouped(self.lesions, by_patient)
         warnings = grouped(self.cohort.warnings, by_patient)
@@ -78,10 +81,13 @@ class BranchResults(Generic[BranchFinding]):
                 lesions.get(patient, []),
                 [*exclusions.get(patient, []), *warnings.get(patient, [])],
                 thresholds.get(patient) if isinstance(thresholds, Mapping) else thresholds,
+                self.suspicions.get(patient),
+                self.percentiles.get(patient),
             )
             for patient, cases in self.cohort.by_patient.items()
         ]
         everyone.sort(key=lambda rows: inf if rows.score is None else -rows.score)
+        everyone.sort(key=lambda rows: inf if rows.suspicion is None else -rows.suspicion)
         return {rows.patient: rows for rows in everyone}
 
     @cached_property
@@ -136,7 +142,7 @@ class BranchResults(Generic[BranchFinding]):
         worst_first = sorted(self.lesions, key=lambda row: -inf if isnan(row.score) else row.score)
         missed = [row for row in worst_first if not row.found]
         found = [row for row in reversed(worst_first) if row.found]
-        read = {(case.patient, case.name) for case in self.cohort.cases if case.was_read}
+        read = {(case.patient, case.name) for case in self.cohort.cases if case.is_located}
         false = [
             row
             for row in self.counted_findings

@@ -1,14 +1,25 @@
 """Results against the marks, in the same words for both branches."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from math import isnan
+from math import isnan, nan
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
-from breastcad.evaluation.evaluation import AVERAGE_PRECISION, sensitivity_at
+from breastcad.evaluation.evaluation import (
+    AVERAGE_PRECISION,
+    BREAST_AUC,
+    CANCER_AUC,
+    CANCER_RATE,
+    CANCERS_AT_RATE,
+    CANCERS_MARKED,
+    FALSE,
+    FINDINGS_PER_PATIENT,
+    FOUND,
+    sensitivity_at,
+)
 from breastcad.evaluation.froc import RATES
 from breastcad.evaluation.patients import roc
 from breastcad.grouping import grouped
@@ -33,8 +44,9 @@ from breastcad.report.views import MetricLabel, Terms
 from breastcad.report.words import Measure, counted, decimal, heading, number, percent
 
 HEADLINE_RATES = (0.5, 1.0, 2.0)
-FOUND, FALSE = "sensitivity_at_threshold", "false_per_case_at_threshold"
 CLEARED = "patient_specificity"
+BY_BREAST = (BREAST_AUC, CANCER_AUC, "patient_sensitivity")
+"""The headline where no lesion is marked, and breasts are labelled."""
 INTERVALS = "Ranges are 95 % intervals, from a bootstrap over patients (exact at 0 and 100 %)."
 
 
@@ -76,6 +88,13 @@ class ReportedMetrics(NamedTuple):
             },
             FOUND: MetricLabel("Sensitivity at the threshold", percent),
             FALSE: MetricLabel(f"False findings per {self.terms.case} at the threshold", decimal),
+            CANCERS_MARKED: MetricLabel(
+                "Patients whose cancer is marked at the threshold", percent
+            ),
+            CANCERS_AT_RATE: MetricLabel(
+                f"Patients whose cancer is marked at {self._rate(CANCER_RATE)}", percent
+            ),
+            FINDINGS_PER_PATIENT: MetricLabel("Findings per patient at the threshold", decimal),
             "patient_sensitivity": MetricLabel(
                 "Patients with a lesion who have a finding", percent
             ),
@@ -86,23 +105,24 @@ class ReportedMetrics(NamedTuple):
         }
 
     def measure(self, metric: str) -> Measure:
-        row = self.rows[metric]
+        if (row := self.rows.get(metric)) is None:
+            return self.labels[metric].form(nan, nan, nan)
         return self.labels[metric].form(row.value, row.low, row.high)
 
     def answer(self, results: BranchResults[Any], whose: str) -> list[Block]:
         """The first thing on the page. `whose` says which patients were scored."""
         false, counts = self.measure(FALSE).text, self.rows[FOUND]
-        healthy = [r for r in results.patients.values() if r.false is not None and not r.lesions]
+        healthy = [r for r in results.patients.values() if r.is_scored and not r.has_lesion]
         cleared = sum(not rows.counted for rows in healthy)
+        marks = {
+            **{sensitivity_at(rate): f"found at {self._rate(rate)}" for rate in HEADLINE_RATES},
+            FOUND: f"found at the threshold, with {false} false per {self.terms.case}",
+        }
+        shown = {CANCERS_MARKED: "of patients with cancer have it marked", **marks}
+        if not counts.lesions and BREAST_AUC in self.rows:
+            shown = {name: self.labels[name].text for name in BY_BREAST}
         tiles = [
-            *(
-                Tile(self.measure(sensitivity_at(rate)), f"found at {self._rate(rate)}")
-                for rate in HEADLINE_RATES
-            ),
-            Tile(
-                self.measure(FOUND),
-                f"found at the threshold, with {false} false per {self.terms.case}",
-            ),
+            *(Tile(self.measure(name), text) for name, text in shown.items() if name in self.rows),
             Tile(
                 self.measure(CLEARED),
                 f"of healthy patients get no finding: {number(cleared)} of {number(len(healthy))}"
@@ -125,6 +145,10 @@ class ReportedMetrics(NamedTuple):
     def sentence(self, whose: str) -> str:
         row, found = self.rows[sensitivity_at(1)], self.measure(sensitivity_at(1))
         patients = counted(row.patients, "patient")
+        if not row.lesions and BREAST_AUC in self.rows and not isnan(self.rows[BREAST_AUC].value):
+            auc = self.measure(BREAST_AUC)
+            interval = f" (95 % interval {auc.interval})" if auc.interval else ""
+            return f"The AUC of cancer by breast was {auc.text}{interval}, in {patients} {whose}."
         if isnan(row.value):
             reason = row.note or "undefined: no lesion is marked"
             return f"In {patients} {whose}, sensitivity is {reason}."
@@ -148,7 +172,7 @@ def scores_table(title: str, columns: Mapping[str, ReportedMetrics]) -> Table:
         f"{first.terms.lesion.capitalize()}s": [row.lesions for row in counts],
     }
     for metric, label in first.labels.items():
-        if metric in first.rows:
+        if any(metric in scores.rows for scores in columns.values()):
             cells[label.text] = [scores.measure(metric) for scores in columns.values()]
     rows = [
         {"Measure": label, **dict(zip(columns, row, strict=True))} for label, row in cells.items()
@@ -205,8 +229,8 @@ def study_chapter(
 
 def patient_roc(results: BranchResults[Any]) -> Iterator[Chart]:
     """The curve of each patient's highest score, if there are patients of both classes."""
-    scored = [rows for rows in results.patients.values() if rows.false is not None]
-    curve = roc([bool(rows.lesions) for rows in scored], [rows.score or 0 for rows in scored])
+    scored = [rows for rows in results.patients.values() if rows.is_scored]
+    curve = roc([rows.has_lesion for rows in scored], [rows.score or 0 for rows in scored])
     if len(curve):
         yield Chart(
             charts.roc({"": curve}), "ROC by patient", "Each patient has her highest score."

@@ -90,7 +90,7 @@ def test_a_header_that_contradicts_the_table_is_a_warning(archive, tags, doubt):
         ("w,L,CC,other.png", "", "row 3 is for w L CC, as row 2 is"),
         ("v,L,CC,a.png,,70", "", "pixel_mm is '70', but must be from 0.01 to 2 mm"),
         ("v,L,XCCL,a.png", "", "view is 'XCCL'"),
-        ("", "w,L,CC,malignant,1,1,1", "row 2: label is 'malignant'"),
+        ("", "w,L,CC,cyst,1,1,1", "row 2: label is 'cyst'"),
         ("", "w,L,CC,benign", "neither x, y and radius nor a mask"),
         ("", "w,L,CC,benign,1,1,-4", "radius is '-4'"),
         ("", "w,,,benign,1,1,4", "laterality is empty"),

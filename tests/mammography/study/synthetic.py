@@ -25,6 +25,7 @@ def random_study(
     images = images.set_axis((images["patient"] + "_L_CC").rename("pair")).assign(
         laterality="L", view="CC", study="", prior_kind="earlier_visit", was_read=True, density=""
     )
+    images["breast_label"] = ""
     images["age"], images["pixel_mm"], images["phantom"] = None, 1.0, False
     images["fingerprints"] = [[f"image {seed}/{number}"] for number in range(patients)]
     images["hashes"] = [[sha256(marks[0].encode()).hexdigest()] for marks in images["fingerprints"]]

@@ -181,7 +181,7 @@ def _write_manifests(paths: MammographyPaths, pairs: Sequence[Pair], marks_apart
     remove_other_manifests(paths, {pair.name for pair in pairs})
     digest = hashlib.sha256()
     for pair in pairs:
-        manifest = pair.model_copy(update={"was_read": False, "marks": ()}) if marks_apart else pair
+        manifest = pair.unread() if marks_apart else pair
         manifest.write(paths.manifest(pair.name))
         digest.update(pair.as_json().encode())
     if marks_apart:

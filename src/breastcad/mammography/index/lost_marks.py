@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from breastcad.cohort.case import Note
 from breastcad.grouping import grouped
-from breastcad.mammography.index.manifest import Label, ViewKey
+from breastcad.mammography.index.manifest import Label, Laterality, ViewKey
 
 
 class LostMark(NamedTuple):
@@ -14,6 +14,12 @@ class LostMark(NamedTuple):
 
     key: ViewKey
     label: Label
+    whole_breast: bool = False
+    """Whether it is the label of a breast that has no image. The key's view then means nothing."""
+
+    @classmethod
+    def of_breast(cls, patient: str, laterality: Laterality, label: Label) -> Self:
+        return cls(ViewKey(patient, laterality, "CC"), label, whole_breast=True)
 
     @property
     def patient(self) -> str:
@@ -38,6 +44,12 @@ def unscorable(kept: Mapping[ViewKey, Label | None], lost: Iterable[LostMark]) -
 
 
 def _reason(mark: LostMark) -> str:
+    if mark.whole_breast:
+        return (
+            f"Her {mark.key.laterality} breast has a {mark.label} lesion and no usable image, so "
+            "this view is left out of training and scoring: it would understate her diagnosis. "
+            "Add that breast's images, or fix its row."
+        )
     return (
         f"Her {mark.label} mass in the {mark.key.laterality} {mark.key.view} view cannot be used, "
         "so this view is left out of training and scoring: it would count as normal. "

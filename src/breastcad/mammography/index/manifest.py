@@ -1,7 +1,10 @@
 """What the index writes: a manifest for each pair, and `index.json` for the whole archive."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
+
+from pydantic import Field
 
 from breastcad.cohort.case import Case, fingerprint
 from breastcad.cohort.cohort import Cohort
@@ -16,6 +19,11 @@ PriorKind = Literal["earlier_visit", "other_breast", "none"]
 
 SMALLEST_PIXEL_MM = 0.01
 LARGEST_PIXEL_MM = 2.0
+
+
+def worst(labels: Collection[str | None]) -> Label | None:
+    """Return the more severe of the labels of lesions, or None if there is neither."""
+    return "suspicious" if "suspicious" in labels else "benign" if "benign" in labels else None
 
 
 class ViewKey(NamedTuple):
@@ -109,6 +117,11 @@ class Pair(Record, frozen=True):
     was_read: bool = False
     """Whether `marks` is a radiologist's whole answer. Unmarked is not normal."""
     marks: tuple[CircleMark | BoxMark | MaskMark | OutlineMark, ...] = ()
+    breast_label: Label | None = Field(None, exclude_if=lambda label: label is None)
+    """The label of a lesion that this breast has somewhere, and that no mark locates.
+
+    It is written only where it is set, since any change to a manifest prepares its pair again.
+    """
 
     @property
     def key(self) -> ViewKey:
@@ -120,8 +133,16 @@ class Pair(Record, frozen=True):
 
     @property
     def worst_label(self) -> Label | None:
-        labels = {mark.label for mark in self.marks}
-        return "suspicious" if "suspicious" in labels else "benign" if labels else None
+        return worst({self.breast_label, *(mark.label for mark in self.marks)})
+
+    @property
+    def is_located(self) -> bool:
+        """Whether it was read and all its lesions are marked, so that the rest is normal tissue."""
+        return self.was_read and not self.breast_label
+
+    def unread(self) -> Self:
+        """Return the pair without anything that the table of masses says of it."""
+        return self.model_copy(update={"was_read": False, "marks": (), "breast_label": None})
 
 
 class ReadPairs(Record, frozen=True):
@@ -144,6 +165,13 @@ class IndexedPair(Case, frozen=True):
     age: int | None
     density: str
     worst_label: Label | None = None
+    """The worst of its marks and its `breast_label`."""
+    breast_label: Label | None = Field(None, exclude_if=lambda label: label is None)
+    """As in the manifest: the label of a lesion in this breast that no mark locates."""
+
+    @property
+    def is_located(self) -> bool:
+        return self.was_read and not self.breast_label
 
     @property
     def key(self) -> ViewKey:

@@ -8,7 +8,7 @@ from breastcad.grouping import grouped
 from breastcad.io.records import Record
 from breastcad.io.user_tables import loose_id, refuse_altered_ids
 from breastcad.mammography.index.lost_marks import LostMark
-from breastcad.mammography.index.manifest import Pair
+from breastcad.mammography.index.manifest import Pair, worst
 from breastcad.mammography.index.survey import Exclusion, Found, InputWarning
 from breastcad.mammography.index.user_tables import MassRow
 
@@ -43,6 +43,8 @@ def _stray_rows(rows: Sequence[MassRow], women: Mapping[str, object]) -> Iterato
         yield _not_used(row, f"the patient {row.patient} has no pair of images{hint}")
         if row.key and row.mark:
             yield from (LostMark(row.key._replace(patient=each), row.mark.label) for each in meant)
+        elif row.breast and (label := row.breast.label):
+            yield from (LostMark.of_breast(each, row.breast.laterality, label) for each in meant)
 
 
 def _mark_woman(pairs: Sequence[Pair], rows: Sequence[MassRow], marked_day: str) -> Iterator[Found]:
@@ -63,11 +65,35 @@ def _mark_woman(pairs: Sequence[Pair], rows: Sequence[MassRow], marked_day: str)
         elif row.key and row.mark and not (pair and _is_of(row, pair)):
             yield _not_used(row, f"she has no {row.key.laterality} {row.key.view} pair")
             yield LostMark(row.key, row.mark.label)
+        elif row.breast and not any(_labels_breast(row, each) for each in pairs):
+            if label := row.breast.label:
+                yield _not_used(row, f"she has no pair of the {row.breast.laterality} breast")
+                yield LostMark.of_breast(patient, row.breast.laterality, label)
         else:
             placed.append(row)
-    for pair in pairs:
-        marks = dict.fromkeys(row.mark for row in placed if row.key == pair.key)
-        yield pair.model_copy(update={"was_read": bool(rows), "marks": tuple(marks)})
+    # A label of one breast says nothing of the other, where any other row is a whole reading.
+    wholly_read = any(not row.breast for row in rows)
+    yield from (_marked(pair, placed, wholly_read) for pair in pairs)
+
+
+def _marked(pair: Pair, rows: Sequence[MassRow], wholly_read: bool) -> Pair:
+    """Give a pair its marks, and the label of any lesion that no mark in its breast locates."""
+    stated = {row.breast.label for row in rows if row.breast and _labels_breast(row, pair)}
+    located = {
+        row.mark.label
+        for row in rows
+        if row.mark and row.key and row.key.laterality == pair.laterality
+    }
+    reading = {
+        "was_read": wholly_read or bool(stated),
+        "marks": tuple(dict.fromkeys(row.mark for row in rows if row.key == pair.key)),
+        "breast_label": worst(stated - located),
+    }
+    return pair.model_copy(update=reading)
+
+
+def _labels_breast(row: MassRow, pair: Pair) -> bool:
+    return row.breast is not None and row.breast.laterality == pair.laterality and _is_of(row, pair)
 
 
 def _is_of(row: MassRow, pair: Pair) -> bool:

@@ -17,6 +17,7 @@ from breastcad.mammography.index.manifest import (
     CircleMark,
     ImageSource,
     Label,
+    Laterality,
     MaskMark,
     ViewKey,
 )
@@ -25,6 +26,13 @@ from breastcad.settings.mammography_input import MammographyInput
 KEY_COLUMNS = ("patient", "laterality", "view")
 CIRCLE_COLUMNS = ("x", "y", "radius")
 BOX_COLUMNS = ("x_min", "y_min", "x_max", "y_max")
+PLACE_COLUMNS = (*CIRCLE_COLUMNS, *BOX_COLUMNS, "mask")
+LABELS: dict[str, Label | None] = {
+    "benign": "benign",
+    "suspicious": "suspicious",
+    "malignant": "suspicious",
+    "normal": None,
+}
 IMAGE_SUFFIX = re.compile(r"\.(dcm|dicom|png|jpe?g|tiff?|pgm)$", re.IGNORECASE)
 NOT_A_PRIOR = re.compile(r"mask|roi|seg|overlay|crop|annot|label|thumb", re.IGNORECASE)
 """Headings of other image files that a table of pairs may list."""
@@ -40,12 +48,21 @@ class PairRow(NamedTuple):
     prior: ImageSource | None
 
 
+class BreastLabel(NamedTuple):
+    """What a row with no view or place says of a whole breast."""
+
+    laterality: Laterality
+    label: Label | None
+    """None if the breast is normal."""
+
+
 class MassRow(NamedTuple):
     row: TableRow
     key: ViewKey | None
     mark: CircleMark | BoxMark | MaskMark | None
-    """Both are None in the row of a woman who was read and has no mass."""
+    """Both are None in the row of a woman who was read and has no mass, or of a whole breast."""
     study: str
+    breast: BreastLabel | None = None
 
     @property
     def patient(self) -> str:
@@ -95,19 +112,52 @@ def _refuse_misnamed_priors(rows: Sequence[TableRow], known: Sequence[str]) -> N
 
 
 def read_mass_table(path: Path | None, warn: Warn = log.info) -> list[MassRow]:
-    optional = (*CIRCLE_COLUMNS, *BOX_COLUMNS, "mask", "segment", "study")
-    rows = read_table(path, (*KEY_COLUMNS, "label"), optional, warn) if path else []
-    return [_mass(row) for row in rows]
+    """Read the table of masses, whose rows are marks, labels of whole breasts, or normal women.
+
+    In a table that labels no breast's lesion, a `normal` row speaks for the whole woman.
+    """
+    optional = ("view", *PLACE_COLUMNS, "segment", "study")
+    rows = read_table(path, ("patient", "laterality", "label"), optional, warn) if path else []
+    masses = [_mass(row) for row in rows]
+    if any(mass.breast for mass in masses):
+        masses = [_with_normal_breast(mass) for mass in masses]
+        _refuse_contradictions(masses)
+    return masses
 
 
 def _mass(row: TableRow) -> MassRow:
     row.text("patient")
-    if row.choice("label", ("benign", "suspicious", "normal")) == "normal":
-        if any(row[column] for column in (*CIRCLE_COLUMNS, *BOX_COLUMNS, "mask")):
+    label = LABELS[row.choice("label", list(LABELS))]
+    has_place = any(row[column] for column in PLACE_COLUMNS)
+    if not label:
+        if has_place:
             raise row.error("label", "but the row has a mark. Label it benign or suspicious")
         return MassRow(row, None, None, row["study"])
-    labels: tuple[Label, ...] = ("benign", "suspicious")
-    return MassRow(row, view_key(row), _mark(row, row.choice("label", labels)), row["study"])
+    if not has_place and not row["view"]:
+        return MassRow(row, None, None, row["study"], BreastLabel(_laterality(row), label))
+    if "view" not in row.headings:
+        raise InputError(f"{row.path.name} has no column view, which the mark in {row} needs.")
+    return MassRow(row, view_key(row), _mark(row, label), row["study"])
+
+
+def _with_normal_breast(mass: MassRow) -> MassRow:
+    if mass.mark or mass.breast or mass.row["view"] or not mass.row["laterality"]:
+        return mass
+    return mass._replace(breast=BreastLabel(_laterality(mass.row), None))
+
+
+def _refuse_contradictions(masses: Sequence[MassRow]) -> None:
+    normal = {
+        (mass.patient, mass.study, mass.breast.laterality): mass.row
+        for mass in masses
+        if mass.breast and not mass.breast.label
+    }
+    for mass in (mass for mass in masses if mass.mark or (mass.breast and mass.breast.label)):
+        if other := normal.get((mass.patient, mass.study, _laterality(mass.row))):
+            raise InputError(
+                f"{mass.row} gives a lesion to a breast of {mass.patient} that row {other.line} "
+                "calls normal. Remove the wrong row."
+            )
 
 
 def _mark(row: TableRow, label: Label) -> CircleMark | BoxMark | MaskMark:
@@ -122,7 +172,7 @@ def _mark(row: TableRow, label: Label) -> CircleMark | BoxMark | MaskMark:
     if not any(row[column] for column in CIRCLE_COLUMNS):
         raise InputError(
             f"{row} has a {label} mass, but neither x, y and radius nor a mask, nor a box of "
-            f"{', '.join(BOX_COLUMNS)}."
+            f"{', '.join(BOX_COLUMNS)}. To label the whole breast, leave its view empty."
         )
     x, y, radius = (row.number(column) for column in CIRCLE_COLUMNS)
     if radius < 1:
@@ -131,8 +181,12 @@ def _mark(row: TableRow, label: Label) -> CircleMark | BoxMark | MaskMark:
 
 
 def view_key(row: TableRow) -> ViewKey:
-    left = row.choice("laterality", ("L", "R", "left", "right")) in ("L", "left")
-    return ViewKey(row.text("patient"), "L" if left else "R", row.choice("view", ("CC", "MLO")))
+    laterality = _laterality(row)
+    return ViewKey(row.text("patient"), laterality, row.choice("view", ("CC", "MLO")))
+
+
+def _laterality(row: TableRow) -> Laterality:
+    return "L" if row.choice("laterality", ("L", "R", "left", "right")) in ("L", "left") else "R"
 
 
 def _pixel_size(row: TableRow, column: str) -> float | None:

@@ -30,8 +30,9 @@ def apply_marks(paths: MammographyPaths) -> None:
         features = paths.features(pair.name)
         regions = read_frame(features, ["change"])
         hits = [mark_at(marks, x, y) for x, y in zip(regions["x"], regions["y"], strict=True)]
+        unmarked = "normal" if pair.is_located else ""
         regions["mark"] = np.array(hits, object)
-        regions["label"] = ["normal" if hit is None else marks[hit].label for hit in hits]
+        regions["label"] = [unmarked if hit is None else marks[hit].label for hit in hits]
         write_frame(copy.with_name(features.name), regions)
         breast = _breast(paths, pair, outcome) if marks else None
         measured = [_measured(mark, breast, outcome) for mark in marks if breast]

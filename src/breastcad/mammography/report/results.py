@@ -2,6 +2,8 @@
 
 import csv
 from collections.abc import Iterator, Mapping, Sequence
+from math import isnan, nan
+from typing import NamedTuple
 
 from breastcad.cohort.paths import EvaluationPaths, MammographyPaths, ReportPaths
 from breastcad.io.result_tables import read_rows
@@ -15,6 +17,11 @@ CONDITIONAL = (
     "A call of benign or suspicious holds only if the finding is a mass: round 2 never sees normal "
     "tissue, and gives a false finding one of the two calls as well. Go by the score first."
 )
+
+
+class PercentileRow(NamedTuple):
+    patient: str
+    percentile: float = nan
 
 
 def read_results(
@@ -35,11 +42,13 @@ def read_results(
         pairs = sorted(cohort.by_patient[patient], key=lambda pair: pair.laterality == "L")
         return [PairView(paths, pair) for pair in pairs]
 
-    findings = shown(read_findings(tables))
+    every = list(read_findings(tables))
     lesions = list(read_rows(tables.lesions, PairLesion)) if scored else []
     remarks = list(_remarks(cohort))
     return BranchResults(
-        TERMS, paths, cohort, findings, lesions, thresholds, views, report, remarks
+        *(TERMS, paths, cohort, shown(every), lesions, thresholds, views, report, remarks),
+        suspicions=_suspicions(every),
+        percentiles=_percentiles(tables) if tables == paths.predicted else {},
     )
 
 
@@ -56,6 +65,16 @@ def measured_features(paths: MammographyPaths, findings: Sequence[PairFinding]) 
     return [*names, "views_mass", "views_suspicious"] if "network_mass" in names else names
 
 
+def _suspicions(findings: Sequence[PairFinding]) -> dict[str, float]:
+    scored = sorted((row.suspicion, row.patient) for row in findings if not isnan(row.suspicion))
+    return {patient: suspicion for suspicion, patient in scored}
+
+
+def _percentiles(tables: EvaluationPaths) -> dict[str, float]:
+    rows = read_rows(tables.patient_scores, PercentileRow)
+    return {patient: percentile for patient, percentile in rows if not isnan(percentile)}
+
+
 def _remarks(cohort: PairCohort) -> Iterator[str]:
     marked = [pair for pair in cohort.cases if pair.was_read and pair.lesions]
     if marked:
@@ -63,6 +82,12 @@ def _remarks(cohort: PairCohort) -> Iterator[str]:
         yield (
             "A mass has a mark in each view that shows it, and counts in each. The "
             f"{counted(sum(pair.lesions for pair in marked), 'mark')} lie in {breasts}."
+        )
+    read = [pair for pair in cohort.cases if pair.was_read]
+    if unlocated := {(pair.patient, pair.laterality) for pair in read if not pair.is_located}:
+        yield (
+            f"Breasts with a lesion that no mark locates: {number(len(unlocated))}. They count by "
+            "breast and by patient, but not among the marks found or the false findings."
         )
     yield CONDITIONAL
     if lacking := sum(pair.prior_kind != "earlier_visit" for pair in cohort.cases):

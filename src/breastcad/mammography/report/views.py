@@ -67,6 +67,7 @@ METRICS = {
     "patient_sensitivity_suspicious": ("Patients with a suspicious mass and such a call", percent),
     "patient_specificity_suspicious": ("Patients without one who have no such call", percent),
     "patient_auc_suspicious": ("AUC by patient, for a suspicious mass", decimal),
+    "breast_auc_suspicious": ("AUC by breast, for a suspicious mass", decimal),
 }
 TERMS = Terms(
     "Mammography",
@@ -96,6 +97,7 @@ class PairFinding(NamedTuple):
     mark: int | None
     mass: int | None = None
     prior_diameter_mm: float = nan
+    suspicion: float = nan
 
     @property
     def case(self) -> str:
@@ -234,8 +236,10 @@ def _contour(outline: Polygon) -> Contour:
 
 
 def _facts(finding: PairFinding) -> Iterator[tuple[str, str]]:
+    if not isnan(finding.suspicion):
+        yield "Suspicion", number(finding.suspicion)
     if not isnan(finding.suspicious_score):
-        yield "Suspicion", f"{number(finding.suspicious_score)}, if it is a mass"
+        yield "Malignancy", f"{number(finding.suspicious_score)}, if it is a mass"
     if finding.prior_diameter_mm > 0:
         yield "In the prior", f"{finding.prior_diameter_mm:.0f} mm"
     yield "Centre (pixels)", f"x {finding.x:.0f}, y {finding.y:.0f}"

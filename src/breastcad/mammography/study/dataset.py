@@ -56,11 +56,14 @@ class Examples:
 @dataclass(frozen=True)
 class RegionDataset:
     images: pd.DataFrame
-    """By pair: `IndexedPair`'s fields, `pixel_mm`, `hashes` and `warnings`."""
+    """By pair: `IndexedPair`'s fields, `pixel_mm`, `hashes` and `warnings`.
+
+    `breast_label` is that of a lesion that no mark locates, or "" where there is none.
+    """
     marks: pd.DataFrame
     """`pair`, `mark` and `MARK_COLUMNS`."""
     regions: dict[Method, pd.DataFrame]
-    """`pair`, then the columns of features.csv."""
+    """`pair`, then the columns of features.csv. `label` is "" where the truth is unknown."""
     excluded: int = 0
     """How many patients were found and left out."""
 
@@ -74,6 +77,7 @@ class RegionDataset:
         folders = {entry.name: paths.record_with_marks(entry.name).parent for entry in entries}
         outcomes = {pair: Outcome.read(folder / OUTCOME) for pair, folder in folders.items()}
         images = pd.DataFrame(map(dict, entries)).set_index("name").rename_axis("pair")
+        images["breast_label"] = [e.breast_label or "" if e.was_read else "" for e in entries]
         images["pixel_mm"] = [outcome.pixel_mm for outcome in outcomes.values()]
         images["warnings"] = [" ".join(cohort.warnings_about(e.patient, e.name)) for e in entries]
         images["hashes"] = [outcome.hashes for outcome in outcomes.values()]
@@ -82,10 +86,11 @@ class RegionDataset:
             for pair, outcome in outcomes.items()
             for number, mark in enumerate(outcome.marks)
         ]
+        regions = {m: _unknown_unmarked(_read_regions(folders, m), images) for m in methods}
         return cls(
             images,
             pd.DataFrame(marks, columns=["pair", "mark", *MARK_COLUMNS]),
-            {m: with_view_features(_read_regions(folders, m), images) for m in methods},
+            {method: with_view_features(table, images) for method, table in regions.items()},
             cohort.excluded,
         )
 
@@ -98,10 +103,19 @@ class RegionDataset:
         regions = {method: kept(table) for method, table in self.regions.items()}
         return replace(self, images=images, marks=kept(self.marks), regions=regions)
 
+    @property
+    def located(self) -> "pd.Series[bool]":
+        """By pair: whether all its lesions are marked, so that the rest is normal tissue."""
+        return self.images["breast_label"] == ""
+
     def diagnoses(self) -> dict[str, Diagnosis]:
-        """Each patient's worst mark."""
+        """Each patient's worst lesion, whether a mark or a label of her breast gives it."""
         worst = dict.fromkeys(self.images["patient"], Diagnosis.normal)
-        for patient, label in zip(self.patients_of(self.marks), self.marks["label"], strict=True):
+        unlocated = self.images[~self.located]
+        for patient, label in (
+            *zip(self.patients_of(self.marks), self.marks["label"], strict=True),
+            *zip(unlocated["patient"], unlocated["breast_label"], strict=True),
+        ):
             worst[patient] = max(worst[patient], Diagnosis[label])
         return worst
 
@@ -139,12 +153,14 @@ class RegionDataset:
         """Round 1 tells masses from normal tissue, and round 2 suspicious masses from benign.
 
         The first region in a mark stands for it: regions are listed with the strongest first.
+        An image with a lesion that no mark locates gives no normal tissue.
         """
         regions = self.regions[method]
         inside = regions["mark"].notna()
         first = inside & ~regions.duplicated(["pair", "mark"])
         if round_ == 1:
-            labels, counted = inside, first | ~inside | settings.repeats_are_masses
+            normal = ~inside & regions["pair"].map(self.located).astype(bool)
+            labels, counted = inside, normal | (inside if settings.repeats_are_masses else first)
         else:
             labels, counted = regions["label"] == "suspicious", first
         columns = regions.columns.drop(["pair", *REGION_COLUMNS])
@@ -163,6 +179,12 @@ def _read_regions(folders: dict[str, Path], method: Method) -> pd.DataFrame:
     # The copy gathers a hundred separate columns into one block, without which pandas is slow.
     regions = pd.concat(filled, names=["pair"]).copy().reset_index(0).reset_index(drop=True)
     return regions.reindex(columns=regions.columns.union(list(REGION_COLUMNS), sort=False))
+
+
+def _unknown_unmarked(regions: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
+    """Empty the label of each unmarked region that may be a breast's unlocated lesion."""
+    unknown = regions["mark"].isna() & (regions["pair"].map(images["breast_label"]) != "")
+    return regions.assign(label=regions["label"].mask(unknown, ""))
 
 
 def _matching(names: Sequence[str], wanted: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Both rounds chained: what is said of each region, and what becomes of each mark."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -15,7 +16,8 @@ from breastcad.settings.subtraction import Method
 
 FINDING_COLUMNS = (
     "patient laterality view x y diameter_mm mass_score suspicious_score above_threshold call "
-    "change prior_kind pair study region result mark label rank mass prior_diameter_mm"
+    "change prior_kind pair study region result mark label rank mass prior_diameter_mm "
+    "suspicion"
 ).split()
 LESION_COLUMNS = (
     "patient laterality view x y diameter_mm label prior_kind pair mark region mass_score "
@@ -44,9 +46,26 @@ class PairEvaluation(Evaluation):
         mass: PooledScores,
         suspicious: PooledScores,
         merge_duplicates: bool = True,
+        suspicion: PooledScores | None = None,
     ) -> Self:
-        findings = _findings(study, method, mass, suspicious, merge_duplicates)
+        """Chain the rounds. A finding counts if either `mass` or `suspicion` calls it.
+
+        `suspicion` is how likely each region is a cancer. By default it is the product of both
+        rounds' scores, and calls none.
+        """
+        if suspicion is None:
+            suspicion = PooledScores(mass.values * suspicious.values, np.zeros_like(mass.called))
+        findings = _findings(study, method, mass, suspicious, suspicion, merge_duplicates)
         return cls(study.images.reset_index(), _lesions(study, findings), findings, study.excluded)
+
+    @property
+    def cancers(self) -> pd.DataFrame:
+        return self.lesions[self.lesions["label"] == "suspicious"]
+
+    @property
+    def cancer_score(self) -> str:
+        """`suspicion`, unless round 2 had one class or another tool gives none."""
+        return self.SCORE if self.findings["suspicion"].isna().any() else "suspicion"
 
     def answers(self) -> pd.DataFrame:
         """A row for each image, so that finding nothing is an answer too.
@@ -61,7 +80,7 @@ class PairEvaluation(Evaluation):
                 "findings": found["above_threshold"].astype("Int64").mask(call == ""),
                 "suspicious_findings": suspicious.mask(call.isin(["", "mass"])),
                 "top_mass_score": found["mass_score"],
-                "top_suspicion": found["mass_score"] * found["suspicious_score"],
+                "top_suspicion": found["suspicion"],
             }
         ).groupby(found["pair"])
         counts = each[["candidates", "findings", "suspicious_findings"]].sum(skipna=False)
@@ -72,8 +91,12 @@ class PairEvaluation(Evaluation):
             [images[IMAGE_COLUMNS], *parts, images.filter(["warnings"])], axis=1
         ).reset_index()
 
-    def patients(self) -> pd.DataFrame:
-        """A row for each woman: her highest scores, and those of each breast that was read."""
+    def patients(self, reference: Sequence[float] = ()) -> pd.DataFrame:
+        """Return a row for each woman: her highest scores, and those of each searched breast.
+
+        `percentile` is the share of `reference`, the suspicions of the model's reference women
+        without cancer, that are lower than hers. It is empty for a model with none.
+        """
         names = {"top_mass_score": "score", "top_suspicion": "suspicion"}
         images = self.answers().rename(columns=names)
         counted = self.findings[self.findings["above_threshold"]]
@@ -82,7 +105,12 @@ class PairEvaluation(Evaluation):
             breast = images[images["laterality"] == laterality].groupby("patient")
             table = table.join(breast[list(names.values())].max().add_prefix(f"{side}_"))
         masses = counted.groupby("patient")["mass"].nunique()
-        return table.assign(masses=masses.reindex(table.index, fill_value=0)).reset_index()
+        lower = np.searchsorted(np.sort(reference), table["suspicion"].to_numpy(float))
+        percentile = (100 * lower / (len(reference) or np.nan)).round(1)
+        return table.assign(
+            masses=masses.reindex(table.index, fill_value=0),
+            percentile=np.where(table["suspicion"].isna(), np.nan, percentile),
+        ).reset_index()
 
 
 def _findings(
@@ -90,12 +118,14 @@ def _findings(
     method: Method,
     mass: PooledScores,
     suspicious: PooledScores,
+    suspicion: PooledScores,
     merge_duplicates: bool,
 ) -> pd.DataFrame:
     duplicate = study.duplicates(method, np.arange(len(mass.values)), mass.values)
+    counts = mass.called | suspicion.called
     calls = {
         "": np.isnan(mass.values),
-        "normal": ~mass.called,
+        "normal": ~counts,
         DUPLICATE: duplicate,
         "mass": np.isnan(suspicious.values),
         "suspicious": suspicious.called,
@@ -104,7 +134,8 @@ def _findings(
     table = table.join(study.images[IMAGE_COLUMNS], on="pair").assign(
         mass_score=mass.values,
         suspicious_score=suspicious.values,
-        above_threshold=mass.called & ~duplicate,
+        suspicion=suspicion.values,
+        above_threshold=counts & ~duplicate,
         call=np.select(list(calls.values()), list(calls), "benign"),
         mark=table["mark"].astype("Int64"),
     )
@@ -125,12 +156,20 @@ def _findings(
 
 
 def _lesions(study: RegionDataset, findings: pd.DataFrame) -> pd.DataFrame:
-    """Each mark, with the best-scored region inside it."""
+    """Return each mark, with the best-scored region inside it."""
     hits = findings[findings["result"] == "hit"].drop(columns=["x", "y", "diameter_mm", "label"])
     table = study.marks.join(study.images[IMAGE_COLUMNS], on="pair").astype({"mark": "Int64"})
     table = table.merge(hits.drop(columns=IMAGE_COLUMNS), how="left", on=["pair", "mark"])
-    return table.assign(
-        region=table["region"].astype("Int64"),
-        found=table["above_threshold"].eq(True),
-        call=table["call"].fillna(LOST),
-    )[LESION_COLUMNS]
+    return with_fates(table.astype({"region": "Int64"}), findings)[LESION_COLUMNS]
+
+
+def with_fates(lesions: pd.DataFrame, findings: pd.DataFrame) -> pd.DataFrame:
+    """Add `found` to marks that have the `call` of their best hit, or none.
+
+    A mark is found if any finding in it counts, and then takes the call of the first such one.
+    """
+    keys = ["pair", "mark"]
+    counted = findings[findings["above_threshold"] & findings["mark"].notna()]
+    calls = counted.drop_duplicates(keys).set_index(keys)["call"]
+    call = calls.reindex(pd.MultiIndex.from_frame(lesions[keys])).set_axis(lesions.index)
+    return lesions.assign(found=call.notna(), call=call.fillna(lesions["call"]).fillna(LOST))

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from breastcad.classification.arrays import Floats, Labels
-from breastcad.evaluation.intervals import PairedDifference, Statistic, compare, estimate
+from breastcad.evaluation.intervals import Metric, PairedDifference, Statistic, estimate
 from breastcad.evaluation.patients import auc, share
 from breastcad.mammography.study.dataset import Examples
 from breastcad.mammography.study.held_out import CLASSES, PooledScores
@@ -66,10 +66,5 @@ def difference(
     first: ScoredRegions, second: ScoredRegions, metric: str, seed: int
 ) -> PairedDifference:
     """Two methods find different regions, so what pairs them is the patient."""
-    ours, theirs, split = first.statistics()[metric], second.statistics()[metric], len(first.labels)
-    return compare(
-        lambda weights: ours(weights[:split]),
-        lambda weights: theirs(weights[split:]),
-        first.patients + second.patients,
-        seed,
-    )
+    ours, theirs = (Metric(each.statistics()[metric], each.patients) for each in (first, second))
+    return ours.minus(theirs, seed)

@@ -1,13 +1,24 @@
 """End-to-end metrics, per lesion, image and patient, with patient-level intervals."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from breastcad.evaluation.evaluation import Metrics, metrics_table
-from breastcad.evaluation.intervals import Estimate, estimate
-from breastcad.evaluation.patients import patient_metrics, share
+from breastcad.evaluation.evaluation import (
+    BREAST_AUC,
+    CANCER_AUC,
+    FALSE,
+    FOUND,
+    UNLOCATED,
+    Metrics,
+    absent_last,
+    metrics_table,
+    sensitivity_at,
+)
+from breastcad.evaluation.froc import RATES
+from breastcad.evaluation.intervals import UNDEFINED, Metric
+from breastcad.evaluation.patients import auc, patient_metrics, share
 from breastcad.mammography.study.findings import LOST, PairEvaluation
 
 NO_CLASS = "undefined: a class that it needs is absent"
@@ -23,27 +34,35 @@ def summarise_by_prior(evaluation: PairEvaluation, seed: int) -> pd.DataFrame:
     return pd.concat(tables, names=["prior_kind"]).reset_index(0)
 
 
-def summarise(evaluation: PairEvaluation, seed: int, calls: bool = True) -> pd.DataFrame:
-    """Every figure of the whole pipeline. One that is undefined has its reason under `note`.
+def summarise(evaluation: PairEvaluation, seed: int) -> pd.DataFrame:
+    """Return every figure of the whole pipeline. One that is undefined says why under `note`."""
+    return described(evaluation, pair_metrics(evaluation), seed)
 
-    Without `calls`, those of round 2 are left out.
-    """
-    metrics: Metrics = {}
-    notes = []
-    for scores, group in _metrics(evaluation, seed):
-        if "suspicious_score" in scores and not calls:
-            continue
-        unscored = evaluation.findings[scores].isna().to_numpy().any()
-        for name, value in group().items():
-            metrics[name] = Estimate(np.nan, np.nan, np.nan) if unscored else value
-            notes.append(NO_MODEL if unscored else NO_CLASS if np.isnan(value.value) else "")
-    return metrics_table(metrics).assign(
-        note=notes,
+
+def described(evaluation: PairEvaluation, metrics: Metrics, seed: int) -> pd.DataFrame:
+    """Return `metrics` with their intervals, beside the numbers that they rest on."""
+    table = metrics_table(metrics, seed)
+    unscored = [metric is UNDEFINED for metric in metrics.values()]
+    return table.assign(
+        note=np.select([unscored, table["value"].isna()], [NO_MODEL, NO_CLASS], ""),
         patients=evaluation.cases["patient"].nunique(),
         images=len(evaluation.cases),
-        lesions=len(evaluation.lesions),
+        lesions=len(evaluation.located.lesions),
         excluded=evaluation.excluded,
     )
+
+
+def pair_metrics(evaluation: PairEvaluation, absent: Collection[str] = ()) -> Metrics:
+    """Return every metric, as `UNDEFINED` if some finding lacks a score that it needs.
+
+    Those that need one of the scores `absent`, which another tool may not give, are left out.
+    """
+    metrics: Metrics = {}
+    for scores, group in _groups(evaluation):
+        if set(scores).isdisjoint(absent):
+            unscored = evaluation.findings[scores].isna().to_numpy().any()
+            metrics |= dict.fromkeys(group, UNDEFINED) if unscored else group
+    return metrics
 
 
 def by_patient(evaluation: PairEvaluation) -> pd.DataFrame:
@@ -59,50 +78,59 @@ def by_patient(evaluation: PairEvaluation) -> pd.DataFrame:
     table = cases[["findings", "suspicious_findings"]].sum(skipna=False).assign(images=cases.size())
     for name, rows in counted.items():
         table[name] = rows["patient"].value_counts().reindex(table.index, fill_value=0)
-    return table.join(cases[["top_mass_score", "top_suspicion"]].max()).reset_index()
+    table = table.join(cases[["top_mass_score", "top_suspicion"]].max())
+    if not evaluation.is_located.all():
+        table[UNLOCATED] = evaluation.cases.groupby("patient")[UNLOCATED].max()
+    return table.reset_index()
 
 
-def _metrics(
-    evaluation: PairEvaluation, seed: int
-) -> list[tuple[list[str], Callable[[], Metrics]]]:
-    """The metrics in groups, each with the scores that it needs of every finding."""
-    lesions, false = evaluation.lesions, evaluation.false_findings
+def _groups(evaluation: PairEvaluation) -> list[tuple[list[str], Metrics]]:
+    """Return the metrics in groups, each with the scores that it needs of every finding."""
+    located, shared = evaluation.located, evaluation.metrics()
+    lesions, false = located.lesions, located.false_findings
     label, call = lesions["label"], lesions["call"]
     first, both = ["mass_score"], ["mass_score", "suspicious_score"]
 
-    def of_lesions(counted: "pd.Series[bool]", kind: str | None = None) -> Estimate:
-        return estimate(share(counted, label == kind if kind else True), lesions["patient"], seed)
+    def of_lesions(counted: "pd.Series[bool]", kind: str | None = None) -> Metric:
+        return Metric(share(counted, label == kind if kind else True), list(lesions["patient"]))
 
-    def per_image(rows: pd.DataFrame) -> Estimate:
-        return evaluation.mean_per_case(rows, seed)
+    def some(*names: str) -> Metrics:
+        return {name: shared[name] for name in names}
 
-    def calls() -> Metrics:
-        return {
-            "suspicious_called_suspicious": of_lesions(call == label, "suspicious"),
-            "benign_called_benign": of_lesions(call == label, "benign"),
-            "benign_called_suspicious": of_lesions(call == "suspicious", "benign"),
-        }
-
-    def suspicion() -> Metrics:
-        each = by_patient(evaluation)
-        metrics = patient_metrics(
-            list(each["patient"]),
-            each["suspicious_masses"],
-            each["top_suspicion"],
-            each["suspicious_findings"] > 0,
-            seed,
-        )
-        return {f"{name}_suspicious": value for name, value in metrics.items()}
-
-    false_suspicious = false[false["call"] == "suspicious"]
+    calls = {
+        "suspicious_called_suspicious": of_lesions(call == label, "suspicious"),
+        "benign_called_benign": of_lesions(call == label, "benign"),
+        "benign_called_suspicious": of_lesions(call == "suspicious", "benign"),
+    }
+    false_suspicious = located.mean_per_case(false[false["call"] == "suspicious"])
+    by_woman, by_breast = _malignancy(evaluation)
     return [
-        (first, lambda: evaluation.by_rate(seed)),
-        ([], lambda: {"masses_segmented": of_lesions(call != LOST)}),
-        (first, lambda: {"sensitivity_at_threshold": of_lesions(lesions["found"])}),
+        (first, some(*map(sensitivity_at, RATES))),
+        ([], {"masses_segmented": of_lesions(call != LOST)}),
+        (first, {FOUND: of_lesions(lesions["found"])}),
         (both, calls),
-        ([], lambda: {"candidates_per_case": per_image(evaluation.findings)}),
-        (first, lambda: {"false_per_case_at_threshold": per_image(false)}),
-        (both, lambda: {"false_suspicious_per_case": per_image(false_suspicious)}),
-        (first, lambda: evaluation.by_patient(seed)),
-        (both, suspicion),
+        ([], {"candidates_per_case": evaluation.mean_per_case(evaluation.findings)}),
+        (first, some(FALSE)),
+        (both, {"false_suspicious_per_case": false_suspicious}),
+        (first, some("patient_sensitivity", "patient_specificity", "patient_auc")),
+        (both, {f"{name}_suspicious": by_woman[name] for name in list(by_woman)[:2]}),
+        (["suspicion"], {CANCER_AUC: by_woman["patient_auc"], BREAST_AUC: by_breast}),
+        (first, evaluation.cancer_metrics()),
     ]
+
+
+def _malignancy(evaluation: PairEvaluation) -> tuple[Metrics, Metric]:
+    """Return how well women with a suspicious lesion are told from the rest, and breasts' AUC."""
+    cases, findings = evaluation.cases.set_index("pair"), evaluation.findings
+    marked = cases.index.isin(evaluation.cancers["pair"])
+    images = cases[["patient", "laterality"]].assign(
+        ill=marked | (cases[UNLOCATED] == "suspicious"),
+        score=absent_last(findings.groupby("pair")["suspicion"].max().reindex(cases.index)),
+        called=cases.index.isin(findings.loc[findings["call"] == "suspicious", "pair"]),
+    )
+    breasts = images.groupby(["patient", "laterality"], as_index=False).max()
+    patients = list(breasts["patient"])
+    return (
+        patient_metrics(patients, breasts["ill"], breasts["score"], breasts["called"]),
+        Metric(auc(breasts["ill"], breasts["score"]), patients),
+    )

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache, partial
+from functools import cache
 
 import pandas as pd
 
-from breastcad.evaluation.intervals import compare
 from breastcad.evaluation.patients import read_groups, roc
 from breastcad.mammography.study.dataset import RegionDataset
 from breastcad.mammography.study.findings import PairEvaluation
@@ -107,10 +106,9 @@ class StudyTables:
         rows: list[tuple[object, ...]] = []
         for method in self.settings.subtraction.methods[1:]:
             ours, theirs = (
-                partial(self.evaluations[each].froc().sensitivity, 1)
-                for each in ("subtraction", method)
+                self.evaluations[each].froc().metric(1) for each in ("subtraction", method)
             )
-            gain = compare(ours, theirs, self.study.images["patient"], self.seed)
+            gain = ours.minus(theirs, self.seed)
             rows.append((method, 1, self.classifier, "sensitivity_at_1", *gain))
             for trial in (main_trial(self.settings, round_) for round_ in ROUNDS):
                 other = trial._replace(method=method)

@@ -13,6 +13,7 @@ import pandas as pd
 
 from breastcad.cohort.folds import read_splits
 from breastcad.cohort.paths import ExperimentPaths, MriPaths
+from breastcad.evaluation.evaluation import FOUND
 from breastcad.evaluation.intervals import compare
 from breastcad.evaluation.patients import cohort_table, read_groups
 from breastcad.grouping import grouped
@@ -114,7 +115,7 @@ def _contenders(sweep: Experiments) -> Iterator[tuple[str, Sequence[ScoredFold],
 def _results(folds: Sequence[ScoredFold], rate: float, seed: int) -> dict[str, Any]:
     evaluation = pooled(folds)
     tuning = pd.Series([fold.scores.tuning_sensitivity for fold in folds], dtype=float)
-    value, low, high = evaluation.froc().estimate(rate, seed)
+    value, low, high = evaluation.froc().metric(rate).estimate(seed)
     return {
         "folds": len(folds),
         "tuned_on": tuned_on(folds),
@@ -125,7 +126,7 @@ def _results(folds: Sequence[ScoredFold], rate: float, seed: int) -> dict[str, A
         "sensitivity": value,
         "low": low,
         "high": high,
-        "sensitivity_at_threshold": evaluation.sensitivity(seed).value,
+        "sensitivity_at_threshold": evaluation.metrics()[FOUND].value,
         "false_per_case_at_threshold": evaluation.cases["false_findings"].mean(),
     }
 

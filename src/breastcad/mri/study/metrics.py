@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from breastcad.evaluation.evaluation import metrics_table
+from breastcad.evaluation.evaluation import Metrics, metrics_table, sensitivity_at
 from breastcad.evaluation.froc import RATES, Froc
-from breastcad.evaluation.intervals import Estimate, estimate
+from breastcad.evaluation.intervals import Estimate, Metric, estimate
 from breastcad.evaluation.patients import groups_of, ratio, share
 from breastcad.mri.study.findings import SCAN, ScanEvaluation
 
@@ -16,20 +16,28 @@ SIZE_BANDS = {"up to 10 mm": 10, "10 to 20 mm": 20, "20 to 50 mm": 50, "over 50 
 """Each band's upper end: those of the tumour stages T1b, T1c and T2."""
 
 
-def metrics(evaluation: ScanEvaluation, excluded: int, seed: int) -> pd.DataFrame:
-    """Each result with its interval, beside the numbers that it rests on."""
-    results = {
-        **evaluation.by_rate(seed),
-        **{f"top_{rank}": _top(evaluation, rank, seed) for rank in TOP_RANKS},
-        "sensitivity_at_threshold": evaluation.sensitivity(seed),
-        "false_per_case_at_threshold": evaluation.mean_per_case(evaluation.false_findings, seed),
-        **evaluation.by_patient(seed),
-    }
+def scan_metrics(evaluation: ScanEvaluation) -> Metrics:
+    """Return the shared metrics, with those of ranks and, where lesions have masks, of outlines."""
+    shared = evaluation.metrics()
+    results = {name: shared[name] for name in map(sensitivity_at, RATES)}
+    results |= {f"top_{rank}": _top(evaluation, rank) for rank in TOP_RANKS} | shared
     if "dice" in evaluation.lesions:
         outlined = evaluation.lesions.dropna(subset="dice").query("found")
-        results["dice"] = estimate(share(outlined["dice"]), outlined["patient"], seed)
+        results["dice"] = Metric(share(outlined["dice"]), list(outlined["patient"]))
+    return results
+
+
+def metrics(evaluation: ScanEvaluation, excluded: int, seed: int) -> pd.DataFrame:
+    """Return the rows of `metrics.csv`."""
+    return described(evaluation, scan_metrics(evaluation), excluded, seed)
+
+
+def described(
+    evaluation: ScanEvaluation, results: Metrics, excluded: int, seed: int
+) -> pd.DataFrame:
+    """Return each result with its interval, beside the numbers that it rests on."""
     patients = evaluation.cases["patient"].nunique()
-    return metrics_table(results).assign(
+    return metrics_table(results, seed).assign(
         patients=patients, lesions=len(evaluation.lesions), excluded=excluded
     )
 
@@ -74,7 +82,7 @@ def _divisions(
         yield str(column), cases, labels
 
 
-def _top(evaluation: ScanEvaluation, rank: int, seed: int) -> Estimate:
+def _top(evaluation: ScanEvaluation, rank: int) -> Metric:
     """Of the scans with a lesion, the share in which one of the first `rank` findings hits."""
     best = evaluation.lesions.groupby(SCAN, as_index=False)["best_rank"].min()
-    return estimate(share(best["best_rank"].astype(float) <= rank), best["patient"], seed)
+    return Metric(share(best["best_rank"].astype(float) <= rank), list(best["patient"]))

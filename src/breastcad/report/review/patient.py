@@ -19,6 +19,7 @@ from breastcad.report.words import counted, number
 
 STORE = "store.html"
 ASSETS = ("style.css", "viewer.css", "readings.js", "viewer.js", "patient.js", STORE)
+RANKS = ("suspicion", "percentile")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class PatientRows(Generic[BranchFinding]):
     notes: Sequence[Note]
     threshold: float | None
     """None if she was not searched."""
+    suspicion: float | None = None
+    """How likely she has a cancer, where the branch says so. It then ranks the worklist."""
+    percentile: float | None = None
+    """Of her suspicion, among the model's reference women without cancer."""
 
     @property
     def counted(self) -> list[BranchFinding]:
@@ -47,8 +52,17 @@ class PatientRows(Generic[BranchFinding]):
         return sum(not row.found for row in self.lesions)
 
     @property
+    def is_scored(self) -> bool:
+        """Whether she was both searched and read."""
+        return self.score is not None and any(case.was_read for case in self.cases)
+
+    @property
+    def has_lesion(self) -> bool:
+        return any(case.has_lesion for case in self.cases)
+
+    @property
     def false(self) -> int | None:
-        read = {case.name for case in self.cases if case.was_read}
+        read = {case.name for case in self.cases if case.is_located}
         if not read or self.score is None:
             return None
         return sum(row.mark_index is None and row.case in read for row in self.counted)
@@ -95,6 +109,7 @@ class PatientPages:
         model, cautions = (card.model_dump_json(), card.cautions) if card else ("", [])
         run = fingerprint(os.fsencode(f"{self.paths.folder.resolve()} {self.modality} {model}"))
         marked = any(case.was_read for rows in patients for case in rows.cases)
+        ranks = [name for name in RANKS if any(getattr(r, name) is not None for r in patients)]
         entries = []
         for place, rows in enumerate(patients):
             opened = views(rows.patient)
@@ -103,7 +118,7 @@ class PatientPages:
                 folder_name(rows.patient),
                 fingerprint(json.dumps(images).encode()),
                 [view.layout.cells for view in opened],
-                self._cells(rows, marked),
+                self._cells(rows, marked, ranks),
                 _tags(rows),
             )
             near = [
@@ -117,9 +132,10 @@ class PatientPages:
             self.modality, run, self.terms.marks, entries, f"{self.paths.patients.name}/{STORE}"
         )
 
-    def _cells(self, rows: PatientRows[Any], marked: bool) -> Cells:
+    def _cells(self, rows: PatientRows[Any], marked: bool, ranks: Sequence[str]) -> Cells:
         cells: Cells = {
             "Patient": self.link(rows.patient),
+            **{name.capitalize(): getattr(rows, name) for name in ranks},
             "Score": rows.score,
             "Answer": rows.answer,
         }

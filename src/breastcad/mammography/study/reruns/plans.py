@@ -22,6 +22,8 @@ def classification_plan(paths: MammographyPaths, settings: Mammography, seed: in
         FEATURES: pairs_digest(paths, [(case.name, case.patient) for case in read]),
         "table of splits": content_digest(settings.split.table) if settings.split.table else "",
     }
+    if labels := {case.name: case.breast_label for case in read if case.breast_label}:
+        data[FEATURES] = digest_of([data[FEATURES], labels])
     method = settings.plain("folds", "subtraction", "classification")
     method["split"] = settings.split.plain("holdout")
     return Plan(modality="mammography", settings=method, seed=seed, data=data)
