@@ -1,6 +1,6 @@
 # The pages: each branch's check of its input, and the report of a study or of a prediction.
 
-from breastcad.settings.used import used_settings
+from breastcad.settings.run import used_settings
 
 REPORTED = used_settings(settings)
 

@@ -10,8 +10,7 @@ from breastcad.cohort.paths import MammographyPaths, MriPaths, ReportPaths
 from breastcad.mammography.report import prediction as mammography
 from breastcad.mri.report import prediction as mri
 from breastcad.report.document import write_report
-from breastcad.settings.run import check
-from breastcad.settings.used import used_settings
+from breastcad.settings.run import check, used_settings
 
 
 def rewritten(out, modality):

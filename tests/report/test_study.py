@@ -10,8 +10,7 @@ from breastcad.cohort.paths import MammographyPaths
 from breastcad.io.result_tables import write_frame
 from breastcad.mammography.report import figures, paper
 from breastcad.report.page import Page, Section
-from breastcad.settings.run import check
-from breastcad.settings.used import used_settings
+from breastcad.settings.run import check, used_settings
 from tests.mammography.study.synthetic import random_study, results_of, study_settings
 from tests.report.seeing import brightness, pane, table, tiles
 

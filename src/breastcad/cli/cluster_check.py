@@ -11,8 +11,7 @@ from breastcad.mri.cost import DUKE_PATIENTS, describe_cost, estimated_steps
 from breastcad.mri.index.user_tables import input_files
 from breastcad.runtime.cluster import confirm_readable
 from breastcad.settings.mri import Mri
-from breastcad.settings.run import Settings
-from breastcad.settings.used import used_settings
+from breastcad.settings.run import Settings, used_settings
 
 if TYPE_CHECKING:
     from breastcad.learning.devices import Gpu

@@ -13,6 +13,10 @@ from breastcad.settings.mri import Mri
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
+PACE = {"training": {"checkpoint_seconds"}}
+"""It changes no result, so it must not re-run the report."""
+STUDY_ONLY = ("folds", "split", "experiments", "patients", "patient_columns", "jobs")
+
 
 class Settings(SettingsGroup):
     seed: NonNegativeInt = 0
@@ -37,6 +41,19 @@ def branch_defaults(branch: str) -> dict[str, Any]:
     """This release's defaults for `mri` or `mammography`, as plain values."""
     defaults: dict[str, Any] = getattr(Settings(), branch).plain()
     return defaults
+
+
+def used_settings(settings: Settings) -> dict[str, Any]:
+    """Return what a report records: no branch without input, and nothing that was never read."""
+    unread = dict.fromkeys(STUDY_ONLY, True) if settings.predict_with else {}
+    mri, mammography = settings.mri, settings.mammography
+    left_out: dict[str, Any] = {
+        "defaults": True,
+        "accept_departures": True,
+        "mri": {**PACE, "experiments": {"__all__": PACE}, **unread} if mri.has_images else True,
+        "mammography": unread if mammography.images or mammography.pairs else True,
+    }
+    return settings.model_dump(mode="json", exclude=left_out)
 
 
 def check(config: Mapping[str, Any]) -> Settings:
