@@ -167,6 +167,15 @@ mri:
 
   # How findings are scored.
   scoring:
+    # Set the threshold to mark the cancer of this share of the patients who have one, in place of
+    # the rule by false findings.
+    sensitivity: null
+    # Set the threshold to leave this share of the patients without a lesion with no finding, in
+    # place of the rule by false findings.
+    specificity: null
+    # Under the default rule, a study that starts from a trained model keeps near that model's
+    # threshold, which counts as this many patients. With 0, the study's patients alone decide.
+    ready_weight: 30
     # The false findings a scan at which the threshold is set and experiments are compared.
     false_per_scan: 1.0
     # In the paper's metrics, the score from which a slice's top box counts.
@@ -290,6 +299,15 @@ mammography:
 
   # From regions to findings, in two rounds.
   classification:
+    # Set the threshold to mark the cancer of this share of the patients who have one, in place of
+    # the rule by false findings.
+    sensitivity: null
+    # Set the threshold to leave this share of the patients without a lesion with no finding, in
+    # place of the rule by false findings.
+    specificity: null
+    # Under the default rule, a study that starts from a trained model keeps near that model's
+    # threshold, which counts as this many patients. With 0, the study's patients alone decide.
+    ready_weight: 30
     # The classifier of findings.csv and of the saved model: `logistic`, `extra_trees`, `lda`,
     # `knn`, `svm`, `naive_bayes`, `random_forest`, `adaboost`, `bagging`, `gradient_boosting`,
     # `voting` or `network`. Choose it before you see the results, or its score is optimistic.
@@ -318,8 +336,9 @@ mammography:
     # Drop each region that is nested with a better one, before the FROC and the threshold. If not,
     # it stays in findings.csv as a `duplicate`, which the FROC counts.
     merge_duplicates: true
-    # Round 1's threshold is set, on training patients alone, for this many false findings an image.
-    # Null: a score of 0.5.
+    # The rule for the threshold, which is set on training patients alone. `auto`: the lowest
+    # thresholds of `mass_score` and `suspicion` that leave 70 % of the women without a lesion with
+    # no finding. A number: so many false findings an image, by `mass_score`. Null: a score of 0.5.
     false_per_image: 1.0
 
     # Normal tissue or mass.

@@ -61,6 +61,9 @@ mri:
     margin_mm: 0
   scoring:
     false_per_scan: 1
+    sensitivity: null
+    specificity: null
+    ready_weight: 0
     slice_score: 0.5
     raise_threshold: false
     linking: {depth_mm: 8, max_elongation: 1.25, max_findings: null}
@@ -123,6 +126,9 @@ mammography:
     repeats_are_masses: true  # assumed
     merge_duplicates: false
     false_per_image: null
+    sensitivity: null
+    specificity: null
+    ready_weight: 0
     round_1:
       features: ["*"]
       selected: 14

@@ -119,7 +119,7 @@ def test_evaluate_scores_breasts_and_women_from_three_columns(tmp_path):
     breasts = pd.DataFrame([(f"p{n}", side) for n in range(15) for side in "LR"])
     breasts.columns = ["patient", "laterality"]
     breasts["label"] = rng.choice(["malignant", "benign", "normal"], 30, p=[0.2, 0.2, 0.6])
-    breasts.to_csv(tmp_path / "breasts.csv", index=False)
+    breasts.rename(columns={"label": "Pathology"}).to_csv(tmp_path / "breasts.csv", index=False)
     images = breasts.merge(pd.Series(["CC", "MLO"], name="view"), how="cross")
     pairs = images.drop(columns="label").assign(recent="a.png", pixel_mm=0.5)
     pairs.to_csv(tmp_path / "pairs.csv", index=False)

@@ -19,7 +19,7 @@ FORMAT_1 = {
 
 def test_a_format_1_card_opens_whole(tmp_path):
     (tmp_path / CARD).write_text(json.dumps(FORMAT_1))
-    card = ModelCard.read(tmp_path).model_dump()
+    card = ModelCard.read(tmp_path).model_dump(exclude_unset=True)
     assert card | {"settings": None} == FORMAT_1 | {"settings": None}
     assert list(card["settings"]) == ["preparation"]
     assert card["settings"]["preparation"]["motion"] == "none"

@@ -55,9 +55,12 @@ def contexts():
     paper = merged(PAPER, {"mri": {"experiments": None}})
     rivals = [*paper["mammography"]["classification"]["rivals"], "logistic", "extra_trees"]
     every_classifier = {"mammography": {"classification": {"rivals": rivals}}}
-    return [
-        check(config).model_dump(mode="json") for config in ({}, merged(paper, every_classifier))
-    ]
+    adapting = {
+        "mri": {"training": {"start_from": ROOT}},
+        "mammography": {"classification": {"false_per_image": "auto"}},
+    }
+    configs = {}, merged(paper, every_classifier), adapting
+    return [check(config).model_dump(mode="json") for config in configs]
 
 
 def settings_in(group, above=()):

@@ -97,20 +97,23 @@ class Evaluation:
         cases = self._keys(self.cases).get_indexer(self._keys(rows))
         return np.bincount(cases, minlength=len(self.cases))
 
-    def froc(self) -> Froc:
-        """The curve, with its cases sorted, so that their order does not depend on the folds."""
-        return self.located._froc(self.located.lesions, self.BEST_SCORE, self.SCORE)
+    def froc(self, score: str | None = None) -> Froc:
+        """Return the curve of `SCORE`, or of another column of the findings.
+
+        Its cases are sorted, so that their order does not depend on the folds.
+        """
+        located = self.located
+        if score is None or score == self.SCORE:
+            return located._froc(located.lesions, self.BEST_SCORE, self.SCORE)
+        return located._froc(located._with_best(located.lesions, score), score, score)
 
     def cancer_froc(self) -> Froc:
         """The curve of patients with a marked cancer, each found by her best hit on any of them.
 
         Findings are ranked by `cancer_score`. One on a benign lesion is neither a hit nor false.
         """
-        located, score, keys = self.located, self.cancer_score, [*self.CASE, self.LESION]
-        hits = located.findings.dropna(subset=self.LESION).astype({self.LESION: int})
-        best = hits.groupby(keys, as_index=False)[[score]].max().astype({score: float})
-        cancers = located.cancers[list(dict.fromkeys(["patient", *keys]))]
-        cancers = cancers.astype({self.LESION: int}).merge(best, how="left", on=keys)
+        located, score = self.located, self.cancer_score
+        cancers = located._with_best(located.cancers, score)
         cancers = cancers.sort_values(score, ascending=False).drop_duplicates("patient")
         return located._froc(cancers, score, score)
 
@@ -148,6 +151,14 @@ class Evaluation:
         columns = {"diseased": pd.concat(lesions), "called": counted}
         counts = {name: rows["patient"].value_counts() for name, rows in columns.items()}
         return pd.DataFrame(counts).reindex(patients).fillna(0).assign(score=absent_last(top))
+
+    def _with_best(self, lesions: pd.DataFrame, score: str) -> pd.DataFrame:
+        """Return each of `lesions` with the highest `score` of the findings that hit it."""
+        keys = [*self.CASE, self.LESION]
+        hits = self.findings.dropna(subset=self.LESION).astype({self.LESION: int})
+        best = hits.groupby(keys, as_index=False)[[score]].max().astype({score: float})
+        lesions = lesions[list(dict.fromkeys(["patient", *keys]))].astype({self.LESION: int})
+        return lesions.merge(best, how="left", on=keys)
 
     def _froc(self, lesions: pd.DataFrame, lesion_score: str, finding_score: str) -> Froc:
         lesion_scores = self._scores(lesions.fillna({lesion_score: MISSED}), lesion_score)

@@ -28,7 +28,7 @@ MAX_TITLE_ROWS = 50
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
 """How R, spreadsheets and databases write an empty cell."""
 ALIASES = {"patientid": "patient"}
-FALLBACK_HEADINGS = {"study": ("studyinstanceuid", "studyuid")}
+FALLBACK_HEADINGS = {"study": ("studyinstanceuid", "studyuid"), "label": ("pathology",)}
 """What serves as a column where the table has none of that name."""
 DITTO_MARKS = frozenset(['"', "''", "”", "“", "„", "″", "〃", "-//-", "ditto"])
 SUMMARY = re.compile(r"(grand |sub-?)?totals?|sum|mean|average|count|n ?= ?\d+", re.IGNORECASE)
@@ -169,6 +169,7 @@ def _find_header(
     missing = list(required)
     for _, cells in islice(lines, MAX_TITLE_ROWS):
         keys = {_key(name) for name in cells}
+        keys |= {key for key, others in FALLBACK_HEADINGS.items() if not keys.isdisjoint(others)}
         missing = min(missing, [name for name in required if _key(name) not in keys], key=len)
         if not missing:
             return cells, []

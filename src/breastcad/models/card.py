@@ -26,6 +26,10 @@ class ModelCard(BaseModel, frozen=True):
     """The method's part of the modality's settings, under the keys of `config.yaml`."""
     threshold: float
     """The score from which a finding counts."""
+    suspicion_threshold: float | None = None
+    """The suspicion from which a mammography finding counts, whatever its score."""
+    reference_suspicions: list[float] = []
+    """The highest suspicion of each reference woman without cancer, which gives percentiles."""
     training_patients: int
     phantoms: bool = False
     """Whether any of those were generated."""

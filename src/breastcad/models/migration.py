@@ -51,8 +51,8 @@ EARLIER_DEFAULTS: dict[int, dict[Modality, dict[str, Any]]] = {
         },
     },
     2: {
-        "mri": {},
-        "mammography": {},
+        "mri": {"scoring": {"ready_weight": 0}},
+        "mammography": {"classification": {"false_per_image": 1.0}},
     },
 }
 """For each earlier format, the values that give its method, wherever the next format's defaults

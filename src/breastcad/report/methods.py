@@ -4,6 +4,7 @@ from typing import Any
 
 from breastcad.report.results import BranchResults
 from breastcad.report.words import counted, listed, number, share
+from breastcad.settings.operating_point import OperatingPoint
 from breastcad.settings.split import Split
 
 
@@ -31,6 +32,20 @@ def division(split: Split, otherwise: str) -> str:
     if split.holdout:
         return f"A random {share(split.holdout)} of the patients were held out for testing."
     return otherwise
+
+
+def operating_point(settings: OperatingPoint, case: str, from_trained_model: bool) -> str:
+    """Say how a study's thresholds were set."""
+    rule = settings.rule
+    if rule.kind == "score":
+        return f"The threshold was fixed {rule.described(case)}."
+    text = f"Each fold's threshold was set without its test patients, {rule.described(case)}."
+    if from_trained_model and settings.is_default and settings.ready_weight:
+        text += (
+            " It was then averaged in log-odds with the starting model's threshold, which counted "
+            f"as {counted(settings.ready_weight, 'patient')}."
+        )
+    return text
 
 
 def statistics(case: str, seed: int) -> str:

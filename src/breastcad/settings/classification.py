@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from breastcad.settings.base import SettingsGroup
+from breastcad.settings.operating_point import OperatingPoint, ThresholdRule
 
 Single = Literal[
     "lda",
@@ -24,6 +25,10 @@ Voter = Literal[Single, "qda", "mlp"]
 Scaling = Literal["standard", "unit_rows"]
 Selection = Literal["none", "t_test", "k_best", "importance", "pca", "t_test_and_importance"]
 Proportion = Annotated[float, Field(ge=0, lt=1)]
+
+DEFAULT_RULE = ThresholdRule("specificity", 0.7)
+FALLBACK_RATE = 0.25
+"""About the false findings an image at which 70 % of healthy women with two images have none."""
 
 
 class Hyperparameters(SettingsGroup):
@@ -87,7 +92,7 @@ class Network(SettingsGroup):
     """Passes over the training regions."""
 
 
-class Classification(SettingsGroup):
+class Classification(OperatingPoint):
     classifier: Classifier = "logistic"
     """The classifier of findings.csv and of the saved model: `logistic`, `extra_trees`, `lda`,
     `knn`, `svm`, `naive_bayes`, `random_forest`, `adaboost`, `bagging`, `gradient_boosting`,
@@ -116,9 +121,10 @@ class Classification(SettingsGroup):
     merge_duplicates: bool = True
     """Drop each region that is nested with a better one, before the FROC and the threshold. If not,
     it stays in findings.csv as a `duplicate`, which the FROC counts."""
-    false_per_image: PositiveFloat | None = 1.0
-    """Round 1's threshold is set, on training patients alone, for this many false findings an
-    image. Null: a score of 0.5."""
+    false_per_image: PositiveFloat | Literal["auto"] | None = 1.0
+    """The rule for the threshold, which is set on training patients alone. `auto`: the lowest
+    thresholds of `mass_score` and `suspicion` that leave 70 % of the women without a lesion with
+    no finding. A number: so many false findings an image, by `mass_score`. Null: a score of 0.5."""
     round_1: Round = Round()
     """Normal tissue or mass."""
     round_2: Round = Round(
@@ -146,6 +152,22 @@ class Classification(SettingsGroup):
     """How many trees each ensemble grows."""
     network: Network = Network()
     """The classifier `network`."""
+
+    @property
+    def branch_rule(self) -> ThresholdRule:
+        if self.false_per_image is None:
+            return ThresholdRule("score", 0.5)
+        if self.false_per_image == "auto":
+            return DEFAULT_RULE
+        return ThresholdRule("false_per_case", self.false_per_image)
+
+    @property
+    def fallback_rate(self) -> float:
+        return self.false_per_image if isinstance(self.false_per_image, float) else FALLBACK_RATE
+
+    @property
+    def is_default(self) -> bool:
+        return self.rule == DEFAULT_RULE
 
     def round(self, number: int) -> Round:
         return self.round_1 if number == 1 else self.round_2

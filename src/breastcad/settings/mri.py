@@ -11,6 +11,7 @@ from breastcad.settings.base import InputFile, SettingError, SettingsGroup
 from breastcad.settings.detector import Detector, Linking, Training
 from breastcad.settings.mri_preparation import MriInput
 from breastcad.settings.nested import merged
+from breastcad.settings.operating_point import OperatingPoint, ThresholdRule
 from breastcad.settings.split import PatientFraction, Split
 
 
@@ -38,7 +39,7 @@ class Funnel(SettingsGroup):
     healthy, unless `patients` says that she has no other cancer."""
 
 
-class Scoring(SettingsGroup):
+class Scoring(OperatingPoint):
     false_per_scan: float = Field(1.0, gt=0)
     """The false findings a scan at which the threshold is set and experiments are compared."""
     slice_score: float = Field(0.5, ge=0, le=1)
@@ -47,6 +48,14 @@ class Scoring(SettingsGroup):
     """Raise the threshold past the false findings that gain no lesion in the tuning patients."""
     linking: Linking = Linking()
     """How boxes on slices become scored 3D findings."""
+
+    @property
+    def branch_rule(self) -> ThresholdRule:
+        return ThresholdRule("false_per_case", self.false_per_scan, self.raise_threshold)
+
+    @property
+    def fallback_rate(self) -> float:
+        return self.false_per_scan
 
 
 class Experiment(SettingsGroup):

@@ -14,7 +14,7 @@ with running(snakemake):
     study = RegionDataset.read(MAMMOGRAPHY, ["subtraction"], unread=True)
     evaluation = predict(study, model.folder, snakemake.params.threshold)
     tables = {"findings": evaluation.findings, "cases": evaluation.answers()}
-    tables["patients"] = evaluation.patients()
+    tables["patients"] = evaluation.patients(model.card.reference_suspicions)
     if snakemake.output.scored:
         tables |= validate(evaluation, snakemake.params.seed)
     for name, table in tables.items():

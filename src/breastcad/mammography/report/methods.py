@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from breastcad.mammography.prepare.network.card import network_folder, read_network_card
-from breastcad.report.methods import division
+from breastcad.report.methods import division, operating_point
 from breastcad.report.words import counted, listed
 from breastcad.settings.classification import Classification, Hyperparameters, Round, Selection
 from breastcad.settings.mammography import Mammography
@@ -89,12 +89,10 @@ def prediction(settings: Mammography, measured: Sequence[str]) -> list[str]:
 
 
 def threshold(settings: Classification) -> str:
-    if settings.false_per_image is None:
-        return "The threshold was fixed at a score of 0.5."
-    return (
-        "Each fold's threshold came from a cross-validation among its training patients, and was "
-        f"set for {counted(settings.false_per_image, 'false finding')} per image."
-    )
+    text = operating_point(settings, "image", from_trained_model=True)
+    if settings.rule.kind == "score":
+        return text
+    return f"{text} The scores that set it came from a cross-validation among training patients."
 
 
 def _subtraction(settings: Subtraction) -> str:

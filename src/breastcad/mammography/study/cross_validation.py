@@ -105,5 +105,5 @@ def _inner_thresholds(
                     normal &= ~study.duplicates(method, rows, scores)
                 false[name] = np.append(false[name], scores[normal])
             images += int(study.images["patient"].isin(inner).sum())
-    rate = recipe.settings.false_per_image
+    rate = recipe.settings.fallback_rate
     return {name: threshold_for(scores, images, rate) for name, scores in false.items()}

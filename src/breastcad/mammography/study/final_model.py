@@ -27,7 +27,7 @@ def write_model(
     SavedRounds(mass=mass, suspicious=suspicious, seen=hashes).write(folder)
     unscored = held_out.loc[held_out["mass_score"].isna(), "pair"].nunique()
     false = held_out.loc[held_out["mark"].isna(), "mass_score"].dropna().to_numpy(float)
-    rate = settings.classification.false_per_image
+    rate = settings.classification.false_per_image and settings.classification.fallback_rate
     method = settings.plain("subtraction", "classification")
     method["subtraction"]["methods"] = ["subtraction"]
     if network := network_folder(settings.subtraction):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from breastcad.report.methods import division
+from breastcad.report.methods import division, operating_point
 from breastcad.report.words import counted, listed, share
 from breastcad.settings.detector import Augmentation, Detector, Linking, Training
 from breastcad.settings.mri import Experiment, Funnel, Mri
@@ -40,10 +40,11 @@ def study(settings: Mri) -> list[str]:
         (f"Experiment {name}. " if len(names) > 1 else "") + _experiment(settings.experiment(name))
         for name in names
     ]
-    raised = ", then raised as far as lost no lesion" if scoring.raise_threshold else ""
+    fine_tuned = any(settings.experiment(name).training.start_from for name in names)
+    compared = counted(scoring.false_per_scan, "false finding")
+    comparison = f" Experiments were compared at {compared} per scan." if len(names) > 1 else ""
     thresholds = (
-        "Each fold's operating threshold was set without its test patients, at "
-        f"{counted(scoring.false_per_scan, 'false finding')} per scan{raised}. In the slice-wise "
+        f"{operating_point(scoring, 'scan', fine_tuned)}{comparison} In the slice-wise "
         f"metrics, a slice's best box counted from a score of {scoring.slice_score:g}."
     )
     findings = f"Each test patient's whole scan was searched. {_linking(scoring.linking)}"

@@ -48,6 +48,7 @@ class FoldRow(NamedTuple):
     test_patients: int
     sensitivity_at_threshold: float
     false_per_case_at_threshold: float
+    threshold_note: str = ""
 
 
 class TestedRow(NamedTuple):
@@ -123,6 +124,7 @@ def _remarks(folds: FoldRows) -> Iterator[Block]:
             f"These figures, the examples and the patients' pages are of {first}, the first of the "
             f"{len(folds)} experiments in the settings."
         )
+    yield from map(Caution, {row.threshold_note: 1 for row in folds[first] if row.threshold_note})
     if on_training := [n for n in folds if any(row.tuned_on == "training" for row in folds[n])]:
         where = f" in {listed(on_training)}" if others else ""
         yield Caution(

@@ -1,5 +1,6 @@
 """One fold's findings and its `metrics.json`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
@@ -7,8 +8,10 @@ from pydantic import AfterValidator
 
 from breastcad.cohort.paths import FoldPaths, MriPaths
 from breastcad.detector.records import Records
+from breastcad.evaluation.operating_point import Thresholds, choose_thresholds
 from breastcad.io.records import Record
 from breastcad.io.result_tables import read_frame
+from breastcad.models.card import ModelCard
 from breastcad.mri.prepare.scan import read_scans
 from breastcad.mri.study.findings import judge
 from breastcad.mri.study.metrics import mean_sensitivity, metrics
@@ -27,6 +30,8 @@ MetricValue = Annotated[
 class FoldScores(Record, frozen=True):
     fold: int
     threshold: float
+    threshold_note: str = ""
+    """Why the settings' rule did not set it, if it did not."""
     tuned_on: TuningSet
     tuning_patients: int
     tuning_sensitivity: MetricValue
@@ -44,10 +49,8 @@ def score_fold(paths: MriPaths, fold: FoldPaths, number: int, scoring: Scoring, 
     """Set the threshold on the tuning patients, and only then look at the test patients."""
     patients = FoldPatients.read(fold.patients)
     detections = read_frame(fold.detections)
-    tuning = judge(read_scans(paths, patients.tuning), [detections], 0, scoring.linking).froc()
-    threshold = tuning.threshold(scoring.false_per_scan)
-    if scoring.raise_threshold:
-        threshold = tuning.raised(threshold)
+    tuning = judge(read_scans(paths, patients.tuning), [detections], 0, scoring.linking)
+    threshold, _, note = choose_thresholds(tuning, scoring, _starting_threshold(patients))
 
     scans = list(read_scans(paths, patients.test))
     evaluation = judge(scans, [detections], threshold, scoring.linking).in_fold(number)
@@ -56,9 +59,10 @@ def score_fold(paths: MriPaths, fold: FoldPaths, number: int, scoring: Scoring, 
     FoldScores(
         fold=number,
         threshold=threshold,
+        threshold_note=note,
         tuned_on=patients.tuned_on,
         tuning_patients=len(patients.tuning),
-        tuning_sensitivity=mean_sensitivity(tuning),
+        tuning_sensitivity=mean_sensitivity(tuning.froc()),
         training_patients=len(patients.train),
         test_patients=len(patients.test),
         excluded=patients.excluded,
@@ -66,6 +70,14 @@ def score_fold(paths: MriPaths, fold: FoldPaths, number: int, scoring: Scoring, 
         paper=paper_metrics(top_boxes(scans, detections, scoring.slice_score))
         | _effort(fold, len(patients.train)),
     ).write(fold.scores)
+
+
+def _starting_threshold(patients: FoldPatients) -> Thresholds | None:
+    """Return that of the detector that the fold fine-tuned, if the default rule set it."""
+    if not patients.start_from:
+        return None
+    card = ModelCard.read(Path(patients.start_from))
+    return Thresholds(card.threshold) if Scoring(**card.settings["scoring"]).is_default else None
 
 
 def _effort(fold: FoldPaths, training_patients: int) -> dict[str, float]:

@@ -1,0 +1,184 @@
+"""The operating point: the scores from which a finding counts, set on held-out patients.
+
+A mammography finding has two scores, and counts if either reaches its threshold. One rule then
+sets two numbers, so both are moved together, by the same step in log-odds.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from breastcad.evaluation.evaluation import UNLOCATED, Evaluation
+from breastcad.evaluation.froc import MISSED
+from breastcad.settings.operating_point import OperatingPoint, ThresholdRule
+
+MIN_PATIENTS = 5
+"""Fewer patients of a kind than this do not set a share of them, unless it was asked for."""
+FALLBACK_SENSITIVITY = 0.85
+EVEN_ODDS = ThresholdRule("score", 0.5)
+LOG_ODDS_LIMIT = 30.0
+MAX_STEP = 5.0
+"""The most, in log-odds, by which a study's patients can ask a trained model's threshold to move.
+
+Without it, a rule that every threshold meets would outweigh any number of earlier patients.
+"""
+NUDGE = 1e-6
+"""A step in log-odds that is far greater than the error of converting to a score and back."""
+SUPPORT = {
+    "sensitivity": "patients with cancer",
+    "specificity": "patients without a lesion",
+    "false_per_case": "patients whose lesions are all marked",
+}
+
+Cutoffs = Mapping[str, float]
+"""A threshold for each of some columns of scores."""
+
+
+class Thresholds(NamedTuple):
+    """A finding counts if its score reaches `score`, or its suspicion reaches `suspicion`."""
+
+    score: float
+    suspicion: float | None = None
+    note: str = ""
+    """A sentence on why the rule that was asked for was not followed, if it was not."""
+
+
+def choose_thresholds(
+    held_out: Evaluation, settings: OperatingPoint, ready: Thresholds | None = None
+) -> Thresholds:
+    """Return the thresholds that meet the settings' rule on patients whom the model never saw.
+
+    Args:
+        held_out: The tuning patients' findings, with scores from 0 to 1. Whether each is
+            `above_threshold` is ignored. A patient with an unscored finding is left out.
+        settings: The rule. A rate of false findings sets a threshold for the first score alone.
+        ready: The thresholds of the model that training began from, if the scores are on its
+            scale. Under the default rule the result lies between these and what the patients ask
+            for, by their number and `ready_weight`. They also serve if the rule cannot be met.
+    """
+    unscored = held_out.findings.loc[held_out.findings[held_out.SCORE].isna(), "patient"]
+    held_out = held_out.where(~held_out.cases["patient"].isin(unscored))
+    rule, weight = settings.rule, settings.ready_weight if settings.is_default else 0
+    if rule.kind == "score":
+        return Thresholds(rule.value)
+    patients, note = _support(held_out, rule), ""
+    if not patients or (
+        rule.kind == "specificity" and settings.is_default and not ready and patients < MIN_PATIENTS
+    ):
+        lack = f"{'Too few' if patients else 'No'} {SUPPORT[rule.kind]} could set the threshold"
+        if ready:
+            return ready._replace(note=f"{lack}, so the starting model's was kept.")
+        rule = _fallback(held_out, settings)
+        note = f"{lack}, so it was set {rule.described('case')}."
+    columns = [held_out.SCORE]
+    if settings.rule.kind != "false_per_case" and rule != EVEN_ODDS:
+        columns = list(dict.fromkeys([*columns, held_out.cancer_score]))
+    if ready and weight:
+        known = zip(columns, (ready.score, ready.suspicion), strict=False)
+        start = {column: value for column, value in known if value is not None}
+        step = np.clip(_step(held_out, rule, start), -MAX_STEP, MAX_STEP)
+        cutoffs = _moved(start, step * patients / (patients + weight))
+    else:
+        cutoffs = {column: _threshold(held_out, rule, column) for column in columns}
+        if len(cutoffs) > 1:
+            cutoffs = _moved(cutoffs, _step(held_out, rule, cutoffs))
+    score, *others = cutoffs.values()
+    note = note or _shortfall(held_out, rule)
+    return Thresholds(score, others[0] if others else None, note)
+
+
+def _support(held_out: Evaluation, rule: ThresholdRule) -> int:
+    """Return how many patients are of the kind that the rule needs."""
+    if rule.kind == "false_per_case":
+        return held_out.located.cases["patient"].nunique()
+    scores = _cancer_scores if rule.kind == "sensitivity" else _healthy_scores
+    return len(scores(held_out, held_out.SCORE))
+
+
+def _fallback(held_out: Evaluation, settings: OperatingPoint) -> ThresholdRule:
+    rules = (
+        ThresholdRule("false_per_case", settings.fallback_rate),
+        ThresholdRule("sensitivity", FALLBACK_SENSITIVITY),
+    )
+    return next((rule for rule in rules if _support(held_out, rule)), EVEN_ODDS)
+
+
+def _shortfall(held_out: Evaluation, rule: ThresholdRule) -> str:
+    if rule.kind != "sensitivity":
+        return ""
+    scores = _cancer_scores(held_out, held_out.SCORE)
+    if (reached := int(np.sum(scores > MISSED))) >= _count(rule.value, len(scores)):
+        return ""
+    return (
+        f"No threshold gives that sensitivity: a candidate reached the cancer of {reached} of the "
+        f"{len(scores)} patients who set it."
+    )
+
+
+def _threshold(held_out: Evaluation, rule: ThresholdRule, column: str) -> float:
+    """Return the threshold of one column of scores that meets the rule, or 0 if any does."""
+    if rule.kind == "score":
+        return rule.value
+    if rule.kind == "false_per_case":
+        froc = held_out.froc(column)
+        threshold = froc.threshold(rule.value)
+        return froc.raised(threshold) if rule.raised else threshold
+    if rule.kind == "specificity":
+        scores = np.sort(_healthy_scores(held_out, column))
+        return max(0.0, float(np.nextafter(scores[_count(rule.value, len(scores)) - 1], np.inf)))
+    scores = np.sort(_cancer_scores(held_out, column))[::-1]
+    reached = scores[: _count(rule.value, len(scores))]
+    return float(min(reached[reached > MISSED], default=0.0))
+
+
+def _step(held_out: Evaluation, rule: ThresholdRule, start: Cutoffs) -> float:
+    """Return the step in log-odds by which all of `start` must move to meet the rule."""
+    findings, offset = held_out.findings, 2 * LOG_ODDS_LIMIT
+    margins = [_log_odds(findings[column]) - _log_odds(value) for column, value in start.items()]
+    # The offset keeps margins positive, like the scores that `_threshold` expects.
+    with_margins = replace(held_out, findings=findings.assign(margin=np.max(margins, 0) + offset))
+    step = _threshold(with_margins, rule, "margin") - offset
+    return step - NUDGE if rule.kind == "sensitivity" else step + NUDGE
+
+
+def _moved(start: Cutoffs, step: float) -> Cutoffs:
+    return {
+        column: float(1 / (1 + np.exp(-_log_odds(value) - step))) for column, value in start.items()
+    }
+
+
+def _log_odds(scores: ArrayLike) -> NDArray[np.float64]:
+    values = np.clip(np.asarray(scores, float), 0, 1)
+    with np.errstate(divide="ignore"):
+        log_odds = np.log(values) - np.log1p(-values)
+    return np.asarray(np.clip(log_odds, -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT))
+
+
+def _count(share: float, total: int) -> int:
+    return max(1, ceil(round(share * total, 9)))
+
+
+def _healthy_scores(held_out: Evaluation, column: str) -> NDArray[np.float64]:
+    """Return the highest score of each patient without a lesion."""
+    rows = held_out.patient_rows()
+    return _highest(held_out.findings, column, rows.index[rows["diseased"] == 0])
+
+
+def _cancer_scores(held_out: Evaluation, column: str) -> NDArray[np.float64]:
+    """Return the best score on each patient's cancer, or in its breast if no mark locates it."""
+    keys, findings = [*held_out.CASE, held_out.LESION], held_out.findings
+    labels = held_out.cases.reindex(columns=[UNLOCATED], fill_value="")[UNLOCATED]
+    unlocated = held_out.where(labels == "suspicious")
+    hits = findings.dropna(subset=held_out.LESION).merge(held_out.cancers[keys])
+    patients = {*held_out.cancers["patient"], *unlocated.cases["patient"]}
+    return _highest(pd.concat([hits, unlocated.findings]), column, pd.Index(sorted(patients)))
+
+
+def _highest(findings: pd.DataFrame, column: str, patients: pd.Index) -> NDArray[np.float64]:
+    highest = findings.groupby("patient")[column].max().astype(float)
+    return np.asarray(highest.reindex(patients, fill_value=MISSED), np.float64)
