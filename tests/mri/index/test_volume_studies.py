@@ -147,15 +147,6 @@ def test_volumes_beside_dicom_or_without_a_number_are_listed_as_unused(tmp_path,
     assert prepare(tmp_path).result == clean.result
 
 
-def test_sagittal_slices_are_excluded_by_name(tmp_path, study):
-    for count, name in enumerate(DYNAMIC):
-        image = itk_image(study.series[name])
-        image.SetSpacing((0.7, 0.7, 2.5))
-        image.SetDirection((0, 0, 1, 1, 0, 0, 0, 1, 0))
-        save(image, tmp_path / f"images/P_000{count}.nii")
-    assert "has sagittal slices" in read(tmp_path).reason
-
-
 def patched(offset, layout, *values):
     """A change to a NIfTI-1 header."""
     return lambda data: (

@@ -55,10 +55,9 @@ def test_an_oblique_lesion_lies_where_itk_puts_it(tmp_path, clean, vendor):
     assert scan.to_mm(scan.lesions[0].centre) == pytest.approx(np.mean(centres, axis=0), abs=0.01)
 
 
-@pytest.mark.parametrize(("axis", "plane"), [("y", "sagittal"), ("x", "coronal")])
-def test_other_planes_are_excluded_by_name(tmp_path, study, axis, plane):
-    rotate(study, Rotation.from_euler(axis, 90, degrees=True))
-    assert plane in prepare(tmp_path, study).reason
+def test_steeply_oblique_slices_are_excluded_by_name(tmp_path, study):
+    rotate(study, Rotation.from_euler("y", 45, degrees=True))
+    assert "steeply oblique" in prepare(tmp_path, study).reason
 
 
 def test_a_field_that_is_not_square_is_padded(tmp_path, study, clean):

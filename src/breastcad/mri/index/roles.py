@@ -21,9 +21,11 @@ from breastcad.mri.index.series import (
     DERIVED,
     NAMED_POST,
     NAMED_PRE,
+    OBLIQUE,
     OTHER_PROTOCOL,
     PLANES,
     UNSUPPRESSED,
+    UPRIGHT_ONLY,
     dynamic_run,
     in_order,
     named_phases,
@@ -35,7 +37,7 @@ from breastcad.mri.index.series import (
 OVERRULE = "Download any missing series, or give the roles in mri.roles."
 FIXES = {
     UNSUPPRESSED: "Set mri.preparation.fat_suppression: optional to admit it.",
-    **dict.fromkeys(PLANES, "Only axial scans are read."),
+    OBLIQUE: UPRIGHT_ONLY,
 }
 
 
@@ -86,9 +88,9 @@ def _selected(
     need_fat_suppression: bool,
     pixels: PixelEvidence,
 ) -> PhaseSelection:
-    """If no contrast arrives in the proposed run, it may in a copy or in another technique."""
+    """If no contrast arrives in the proposed run, it may in a copy, technique or other plane."""
     selection = select_phases(proposed, pixels)
-    spare = [stack for stack in reasons if reasons[stack] in (DERIVED, OTHER_PROTOCOL)]
+    spare = [stack for stack in reasons if reasons[stack] in (DERIVED, OTHER_PROTOCOL, *PLANES)]
     second_choice, _ = dynamic_run(spare, need_fat_suppression)
     is_run = spans_time(selection.run) or not spans_time(second_choice)
     if (selection.baselines and is_run) or len(second_choice) < 2:

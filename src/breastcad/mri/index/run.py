@@ -6,13 +6,13 @@ from math import dist, isclose
 from breastcad.errors import UnusableError
 from breastcad.geometry.grids import Grid
 from breastcad.mri.index.manifest import DynamicRun, Phase, PhaseRole, SliceSource, Stack
-from breastcad.mri.index.series import off_axial
+from breastcad.mri.index.series import OBLIQUE, UPRIGHT_ONLY, plane_of
 from breastcad.mri.index.stacks import AGAIN
 
 
 def whole_run(roles: Mapping[Stack, PhaseRole]) -> DynamicRun:
     phases = {role.phase: stack for stack, role in roles.items() if role.phase is not None}
-    grids = {phases[phase]: _axial_grid(phases[phase]) for phase in sorted(phases)}
+    grids = {phases[phase]: _grid(phases[phase]) for phase in sorted(phases)}
     if all(len(stack.sources) > 1 for stack in grids):
         _refuse_missing_ends(grids)
     earliest = min(grids, key=lambda stack: stack.first_instance)
@@ -29,11 +29,9 @@ def whole_run(roles: Mapping[Stack, PhaseRole]) -> DynamicRun:
     return DynamicRun(pre=pre, posts=posts)
 
 
-def _axial_grid(stack: Stack) -> Grid:
-    if plane := off_axial(stack.header):
-        raise UnusableError(
-            f"{stack} ({stack.header.file.path}) is {plane}. Only axial scans are read."
-        )
+def _grid(stack: Stack) -> Grid:
+    if plane_of(stack.header) == OBLIQUE:
+        raise UnusableError(f"{stack} ({stack.header.file.path}) is {OBLIQUE}. {UPRIGHT_ONLY}")
     if stack.grid is None:
         raise UnusableError(stack.fault)
     return stack.grid

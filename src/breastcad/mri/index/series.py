@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from math import cos, isclose, radians
+from math import cos, hypot, isclose, radians
 from typing import NamedTuple
 
 from breastcad.geometry.grids import cross, point
@@ -24,7 +24,9 @@ NUMBERED_POST = re.compile(
 DERIVED = "derived from other images"
 OTHER_PROTOCOL = "acquired otherwise than the dynamic series"
 UNSUPPRESSED = "not fat-suppressed"
-PLANES = ("sagittal", "coronal", "steeply oblique")
+PLANES = ("sagittal", "coronal", "axial")
+OBLIQUE = "steeply oblique"
+UPRIGHT_ONLY = f"Slices must lie within {MAX_TILT_DEGREES}° of axial, sagittal or coronal."
 
 
 class SeriesKind(NamedTuple):
@@ -63,7 +65,7 @@ def dynamic_run(
     stacks: Sequence[Stack], need_fat_suppression: bool
 ) -> tuple[list[Stack], dict[Stack, str]]:
     """The stacks of the run, in no order, and why each other one is not of it."""
-    reasons = {s: why for s in stacks if (why := not_a_phase(s.header) or off_axial(s.header))}
+    reasons = {stack: why for stack in stacks if (why := not_a_phase(stack.header))}
 
     def left() -> list[Stack]:
         return [stack for stack in stacks if stack not in reasons]
@@ -73,6 +75,8 @@ def dynamic_run(
         if always or len(left()) - len(worse) > 1:
             reasons.update(dict.fromkeys(worse, reason))
 
+    plane = _plane_of_run([stack.header for stack in left()], need_fat_suppression)
+    reasons |= {stack: own for stack in left() if (own := plane_of(stack.header) or plane) != plane}
     prefer(_is_fat_suppressed, UNSUPPRESSED, always=need_fat_suppression)
     prefer(_is_acquired, DERIVED)
     if left():
@@ -94,14 +98,26 @@ def not_a_phase(frame: Frame) -> str:
     return next((kind.name for kind in NOT_PHASES if kind.fits(frame)), "")
 
 
-def off_axial(frame: Frame) -> str:
-    """The name of the frame's plane, or "" if it is axial or unknown."""
+def plane_of(frame: Frame) -> str:
+    """Return the name of the frame's plane, or "" if its header does not tell."""
     if len(frame.orientation) != 6:
         return ""
     normal = [abs(x) for x in cross(point(frame.orientation[:3]), point(frame.orientation[3:]))]
-    if normal[2] >= cos(radians(MAX_TILT_DEGREES)) or not any(normal[:2]):
+    if not any(normal):
         return ""
-    return PLANES[normal.index(max(normal))]
+    is_upright = max(normal) >= cos(radians(MAX_TILT_DEGREES)) * hypot(*normal)
+    return PLANES[normal.index(max(normal))] if is_upright else OBLIQUE
+
+
+def _plane_of_run(frames: Sequence[Frame], need_fat_suppression: bool) -> str:
+    """Choose the axial plane, unless only another has two series that could be phases."""
+
+    def merit(plane: str) -> tuple[bool, bool, bool, int]:
+        within = [frame for frame in frames if plane_of(frame) == plane]
+        usable = [f for f in within if _is_fat_suppressed(f) or not need_fat_suppression]
+        return len(usable) > 1, len(within) > 1, plane == "axial" and bool(within), len(within)
+
+    return max(reversed(PLANES), key=merit)
 
 
 def _is_fat_suppressed(frame: Frame) -> bool:

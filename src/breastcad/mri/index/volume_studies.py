@@ -19,8 +19,6 @@ from breastcad.mri.index.user_tables import ScanRow
 from breastcad.mri.index.volume_files import read_volume_header, volume_name
 
 NUMBERED = re.compile(r"(.+)_(00\d\d)")
-THICK_SLICE = 1.5
-"""A voxel this many times as long on one axis as on the others shows the plane of the slices."""
 UNNAMED = (
     "a 3D volume that is not named <patient>_0000, <patient>_0001 and so on: list it in mri.scans"
 )
@@ -122,14 +120,7 @@ def _stacks(phase: int, file: File) -> list[Stack]:
 
 
 def _axial_slices(file: File, grid: Grid) -> int:
-    """The order of a file's axes is arbitrary, so its voxels' shape tells its plane."""
     slices = grid.shape[grid.axial_axis]
-    _, middle_mm, longest_mm = sorted(grid.voxel_mm)
-    thickest = grid.voxel_mm.index(longest_mm)
-    if longest_mm > THICK_SLICE * middle_mm and thickest != grid.axial_axis:
-        x, y, _ = map(abs, grid.steps_mm[thickest])
-        plane = "sagittal" if x > y else "coronal"
-        raise UnusableError(f"{file.path} has {plane} slices. Only axial scans are read.")
     if not 1 < slices <= MAX_SLICES:
         raise UnusableError(
             f"{file.path} has {slices:,} axial slice(s), and the limits are 2 and {MAX_SLICES:,}."

@@ -109,6 +109,18 @@ class Scan(Record, frozen=True):
         """The prepared slice `index` as a table counts it, on the axis from feet to head."""
         return slice_number(index, self.grid, self.delivered)
 
+    @property
+    def is_reformatted(self) -> bool:
+        """Whether the files hold sagittal or coronal slices, from which the axial ones were cut."""
+        across, *within = self.delivered.voxel_mm
+        return self.delivered.axial_axis != 0 and (self.is_dicom or across > max(within))
+
+    def slice_at(self, index: int, box: Box) -> int:
+        """Return the number of the files' slice that shows `box` at the prepared slice `index`."""
+        if self.is_reformatted:
+            return int(self.grid.carry(box, self.delivered).centre[0]) + 1
+        return self.duke_slice(index)
+
     def to_mm(self, place: Point) -> Point:
         return self.grid.to_mm(place)
 

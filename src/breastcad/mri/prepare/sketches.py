@@ -14,7 +14,7 @@ from breastcad.errors import UnusableError
 from breastcad.geometry.grids import Grid
 from breastcad.mri.index.manifest import Phase, Stack
 from breastcad.mri.prepare.uptake import new_signal, overlapping
-from breastcad.mri.prepare.volumes import Signal, lay_out, read_slices
+from breastcad.mri.prepare.volumes import Signal, is_read_whole, lay_out, read_slices
 
 SKETCH_PX = 56
 FEW_SLICES, MANY_SLICES = 8, 48
@@ -60,8 +60,7 @@ class Sketches:
     def _sketch(self, stack: Stack, slices: int) -> Signal | None:
         if (stack, slices) not in self._made and stack.grid:
             phase = Phase("", stack.header.number, stack.grid, stack.sources)
-            # A NIfTI or NRRD file is read whole, so both sketches are made of it at once.
-            counts = [slices] if phase.is_dicom else [FEW_SLICES, MANY_SLICES]
+            counts = [FEW_SLICES, MANY_SLICES] if is_read_whole(phase) else [slices]
             try:
                 sketches: Sequence[Signal | None] = self._read(phase, counts)
             except UnusableError:

@@ -95,7 +95,12 @@ def read_volume(phase: Phase) -> tuple[Planes, Grid]:
     """The phase's signal, and the prepared grid that it lies on."""
     planes = _Streamed(phase, lay_out(phase.grid))
     is_plain, grid = all(source.plain for source in phase.sources), planes.layout.grid
-    return planes if is_plain else in_memory(planes, grid), grid
+    return planes if is_plain and not is_read_whole(phase) else in_memory(planes, grid), grid
+
+
+def is_read_whole(phase: Phase) -> bool:
+    """Whether all of the phase must be read for any one axial slice."""
+    return not phase.is_dicom or phase.grid.axial_axis != 0
 
 
 def in_memory(planes: Planes, grid: Grid) -> Signal:
@@ -146,6 +151,13 @@ def _axial_slices(
         (source,) = phase.sources
         voxels = read_voxels(source.file, source.frame).transpose(axes)
         yield from ((source, voxels[index]) for index in indices)
+        return
+    if axes[0] != 0:
+        # An axial slice crosses every file, and each file may have its own scale.
+        stored = zip(phase.sources, _stored(phase.sources, phase.grid.shape[1:]), strict=True)
+        signal = np.stack([np.float32(pixels) * s.slope + s.intercept for s, pixels in stored])
+        unscaled = phase.sources[0]._replace(slope=1, intercept=0)
+        yield from ((unscaled, signal.transpose(axes)[index]) for index in indices)
         return
     sources = [phase.sources[index] for index in indices]
     for source, pixels in zip(sources, _stored(sources, phase.grid.shape[1:]), strict=True):

@@ -21,9 +21,10 @@ from breastcad.geometry.nifti import write_labels
 from breastcad.grouping import grouped
 from breastcad.io.folder_names import folder_name
 from breastcad.io.result_tables import read_frame
+from breastcad.mri.index.manifest import DynamicRun, Phase, SliceSource
 from breastcad.mri.measure.kinetics import Kinetics
 from breastcad.mri.measure.measurements import read_measurements
-from breastcad.mri.prepare.scan import UNREAD, Scan, ScanCohort, SliceImage, read_scans, read_unread
+from breastcad.mri.prepare.scan import RUN_FILE, UNREAD, Scan, ScanCohort, read_scans, read_unread
 
 UPTAKE = Code("uptake", "99BREASTCAD", "Initial enhancement")
 WASHOUT = Code("washout", "99BREASTCAD", "Washout")
@@ -52,7 +53,8 @@ def write_results(
             labels = read_measurements(paths.predicted, scan).label_map(len(rows))
             write_labels(labels, scan.delivered, volumes / f"{name}_study{nth}_findings.nii.gz")
             if scan.is_dicom:
-                report, segmentation = study_results(scan, rows, labels, cautions)
+                run = DynamicRun.read(paths.patient(patient) / RUN_FILE.format(nth - 1))
+                report, segmentation = study_results(scan, run, rows, labels, cautions)
                 report.save_as(dicom / f"{name}_report-{nth}.dcm")
                 segmentation.save_as(dicom / f"{name}_outlines-{nth}.dcm")
     for patient, studies in grouped(read_unread(paths), itemgetter(0)).items():
@@ -65,7 +67,11 @@ def write_results(
 
 
 def study_results(
-    scan: Scan, findings: pd.DataFrame, labels: NDArray[np.uint16], cautions: Sequence[str]
+    scan: Scan,
+    run: DynamicRun,
+    findings: pd.DataFrame,
+    labels: NDArray[np.uint16],
+    cautions: Sequence[str],
 ) -> tuple[Dataset, Dataset]:
     """The report and the segmentation. A finding has the same tracking UID in both."""
     evidence: dict[str, Dataset] = {}
@@ -83,33 +89,34 @@ def study_results(
     groups = [
         group
         for row, segment in zip(findings.itertuples(), segments, strict=True)
-        for group in _groups(scan, row, segment, header)
+        for group in _groups(scan, run, row, segment, header)
     ]
     warnings = [*cautions, *(flag.message for flag in scan.flags)]
     report = reports.structured_report(
         codes.SCT.MRIOfBreast, groups, [*evidence.values()], warnings
     )
-    return report, _segmentation(scan, labels, segments, header)
+    return report, _segmentation(run.posts[0], labels, segments, header)
 
 
 def _segmentation(
-    scan: Scan, labels: NDArray[np.uint16], segments: list[SegmentDescription], header: Headers
+    phase: Phase, labels: NDArray[np.uint16], segments: list[SegmentDescription], header: Headers
 ) -> Dataset:
     """On the first post-contrast phase. Without a finding, it has one empty segment."""
-    images = _by_slice_number(scan, scan.images[0].role)
     used = np.flatnonzero(labels.any(axis=(1, 2))).tolist() or [0]
     span = slice(used[0], used[-1] + 1)
-    slices = [images[index + 1] for index in range(len(labels))[span]]
     return outlines.volume_segmentation(
-        [(header(image.source), image.frame) for image in slices],
+        [(header(source.file.path), source.frame) for source in phase.sources[span]],
         labels[span],
-        scan.delivered.steps_mm,
+        phase.grid.steps_mm,
         segments or [outlines.describe_segment(1, "No finding", codes.SCT.Lesion)],
     )
 
 
-def _by_slice_number(scan: Scan, role: str) -> dict[int, SliceImage]:
-    return {scan.duke_slice(image.slice): image for image in scan.images if image.role == role}
+def _source(scan: Scan, phase: Phase, number: int) -> SliceSource:
+    """Return the phase's image that is nearest to the slice with this number in the tables."""
+    _, rows, columns = scan.delivered.shape
+    index = phase.grid.from_mm(scan.delivered.to_mm((number - 0.5, rows / 2, columns / 2)))[0]
+    return phase.sources[min(max(int(index), 0), len(phase.sources) - 1)]
 
 
 def _measurements(finding: Any) -> Iterator[sr.Measurement]:
@@ -129,24 +136,25 @@ def _curve_type(finding: Any) -> list[sr.QualitativeEvaluation]:
 
 
 def _groups(
-    scan: Scan, finding: Any, segment: SegmentDescription, header: Headers
+    scan: Scan, run: DynamicRun, finding: Any, segment: SegmentDescription, header: Headers
 ) -> Iterator[reports.VolumetricGroup | reports.PlanarGroup]:
     """The box on each of its slices, in the series where it shows best, and then its centre."""
-    best = next(image for image in scan.images if image.name == finding.image)
-    slices = _by_slice_number(scan, best.role)
-    spanned = [slices[number] for number in range(finding.start_slice, finding.end_slice + 1)]
+    role = next(image.role for image in scan.images if image.name == finding.image)
+    phase = next(phase for phase in run.posts if phase.role == role)
+    best = _source(scan, phase, finding.slice)
+    spanned = [_source(scan, phase, n) for n in range(finding.start_slice, finding.end_slice + 1)]
     left, right = finding.start_column - 1, finding.end_column
     top, bottom = finding.start_row - 1, finding.end_row
     corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
     shown = sr.SourceImageForMeasurement.from_source_image(
-        header(best.source), reports.frame_numbers(best.frame)
+        header(best.file.path), reports.frame_numbers(best.frame)
     )
     about = reports.describing(
         segment.segment_label, codes.SCT.Lesion, finding.side, segment.tracking_uid
     )
     yield reports.VolumetricGroup(
         referenced_regions=[
-            reports.polygon(corners, header(on.source), on.frame) for on in spanned
+            reports.polygon(corners, header(on.file.path), on.frame) for on in spanned
         ],
         measurements=[
             reports.score(reports.SCORE, finding.score, referenced_images=[shown]),
@@ -155,6 +163,6 @@ def _groups(
         qualitative_evaluations=_curve_type(finding),
         **about,
     )
-    if space := header(best.source).get("FrameOfReferenceUID"):
+    if space := header(best.file.path).get("FrameOfReferenceUID"):
         place = np.array([[finding.x_mm, finding.y_mm, finding.z_mm]])
         yield reports.centre(sr.ImageRegion3D(sr.GraphicTypeValues3D.POINT, place, space), about)

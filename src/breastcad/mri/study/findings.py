@@ -166,7 +166,7 @@ def _finding_rows(scan: Scan, findings: Sequence[Finding], threshold: float) -> 
             "rank": rank,
             "score": score,
             "series_number": images[image].series_number,
-            "slice": scan.duke_slice(images[image].slice),
+            "slice": scan.slice_at(images[image].slice, box),
             "image": image,
             "above_threshold": score >= threshold,
             "hit": bool(holding) if scan.marked else None,
