@@ -12,10 +12,16 @@ def study_results(wildcards):
         *in_folds(names, FOLD.kept_model.receipt),
     ]
     branches = {
-        "mri": [*experiments, *rules.mri_compare.output, *rules.mri_model.output],
+        "mri": [
+            *experiments,
+            *rules.mri_compare.output,
+            *rules.mri_baseline.output,
+            *rules.mri_model.output,
+        ],
         "mammography": [
             *rules.mammography_score.output,
             *rules.mammography_figures.output,
+            *rules.mammography_baseline.output,
             *rules.mammography_model.output,
         ],
     }

@@ -47,6 +47,7 @@ rule mri_plan:
 rule mri:
     input:
         MRI.comparison,
+        MRI.baseline,
         MRI.model,
 
 
@@ -64,4 +65,5 @@ rule mammography:
     input:
         MAMMOGRAPHY.metrics,
         MAMMOGRAPHY.figures,
+        MAMMOGRAPHY.baseline,
         MAMMOGRAPHY.model,

@@ -53,17 +53,23 @@ set-resources:
         runtime: ?training_minutes
   mri_prepare_patient: {turn: 1}
   mri_predict_scan: {turn: 1}
+  mri_ready_patient: {turn: 1}
   mammography_subtract_pair: {turn: 1}
+  mammography_ready_pair: {turn: 1}
 
 # Short jobs travel together: 922 patients make 29 submissions.
 groups:
   mri_prepare_patient: patients
   mri_predict_scan: scans
+  mri_ready_patient: ready_scans
   mammography_subtract_pair: pairs
+  mammography_ready_pair: ready_pairs
 group-components:
   patients: 32
   scans: 32
   pairs: 32
+  ready_scans: 32
+  ready_pairs: 128
 # A group's members run one by one. Snakemake must know that they take turns, or it
 # would ask for a CPU for each, and the time of only one.
 resources: {turn: 1}

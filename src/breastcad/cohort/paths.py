@@ -96,6 +96,9 @@ class BranchPaths(EvaluationPaths):
     marked = _Inside("marked")
     """A prediction prepares its cases without marks. This holds their records with marks."""
     marked_records = _Inside("marked/records")
+    baseline = _Inside("baseline.csv")
+    baseline_terms = _Inside("baseline/terms.json")
+    ready_cases = _Inside("baseline/cases")
     check_page = _Inside("check.html")
     check_pictures = _Inside("check")
 
@@ -113,6 +116,10 @@ class BranchPaths(EvaluationPaths):
 
     def manifest(self, name: str) -> Path:
         return self.manifests / f"{name}.json"
+
+    def ready_findings(self, name: str) -> Path:
+        """Return the folder of what the ready model found in the case of one manifest."""
+        return self.ready_cases / name
 
     def record(self, name: str) -> Path:
         """What the job of one manifest found. It is written last."""

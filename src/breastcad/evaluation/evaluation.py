@@ -92,6 +92,18 @@ class Evaluation:
     def among(self, patients: Iterable[str]) -> Self:
         return self.where(self.cases["patient"].isin(list(patients)))
 
+    def on_cases_of(self, other: "Evaluation") -> Self:
+        """Return the evaluation of the cases that `other` has too."""
+        shared = self._keys(self.cases).isin(self._keys(other.cases))
+        return self.where(pd.Series(shared, self.cases.index))
+
+    def counting(self, counts: "pd.Series[bool]") -> Self:
+        """Return the evaluation at another operating point, at which these findings count."""
+        findings = self.findings.assign(above_threshold=counts)
+        found = replace(self, findings=findings)._with_best(self.lesions, "above_threshold")
+        lesions = self.lesions.assign(found=found["above_threshold"].eq(1).to_numpy())
+        return replace(self, lesions=lesions, findings=findings)
+
     def per_case(self, rows: pd.DataFrame) -> np.ndarray:
         """How many of `rows`, which are lesions or findings, each case has."""
         cases = self._keys(self.cases).get_indexer(self._keys(rows))

@@ -9,14 +9,10 @@ from typing import Any, NamedTuple, Self
 import pandas as pd
 
 from breastcad.evaluation.evaluation import (
-    AVERAGE_PRECISION,
     BREAST_AUC,
     CANCER_AUC,
-    CANCER_RATE,
-    CANCERS_AT_RATE,
     CANCERS_MARKED,
     FALSE,
-    FINDINGS_PER_PATIENT,
     FOUND,
     sensitivity_at,
 )
@@ -25,7 +21,9 @@ from breastcad.evaluation.patients import roc
 from breastcad.grouping import grouped
 from breastcad.io.result_tables import read_frame, read_rows
 from breastcad.report import charts, methods
+from breastcad.report.baseline import Baseline
 from breastcad.report.document import Chapter
+from breastcad.report.metric_labels import CLEARED, false_rate, metric_labels
 from breastcad.report.page import (
     Block,
     Cell,
@@ -41,10 +39,9 @@ from breastcad.report.page import (
 )
 from breastcad.report.results import BranchResults
 from breastcad.report.views import MetricLabel, Terms
-from breastcad.report.words import Measure, counted, decimal, heading, number, percent
+from breastcad.report.words import Measure, counted, heading, number, percent
 
 HEADLINE_RATES = (0.5, 1.0, 2.0)
-CLEARED = "patient_specificity"
 BY_BREAST = (BREAST_AUC, CANCER_AUC, "patient_sensitivity")
 """The headline where no lesion is marked, and breasts are labelled."""
 INTERVALS = "Ranges are 95 % intervals, from a bootstrap over patients (exact at 0 and 100 %)."
@@ -81,28 +78,7 @@ class ReportedMetrics(NamedTuple):
 
     @property
     def labels(self) -> dict[str, MetricLabel]:
-        return {
-            **{
-                sensitivity_at(rate): MetricLabel(f"Sensitivity at {self._rate(rate)}", percent)
-                for rate in RATES
-            },
-            FOUND: MetricLabel("Sensitivity at the threshold", percent),
-            FALSE: MetricLabel(f"False findings per {self.terms.case} at the threshold", decimal),
-            CANCERS_MARKED: MetricLabel(
-                "Patients whose cancer is marked at the threshold", percent
-            ),
-            CANCERS_AT_RATE: MetricLabel(
-                f"Patients whose cancer is marked at {self._rate(CANCER_RATE)}", percent
-            ),
-            FINDINGS_PER_PATIENT: MetricLabel("Findings per patient at the threshold", decimal),
-            "patient_sensitivity": MetricLabel(
-                "Patients with a lesion who have a finding", percent
-            ),
-            CLEARED: MetricLabel("Patients without a lesion who have none", percent),
-            AVERAGE_PRECISION: MetricLabel("Average precision", decimal),
-            "patient_auc": MetricLabel("AUC by patient", decimal),
-            **self.terms.metrics,
-        }
+        return metric_labels(self.terms)
 
     def measure(self, metric: str) -> Measure:
         if (row := self.rows.get(metric)) is None:
@@ -159,7 +135,7 @@ class ReportedMetrics(NamedTuple):
         )
 
     def _rate(self, rate: float) -> str:
-        return f"{counted(rate, 'false finding')} per {self.terms.case}"
+        return false_rate(rate, self.terms)
 
 
 def scores_table(title: str, columns: Mapping[str, ReportedMetrics]) -> Table:
@@ -216,15 +192,17 @@ def study_chapter(
     seed: int,
 ) -> Chapter:
     """Write the patients' pages too."""
-    title = results.terms.title
+    title, baseline = results.terms.title, Baseline.read(results.paths, results.terms)
+    lead, *rest = answer
     sections = [
-        Section(f"{title}: results", evidence),
+        Section(f"{title}: results", [*evidence, baseline.table()]),
         Section(f"{title}: examples", results.examples()),
         Section(f"{title}: beside the paper", paper),
         results.write_pages(f"{title}: patients"),
     ]
     text = [methods.patients(results), *method, methods.statistics(results.terms.case, seed)]
-    return Chapter(title, [*answer, *results.remarks()], sections, text, results.cohort)
+    summary = [lead, *baseline.blocks(), *rest, *results.remarks()]
+    return Chapter(title, summary, sections, text, results.cohort)
 
 
 def patient_roc(results: BranchResults[Any]) -> Iterator[Chart]:

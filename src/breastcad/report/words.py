@@ -1,7 +1,7 @@
 """Numbers and lists as a reader wants them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import isnan
 from typing import NamedTuple
 
@@ -32,6 +32,17 @@ def percent(value: float, low: float = float("nan"), high: float = float("nan"))
         return Measure(UNDEFINED)
     interval = "" if isnan(low) else f"{100 * low:.1f} to {100 * high:.1f}"
     return Measure(f"{100 * value:.1f}{PERCENT}", interval)
+
+
+def difference(
+    form: Callable[[float, float, float], Measure], value: float, low: float, high: float
+) -> Measure:
+    """Return a signed difference. One of shares, whose `form` is `percent`, is in points."""
+    if isnan(value):
+        return Measure(UNDEFINED)
+    scale, digits, unit = (100, 1, "\N{NO-BREAK SPACE}points") if form is percent else (1, 2, "")
+    middle, *ends = (f"{scale * each:+z.{digits}f}" for each in (value, low, high))
+    return Measure(middle + unit, "" if isnan(low) else " to ".join(ends))
 
 
 def share(fraction: float) -> str:

@@ -1,14 +1,14 @@
 """The headline figures of a study or a prediction, from its tables."""
 
 from collections.abc import Iterator
-from math import isnan
+from math import isnan, nan
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from breastcad.cohort.cohort import Cohort
-from breastcad.cohort.paths import MAMMOGRAPHY, MRI, BranchPaths, Modality
+from breastcad.cohort.paths import BRANCHES, MAMMOGRAPHY, MRI, BranchPaths, Modality
 from breastcad.io.result_tables import read_frame
 from breastcad.models.card import ModelCard
 from breastcad.report.words import counted
@@ -18,6 +18,8 @@ HEADLINES = {
     "sensitivity_at_1": ("Sensitivity at 1 false finding per {case}", ".0%"),
     "sensitivity_at_threshold": ("Sensitivity at the threshold", ".0%"),
     "false_per_case_at_threshold": ("False findings per {case} at the threshold", ".2f"),
+    "cancers_marked": ("Patients whose cancer is marked", ".0%"),
+    "breast_auc_suspicious": ("AUC of cancer, by breast", ".2f"),
     "patient_specificity": ("Healthy patients with no finding", ".0%"),
 }
 
@@ -31,6 +33,16 @@ def study_lines(modality: Modality, settings: Settings, case: str) -> Iterator[s
         tables = {str(name): rows for name, rows in summary.groupby("method", sort=False)}
     for name, metrics in tables.items():
         yield from _metrics(f"Test patients{f', {name}' if len(tables) > 1 else ''}", metrics, case)
+
+
+def baseline_lines(modality: Modality) -> Iterator[str]:
+    # A prediction's summary need not wait for these to load.
+    from breastcad.mammography.report.views import TERMS as PAIR_TERMS
+    from breastcad.mri.report.views import TERMS as SCAN_TERMS
+    from breastcad.report.baseline import Baseline
+
+    terms = SCAN_TERMS if modality == "mri" else PAIR_TERMS
+    return Baseline.read(BRANCHES[modality], terms).lines()
 
 
 def prediction_lines(
@@ -53,7 +65,8 @@ def _metrics(heading: str, table: pd.DataFrame, case: str) -> Iterator[str]:
     rows = table.drop_duplicates("metric").set_index("metric").to_dict("index")
     yield f"{heading}, with 95% intervals:"
     for metric, (label, form) in HEADLINES.items():
-        value, low, high = (rows[metric][column] for column in ("value", "low", "high"))
+        row = rows.get(metric, {})
+        value, low, high = (row.get(column, nan) for column in ("value", "low", "high"))
         if not isnan(value):
             interval = "" if isnan(low) else f" ({low:{form}} to {high:{form}})"
             yield f"  {label.format(case=case)}: {value:{form}}{interval}"

@@ -5,7 +5,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from breastcad.cli.console.results import prediction_lines, study_lines
+from breastcad.cli.console.results import baseline_lines, prediction_lines, study_lines
 from breastcad.cohort.case import Case, Note
 from breastcad.cohort.cohort import Cohort
 from breastcad.cohort.paths import BRANCHES, MAMMOGRAPHY, MRI, RESULTS, Modality, ReportPaths
@@ -46,6 +46,8 @@ def summarise(rules: Collection[str], settings: Settings) -> RunSummary:
             details += prediction_lines(paths, cohort, settings.predict_with, CASES[modality])
         elif SCORING_RULES[modality] in rules:
             details += study_lines(modality, settings, CASES[modality])
+            if f"{modality}_baseline" in rules:
+                details += baseline_lines(modality)
         if not (cohort.cases or cohort.exclusions):
             details.append(f"No image was recognised. {paths.unused.absolute()} says why.")
         shown = NOTES_SHOWN_BY_A_CHECK if is_check else NOTES_SHOWN

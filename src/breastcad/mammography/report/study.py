@@ -14,7 +14,7 @@ from breastcad.mammography.report.results import measured_features, read_results
 from breastcad.mammography.report.views import TERMS
 from breastcad.report import charts
 from breastcad.report.document import Chapter
-from breastcad.report.page import Block, Cells, Chart, Charts, Table
+from breastcad.report.page import Block, Caution, Cells, Chart, Charts, Table
 from breastcad.report.scores import (
     INTERVALS,
     MetricRow,
@@ -38,6 +38,8 @@ COMPARED = {
 class ThresholdRow(NamedTuple):
     patient: str
     threshold: float
+    note: str = ""
+    """Why the settings' rule did not set it, if it did not."""
 
 
 class MethodRow(NamedTuple):
@@ -53,7 +55,8 @@ class MethodRow(NamedTuple):
 
 def chapter(paths: MammographyPaths, run: Settings, report: ReportPaths) -> Chapter:
     settings = run.mammography
-    thresholds = dict(read_rows(paths.table("thresholds"), ThresholdRow))
+    by_fold = list(read_rows(paths.table("thresholds"), ThresholdRow))
+    thresholds = {row.patient: row.threshold for row in by_fold}
     results = read_results(paths, paths, thresholds, report)
     summary = grouped(read_rows(paths.table("summary"), MetricRow), attrgetter("method"))
     columns = by_prior(summary.pop("subtraction"), TERMS, heading(METHODS["subtraction"]))
@@ -74,6 +77,7 @@ def chapter(paths: MammographyPaths, run: Settings, report: ReportPaths) -> Chap
         [
             *scores.answer(results, "whom the classifiers never saw"),
             methods.threshold(settings.classification),
+            *map(Caution, {row.note: 1 for row in by_fold if row.note}),
         ],
         evidence,
         list(beside_the_paper(paths, settings)),

@@ -95,8 +95,22 @@ class RegionDataset:
         )
 
     def among(self, patients: Collection[str]) -> Self:
-        images = self.images[self.images["patient"].isin(list(patients))]
+        return self._of(self.images[self.images["patient"].isin(list(patients))])
 
+    def with_regions_from(self, folders: dict[str, Path]) -> Self:
+        """Return the pairs that another search could use, with its regions and perceptual hashes.
+
+        `folders` has that search's folder for each pair.
+        """
+        outcomes = {pair: Outcome.read(folder / OUTCOME) for pair, folder in folders.items()}
+        usable = [pair for pair, outcome in outcomes.items() if not outcome.reason]
+        hashes = pd.Series({pair: outcome.hashes for pair, outcome in outcomes.items()})
+        images = self.images.loc[usable].assign(hashes=hashes[usable])
+        regions = _unknown_unmarked(_read_regions(folders, "subtraction"), images)
+        searched = replace(self, regions={"subtraction": with_view_features(regions, images)})
+        return searched._of(images)
+
+    def _of(self, images: pd.DataFrame) -> Self:
         def kept(table: pd.DataFrame) -> pd.DataFrame:
             return table[table["pair"].isin(images.index)].reset_index(drop=True)
 

@@ -1,12 +1,13 @@
 """Both rounds chained: what is said of each region, and what becomes of each mark."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from breastcad.classification.scorers import EVEN_ODDS
 from breastcad.evaluation.evaluation import Evaluation
 from breastcad.mammography.prepare.outcome import REGION_COLUMNS
 from breastcad.mammography.prepare.views import number_masses
@@ -66,6 +67,18 @@ class PairEvaluation(Evaluation):
     def cancer_score(self) -> str:
         """`suspicion`, unless round 2 had one class or another tool gives none."""
         return self.SCORE if self.findings["suspicion"].isna().any() else "suspicion"
+
+    def counting(self, counts: "pd.Series[bool]") -> Self:
+        malignant = self.findings["suspicious_score"]
+        calls = np.select(
+            [~counts, malignant.isna(), malignant >= EVEN_ODDS],
+            ["normal", "mass", "suspicious"],
+            "benign",
+        )
+        findings = self.findings.assign(above_threshold=counts, call=calls)
+        missed = self.lesions["call"].where(self.lesions["call"] == LOST, "normal")
+        lesions = with_fates(self.lesions.assign(call=missed), findings)
+        return replace(self, lesions=lesions, findings=findings)
 
     def answers(self) -> pd.DataFrame:
         """A row for each image, so that finding nothing is an answer too.

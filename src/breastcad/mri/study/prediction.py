@@ -29,6 +29,12 @@ def predict(model: Path, paths: MriPaths, patients: Sequence[str], folder: Path)
     """Write the detectors' merged and measured findings for those of `patients` who are usable."""
     cohort = ScanCohort.read(paths.cohort)
     usable = [patient for patient in patients if patient in cohort.by_patient]
+    search(model, paths, usable).write(EvaluationPaths(folder))
+    measure_findings(paths, EvaluationPaths(folder))
+
+
+def search(model: Path, paths: MriPaths, usable: list[str]) -> ScanEvaluation:
+    """Return the merged findings of the model's detectors in prepared patients."""
     detectors = [open_detector(fold) for fold in saved_detectors(model)]
     threshold = mean(detector.card.threshold for detector in detectors)
     detections = [
@@ -36,8 +42,7 @@ def predict(model: Path, paths: MriPaths, patients: Sequence[str], folder: Path)
         for detector in detectors
     ]
     linking = Scoring(**Model.open(model).card.settings["scoring"]).linking
-    judge(read_scans(paths, usable), detections, threshold, linking).write(EvaluationPaths(folder))
-    measure_findings(paths, EvaluationPaths(folder))
+    return judge(read_scans(paths, usable), detections, threshold, linking)
 
 
 def mark_cohort(model: Path, paths: MriPaths, settings: MriInput) -> None:

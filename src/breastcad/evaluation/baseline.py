@@ -1,0 +1,106 @@
+"""A study against the ready model, on the same test patients and at the same operating point."""
+
+import shutil
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import pandas as pd
+
+from breastcad.cohort.paths import BranchPaths
+from breastcad.evaluation.evaluation import Evaluation, Metrics
+from breastcad.evaluation.operating_point import choose_thresholds
+from breastcad.grouping import grouped
+from breastcad.io.records import Record
+from breastcad.io.result_tables import write_rows
+from breastcad.settings.operating_point import OperatingPoint
+
+Judged = TypeVar("Judged", bound=Evaluation)
+
+
+class BaselineRow(NamedTuple):
+    """A row of `baseline.csv`. `low` and `high` bound the difference, `value` minus `ready`."""
+
+    metric: str
+    value: float
+    ready: float
+    difference: float
+    low: float
+    high: float
+
+
+class BaselineTerms(Record, frozen=True):
+    """On whom, and at what threshold, a study was compared with the ready model."""
+
+    patients: int
+    seen: int
+    """The test patients who are left out because the ready model was trained on them."""
+    unread: int
+    """Those who are left out because the ready model, or the study, could not score them."""
+    own_threshold: bool
+    """Whether the ready model kept its threshold. If not, the study's rule set it in each fold."""
+
+
+def write_baseline(
+    paths: BranchPaths,
+    study: Judged,
+    ready: Judged,
+    seen: Collection[str],
+    folds: Mapping[str, int],
+    settings: OperatingPoint,
+    metrics: Callable[[Judged], Metrics],
+    seed: int,
+) -> None:
+    """Write `baseline.csv`, with a row for each metric that both define, and its terms.
+
+    Args:
+        paths: The branch's folder.
+        study: The study's findings in its test patients.
+        ready: The ready model's findings, at its own threshold, in all whom it could read.
+        seen: The patients on whom the ready model was trained.
+        folds: The fold that tested each patient.
+        settings: The study's rule. If it is not the ready model's own, it sets that model's
+            threshold for each fold, on the patients outside the fold.
+        metrics: The branch's metrics of an evaluation.
+        seed: Seeds the bootstrap.
+    """
+    tested = set(study.cases["patient"])
+    ready = ready.where(~ready.cases["patient"].isin(list(seen)))
+    own_threshold = settings.is_default or settings.rule.kind == "score"
+    if not own_threshold:
+        ready = _by_rule(ready, folds, settings)
+    study, ready = study.on_cases_of(ready), ready.on_cases_of(study)
+    rows = []
+    if compared := study.cases["patient"].nunique():
+        ours, theirs = metrics(study), metrics(ready)
+        for name in (name for name in ours if name in theirs):
+            if pd.notna(ours[name].value - theirs[name].value):
+                difference = ours[name].minus(theirs[name], seed)[:3]
+                rows.append(BaselineRow(name, ours[name].value, theirs[name].value, *difference))
+    write_rows(paths.baseline, BaselineRow._fields, (row._asdict() for row in rows))
+    left_out = len(tested.intersection(seen))
+    BaselineTerms(
+        patients=compared,
+        seen=left_out,
+        unread=len(tested) - left_out - compared,
+        own_threshold=own_threshold,
+    ).write(paths.baseline_terms)
+
+
+def remove_other_findings(paths: BranchPaths, kept: Collection[Path]) -> None:
+    """Remove the ready model's findings in cases that have left the study."""
+    for folder in set(paths.ready_cases.glob("*/")).difference(kept):
+        shutil.rmtree(folder)
+
+
+def _by_rule(ready: Judged, folds: Mapping[str, int], settings: OperatingPoint) -> Judged:
+    """Return the findings, each counted by thresholds that were set without its fold."""
+    findings = ready.findings
+    counts = pd.Series(False, findings.index)
+    for test in grouped(folds, folds.__getitem__).values():
+        thresholds = choose_thresholds(ready.where(~ready.cases["patient"].isin(test)), settings)
+        reached = findings[ready.SCORE] >= thresholds.score
+        if thresholds.suspicion is not None:
+            reached |= findings[ready.cancer_score] >= thresholds.suspicion
+        counts |= reached & findings["patient"].isin(test)
+    return ready.counting(counts)

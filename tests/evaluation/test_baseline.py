@@ -1,0 +1,84 @@
+"""A study against the ready model: the table, and what is said of it."""
+
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from breastcad.cohort.paths import MammographyPaths
+from breastcad.evaluation.baseline import write_baseline
+from breastcad.mammography.report.views import TERMS
+from breastcad.mammography.study.summary import pair_metrics
+from breastcad.report.baseline import Baseline
+from breastcad.report.page import Caution, Lead
+from breastcad.settings.classification import Classification
+from tests.evaluation.test_operating_point import AUTO, women
+
+
+def model(cancers_hit):
+    """Of 20 women with cancer, the first so many have its mark scored above all else."""
+    whole = women(healthy=20, cancer=20)
+    found = whole.findings.assign(suspicious_score=0.9)
+    hits = found.index[found["mark"].notna()]
+    found.loc[hits, "mass_score"] = [0.999] * cancers_hit + [0.001] * (20 - cancers_hit)
+    found["suspicion"] = 0.9 * found["mass_score"]
+    lesions = found.loc[hits].assign(label="suspicious", call="normal")
+    cases = whole.cases.assign(laterality="L")
+    return replace(whole, cases=cases, lesions=lesions, findings=found).counting(
+        found["mass_score"] >= 0.99
+    )
+
+
+def compared(folder, study, ready, seen=(), settings=AUTO):
+    paths = MammographyPaths(folder)
+    folds = {patient: n % 2 for n, patient in enumerate(study.cases["patient"])}
+    write_baseline(paths, study, ready, seen, folds, settings, pair_metrics, seed=0)
+    return Baseline.read(paths, TERMS)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "block", "words"),
+    [
+        (18, 8, Lead, "is better than the ready model in patients whose cancer is marked"),
+        (9, 8, Caution, "is no better than the ready model: no difference is beyond chance"),
+        (8, 8, Caution, "is no better than the ready model: no difference is beyond chance"),
+        (8, 18, Caution, "is no better than the ready model: it is worse in patients whose"),
+    ],
+)
+def test_a_study_is_called_better_only_beyond_chance(tmp_path, ours, theirs, block, words):
+    baseline = compared(tmp_path, model(ours), model(theirs))
+    table = pd.read_csv(tmp_path / "baseline.csv", index_col="metric")
+    assert list(table) == ["value", "ready", "difference", "low", "high"]
+    for metric in "cancers_marked", "cancers_marked_at_0.5", "sensitivity_at_0.5":
+        expected = [ours / 20, theirs / 20, (ours - theirs) / 20]
+        assert table.loc[metric].tolist()[:3] == pytest.approx(expected)
+    assert table.loc["findings_per_patient", "difference"] == pytest.approx((ours - theirs) / 40)
+    first = next(baseline.blocks())
+    assert isinstance(first, block)
+    assert words in first.text
+    assert next(baseline.lines()) == first.text
+
+
+def test_patients_whom_the_ready_model_saw_or_could_not_read_are_left_out_of_both(tmp_path):
+    study, ready = model(10), model(5)
+    seen = [f"cancer {n}" for n in range(20, 24)]
+    ready = ready.where(ready.cases["patient"] != "cancer 39")
+    baseline = compared(tmp_path, study, ready, seen)
+    assert baseline.rows["cancers_marked"][1:3] == pytest.approx((6 / 15, 1 / 15))
+    assert (baseline.terms.patients, baseline.terms.seen, baseline.terms.unread) == (35, 4, 1)
+    nobody = compared(tmp_path, study, ready, set(study.cases["patient"]))
+    assert not nobody.rows
+    assert "not compared with the ready model, which was trained on" in nobody.verdict()
+
+
+def test_another_rule_sets_the_ready_threshold_on_the_other_folds(tmp_path):
+    ready = model(20)
+    baseline = compared(tmp_path, ready, ready, settings=Classification(false_per_image=1.0))
+    false = ready.findings[ready.findings["mark"].isna()]
+    fold = false["patient"].str.split().str[1].astype(int) % 2
+    passed = sum(
+        (false["mass_score"][fold == n] > false["mass_score"][fold != n].nlargest(21).min()).sum()
+        for n in (0, 1)
+    )
+    assert baseline.rows["false_per_case_at_threshold"].ready == pytest.approx(passed / 40)
+    assert not baseline.terms.own_threshold
