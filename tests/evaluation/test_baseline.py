@@ -14,6 +14,8 @@ from breastcad.report.page import Caution, Lead
 from breastcad.settings.classification import Classification
 from tests.evaluation.test_operating_point import AUTO, women
 
+SHARED = ("sensitivity_at_0.5", "false_per_case_at_threshold")
+
 
 def model(cancers_hit):
     """Of 20 women with cancer, the first so many have its mark scored above all else."""
@@ -29,10 +31,15 @@ def model(cancers_hit):
     )
 
 
+def some_metrics(evaluation):
+    every = pair_metrics(evaluation)
+    return evaluation.cancer_metrics() | {name: every[name] for name in SHARED}
+
+
 def compared(folder, study, ready, seen=(), settings=AUTO):
     paths = MammographyPaths(folder)
     folds = {patient: n % 2 for n, patient in enumerate(study.cases["patient"])}
-    write_baseline(paths, study, ready, seen, folds, settings, pair_metrics, seed=0)
+    write_baseline(paths, study, ready, seen, folds, settings, some_metrics, seed=0)
     return Baseline.read(paths, TERMS)
 
 
@@ -40,8 +47,8 @@ def compared(folder, study, ready, seen=(), settings=AUTO):
     ("ours", "theirs", "block", "words"),
     [
         (18, 8, Lead, "is better than the ready model in patients whose cancer is marked"),
-        (9, 8, Caution, "is no better than the ready model: no difference is beyond chance"),
-        (8, 8, Caution, "is no better than the ready model: no difference is beyond chance"),
+        (9, 8, Caution, "is no better than the ready model: no gain in detection is beyond chance"),
+        (8, 8, Caution, "is no better than the ready model: no gain in detection is beyond chance"),
         (8, 18, Caution, "is no better than the ready model: it is worse in patients whose"),
     ],
 )
@@ -82,3 +89,17 @@ def test_another_rule_sets_the_ready_threshold_on_the_other_folds(tmp_path):
     )
     assert baseline.rows["false_per_case_at_threshold"].ready == pytest.approx(passed / 40)
     assert not baseline.terms.own_threshold
+
+
+def test_false_findings_decide_where_the_same_cancers_are_marked(tmp_path):
+    quiet = model(20)
+    noisy = quiet.counting(quiet.findings["mass_score"] > 0.7)
+    assert "it is worse in false findings" in compared(tmp_path, noisy, quiet).verdict()
+    assert "is better than the ready model in false" in compared(tmp_path, quiet, noisy).verdict()
+
+
+def test_a_gain_in_a_few_women_is_not_called_better(tmp_path):
+    few = [f"cancer {n}" for n in range(20, 23)]
+    baseline = compared(tmp_path, model(20).among(few), model(0))
+    assert baseline.rows["cancers_marked"].low == 1
+    assert "no better than the ready model: too few" in baseline.verdict()

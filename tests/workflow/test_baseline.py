@@ -32,7 +32,11 @@ def test_the_baseline_has_the_studys_own_figures(finished, branch):
 def test_the_ready_figures_are_those_of_predict(finished, branch, tmp_path):
     given = yaml.safe_load((finished / "config.yaml").read_text())[branch]
     images, marks = (finished / given[key] for key in INPUT[branch])
-    breastcad("predict", images, "--marks", marks, "--out", tmp_path / "out", cwd=tmp_path)
+    options = ["--marks", marks, "--out", tmp_path / "out"]
+    if branch == "mri":
+        (tmp_path / "read.yaml").write_text("mri: {unmarked: lesion-free}")
+        options += ["--settings", tmp_path / "read.yaml"]
+    breastcad("predict", images, *options, cwd=tmp_path)
     predicted = values(tmp_path / "out/metrics.csv")
     ready = values(finished / "results" / branch / "baseline.csv", "ready")
     shared = ready.index.intersection(predicted.index)

@@ -33,6 +33,7 @@ class BaselineTerms(Record, frozen=True):
     """On whom, and at what threshold, a study was compared with the ready model."""
 
     patients: int
+    with_lesion: int
     seen: int
     """The test patients who are left out because the ready model was trained on them."""
     unread: int
@@ -81,6 +82,7 @@ def write_baseline(
     left_out = len(tested.intersection(seen))
     BaselineTerms(
         patients=compared,
+        with_lesion=int((study.patient_rows()["diseased"] > 0).sum()),
         seen=left_out,
         unread=len(tested) - left_out - compared,
         own_threshold=own_threshold,
