@@ -444,3 +444,13 @@ mammography:
       batch: 128
       # Passes over the training regions.
       epochs: 100
+
+# The tables from which the target `ready_models` builds the shipped models.
+ready_models:
+
+  # The ready MRI detector. It is built when `crops` is set.
+  mri:
+    # The table of crops of cancers that the detector's card describes.
+    crops: null
+    # Batches to train on.
+    steps: 12000

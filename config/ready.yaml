@@ -1,17 +1,6 @@
-# On top of the defaults: fine-tune the ready MRI detector. Its network must stay as it is here.
+# On top of the defaults: fine-tune the ready MRI detector. It brings its own `detector` settings.
 
 mri:
-  detector:
-    backbone: small_resnet
-    input_px: 320
-    pixel_mm: 1.2
-    max_level: 4
-    pyramid_channels: 24
-    anchor_strides: 3.0
-    anchor_scales: 1
-    proposals: 16
-    head_convolutions: 0
-    head_units: 64
   training:
     start_from: ready
     epochs: 10

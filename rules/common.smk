@@ -14,6 +14,7 @@ from breastcad.errors import InputError
 from breastcad.io.files import File, content_digest, list_files, listing_digest
 from breastcad.io.folder_names import FOLDER_PATTERN
 from breastcad.models.study_record import earlier_defaults
+from breastcad.mri.study.fine_tune import ready_network
 from breastcad.settings.nested import flattened
 from breastcad.settings.run import check
 from breastcad.settings.yaml_files import read_settings
@@ -87,6 +88,10 @@ with refusing():
     for layer in workflow.config_settings.configfiles:
         read_settings(Path(layer))
     settings = check(config)
+    if settings.mri.has_images:
+        latest = settings.defaults == "latest"
+        update_config(config["mri"], ready_network(settings.mri, given.get("mri", {}), latest))
+        settings = check(config)
 
 EXPERIMENT = MRI.experiment("{experiment}")
 FOLD = EXPERIMENT.fold("{fold}")
@@ -106,8 +111,10 @@ if workflow.is_main_process:
 onstart:
     locks.note_holder(jobs_are_local=workflow.local_exec)
     # Snakemake's rate limit leaves a timer behind for every finished job, and each wakes the
-    # scheduler once a second for the rest of the run. No option turns it off.
-    workflow.scheduler.job_rate_limiter = None
+    # scheduler once a second for the rest of the run. No option turns its default off.
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
 
 
 wildcard_constraints:

@@ -6,6 +6,7 @@ ON_THEIR_OWN = {
     "mri_weights",
     "mri_train",
     "mri_detect",
+    "mri_ready_model",
     "mri_predict_detect",
     "mammography_classify",
     "mammography_model",

@@ -16,7 +16,9 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("BREASTCAD_TEST_DATA", ROOT.parent / "shared/data")).absolute()
 AWKWARD_IDS = ["<script>alert(1)</script>", "../x", "a b#c", '=1+"2",é']
 BIN = Path(sys.executable).parent
-RELEASE = "5f5f64c"
+RELEASES = {1: "5f5f64c", 2: "c45d04e"}
+"""The last commit that wrote each earlier format of models and studies."""
+RELEASE = RELEASES[1]
 
 
 def unpack_duke(folder):
@@ -27,11 +29,10 @@ def unpack_duke(folder):
     return folder
 
 
-def unpack_release(folder):
+def unpack_release(folder, commit=RELEASE):
     """The released source, from git's history."""
-    archive = subprocess.run(
-        ["git", "-C", ROOT, "archive", RELEASE], capture_output=True, check=True
-    )
+    archive = subprocess.run(["git", "-C", ROOT, "archive", commit], capture_output=True)
+    assert archive.returncode == 0, f"This clone lacks {commit}. Run `git fetch --unshallow`."
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
         tar.extractall(folder, filter="data")
     return folder

@@ -31,8 +31,9 @@ def gpus_required(wildcards):
     return int(experiment_of(wildcards).training.require_gpus)
 
 
-with refusing():
-    weights_needed(None)
+if not settings.predict_with:
+    with refusing():
+        weights_needed(None)
 
 
 rule mri_weights:

@@ -2,11 +2,19 @@
 
 from breastcad.cohort.paths import LITE_DETECTOR, MriPaths
 
-IS_LITE = settings.predict_with and all(
-    (fold / LITE_DETECTOR).exists() for fold in settings.predict_with.glob("fold-*/")
-)
-# Loading TensorFlow and ten detectors takes longer than a scan.
-PATIENTS_PER_BATCH = 1 if IS_LITE else 32
+MAX_SMALL_MODEL_BYTES = 30e6
+
+
+def is_small(model):
+    """Whether a CPU searches a scan with all its detectors about as soon as TensorFlow loads."""
+    files = [fold / LITE_DETECTOR for fold in model.glob("fold-*/")]
+    return all(map(Path.exists, files)) and (
+        sum(file.stat().st_size for file in files) <= MAX_SMALL_MODEL_BYTES
+    )
+
+
+IN_BATCHES = not (settings.predict_with and is_small(settings.predict_with))
+PATIENTS_PER_BATCH = 32 if IN_BATCHES else 1
 BATCH = str(MRI.predicted.folder / "batches/{batch}")
 MRI_MARKED = MriPaths(MRI.marked)
 with refusing():
@@ -24,8 +32,12 @@ def batches_in(index):
     return [patients[start : start + PATIENTS_PER_BATCH] for start in starts]
 
 
-rule mri_predict_detect:
+rule:
     """Run each of the model's detectors on a batch of patients, then link and measure the findings."""
+
+    # A cluster's profile gives a GPU to the first name, and groups the short jobs of the second.
+    name:
+        "mri_predict_detect" if IN_BATCHES else "mri_predict_scan"
     input:
         index=rules.mri_index.output,
         cohort=MRI.cohort,
@@ -35,48 +47,18 @@ rule mri_predict_detect:
     log:
         "logs/mri/predict/batch-{batch}.log",
     conda:
-        GPU_ENVIRONMENT
-    threads: workflow.cores
+        GPU_ENVIRONMENT if IN_BATCHES else ENVIRONMENT
+    threads: workflow.cores if IN_BATCHES else 1
     resources:
-        mem_mb=8000,
-        runtime=120,
+        mem_mb=8000 if IN_BATCHES else 2000,
+        runtime=120 if IN_BATCHES else 5,
         require_gpus=int(settings.mri.training.require_gpus),
     params:
         patients=lambda wildcards: prediction_batches()[int(wildcards.batch)],
+        in_batches=IN_BATCHES,
         model=contents(settings.predict_with),
     script:
         "../../workflow/scripts/mri/predict_detect.py"
-
-
-rule mri_predict_scan:
-    """The same for one patient and detectors in LiteRT's format, such as the ready one, on a CPU."""
-    input:
-        index=rules.mri_index.output,
-        cohort=MRI.cohort,
-        model=settings.predict_with or [],
-    output:
-        batch=directory(BATCH),
-    log:
-        "logs/mri/predict/batch-{batch}.log",
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=2000,
-        runtime=2,
-    params:
-        patients=lambda wildcards: prediction_batches()[int(wildcards.batch)],
-        model=contents(settings.predict_with),
-    script:
-        "../../workflow/scripts/mri/predict_scan.py"
-
-
-if IS_LITE:
-
-    ruleorder: mri_predict_scan > mri_predict_detect
-
-else:
-
-    ruleorder: mri_predict_detect > mri_predict_scan
 
 
 rule mri_predict_marks:

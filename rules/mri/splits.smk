@@ -5,6 +5,7 @@ from breastcad.cohort.patient_table import PatientTable
 from breastcad.mri.study.fine_tune import earlier_detectors
 from breastcad.mri.study.slices import fully_marked, with_unboxed_cancer
 from breastcad.mri.study.splits import experiment_folds
+from breastcad.settings.training import READY
 
 
 def experiment_of(wildcards):
@@ -48,10 +49,17 @@ def splits_with_fold(wildcards):
     return MRI.experiment(wildcards.experiment).splits
 
 
-def earlier_cards(wildcards):
+def starting_detectors(wildcards):
     run = experiment_of(wildcards).training.start_from
     with refusing():
-        return [detector / "model.json" for detector in earlier_detectors(run)] if run else []
+        return earlier_detectors(run, settings.defaults == "latest") if run else []
+
+
+def earlier_cards(wildcards):
+    """The ready detector is no input, since it is copied into the study when that begins."""
+    if experiment_of(wildcards).training.start_from == READY:
+        return []
+    return [detector / "model.json" for detector in starting_detectors(wildcards)]
 
 
 def unboxed_patients(wildcards):
@@ -101,7 +109,7 @@ rule mri_fold_patients:
         mem_mb=500,
         runtime=10,
     params:
-        earlier=lambda wildcards: contents(*(card.parent for card in earlier_cards(wildcards))),
+        earlier=lambda wildcards: contents(*starting_detectors(wildcards)),
     script:
         "../../workflow/scripts/mri/fold_patients.py"
 

@@ -107,7 +107,10 @@ def test_the_summary_of_a_study_gives_the_figures_of_its_tables(finished):
 
 def test_every_stage_is_a_rule():
     text = "".join(path.read_text() for path in (ROOT / "rules").rglob("*.smk"))
-    assert set(STAGES) <= set(re.findall(r"(?:rule|checkpoint) (\w+):", text))
+    assert set(STAGES) <= {
+        *re.findall(r"(?:rule|checkpoint) (\w+):", text),
+        *re.search(r'name:\s+"(\w+)" if \w+ else "(\w+)"', text).groups(),
+    }
 
 
 def test_a_stage_gives_its_time_left_and_its_jobs_latest_message(tmp_path):

@@ -15,14 +15,17 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from breastcad.cohort.paths import MriPaths
 from breastcad.detector.inference import detect
+from breastcad.detector.lite import LiteDetector
 from breastcad.detector.loading import load
-from breastcad.detector.network import anchors, build_network
+from breastcad.detector.network import anchors, build_network, draw_uniformly
 from breastcad.detector.records import Example, Records, write_records
+from breastcad.detector.saving import save_model
 from breastcad.detector.training.loop import TrainingPlan, initial_network
 from breastcad.detector.training.losses import total_loss
 from breastcad.errors import InputError
 from breastcad.io.png import decode_png
 from breastcad.learning.devices import Devices, Gpu, training_devices
+from breastcad.learning.lite import LiteNetwork
 from breastcad.mri.index.build import index_archive
 from breastcad.mri.prepare.job import prepare_patient
 from breastcad.mri.prepare.scan import Prepared
@@ -75,6 +78,33 @@ def trained(once, recipe):
 def test_a_trained_detector_finds_new_squares(trained, tmp_path):
     (tmp_path / "model").symlink_to(trained / "model")
     assert_finds_new_squares(tmp_path)
+
+
+def assert_same_in_both_forms(model, images):
+    lite = LiteDetector(LiteNetwork((model / "detector.tflite").read_bytes()))
+    found, expected = lite.detect(images), load(model).detect(images)
+    assert (found["scores"][:, 0] > 0).any()
+    np.testing.assert_allclose(found["scores"], expected["scores"], atol=1e-4)
+    np.testing.assert_allclose(found["boxes"], expected["boxes"], atol=0.05)
+
+
+@pytest.mark.parametrize("side", [48, 64, 150])
+def test_litert_finds_what_tensorflow_does_at_any_size(trained, tmp_path, side):
+    examples, _ = square_records(tmp_path, images=8, side=side, seed=2)
+    assert_same_in_both_forms(trained / "model", np.stack(pixels(e.png for e in examples)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backbone", ["resnet18", "inception_resnet_v2"])
+def test_litert_finds_what_tensorflow_does_with_larger_backbones(backbone, tmp_path):
+    detector = mri_settings().detector.model_copy(update={"backbone": backbone, "input_px": 128})
+    keras.utils.set_random_seed(0)
+    network = build_network(detector)
+    # An untrained proposal network gives all anchors one score, and rounding would rank them.
+    draw_uniformly(network.rpn_head, np.random.default_rng(0))
+    save_model(network.get_weights(), detector, tmp_path)
+    noise = np.random.default_rng(0).integers(0, 256, (2, 128, 128, 3), np.uint8)
+    assert_same_in_both_forms(tmp_path, noise)
 
 
 def test_progress_reaches_the_history_and_tensorboard(trained):

@@ -27,6 +27,8 @@ NO_METHOD = {
     # They say where and how a job runs.
     *"mammography.jobs mri.training.checkpoint_seconds mri.training.require_gpus".split(),
     *"mri.training.weights_folder accept_departures".split(),
+    # It is no part of a study.
+    "ready_models",
     # It chooses other settings' values, and the text gives those.
     "defaults",
 }

@@ -120,5 +120,5 @@ def test_a_study_outlasts_a_long_gpu_queue_and_a_preemption_and_its_model_predic
     predict = ["breastcad", "predict", "results", patient, "--out", "predicted"]
     run([*predict, *SNAKEMAKE[1:]], timeout=PATIENCE_S)
     assert (folder / "predicted/dicom/Phantom_001_report-1.dcm").exists()
-    (detection,) = submissions(folder / "predicted", "mri_predict_detect")
-    assert detection["TresPerNode"] == "gres:gpu:a100-80gb:1"
+    (detection,) = submissions(folder / "predicted", "mri_predict_scan")
+    assert "TresPerNode" not in detection, "so small a model is not worth a GPU"

@@ -37,8 +37,8 @@ def parser() -> argparse.ArgumentParser:
         "run",
         "Run the workflow in the current folder.",
         "Targets: all (the default), mri_check, mri_prepare, mri_plan, mri, mammography_check, "
-        "mammography_subtract, mammography, weights, cluster_check, or any result file. "
-        f"{PASSED_ON}",
+        "mammography_subtract, mammography, weights, cluster_check, ready_models, or any "
+        f"result file. {PASSED_ON}",
     )
 
     demo = command("demo", "Train and evaluate both branches on generated patients.", PASSED_ON)

@@ -14,6 +14,7 @@ from breastcad.io.files import write_if_changed
 SHIPPED = (
     "config/paper.yaml",
     "config/ready.yaml",
+    "config/ready_models.yaml",
     "config/small.yaml",
     "profiles/default/config.yaml",
     "profiles/slurm/config.yaml",

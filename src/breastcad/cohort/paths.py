@@ -273,6 +273,8 @@ def fold_name(number: int | str) -> str:
 
 RESULTS = Path("results")
 METADATA = RESULTS / ".metadata"
+BUILT_MODELS = RESULTS / "ready_models"
+"""Laid out like the package's `models/shipped`."""
 LITE_DETECTOR = "detector.tflite"
 """In a saved detector's folder: its copy for LiteRT, if it has one."""
 MRI = MriPaths(RESULTS / "mri")

@@ -1,5 +1,6 @@
 """Faster R-CNN, assembled from Model Garden's parts."""
 
+from functools import partial
 from math import prod, sqrt
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,14 @@ from official.vision.modeling.maskrcnn_model import MaskRCNNModel
 from official.vision.ops.anchor import Anchor
 
 from breastcad.detector.backbones import MIN_LEVEL, NORM_MOMENTUM, build_backbone
-from breastcad.detector.proposals import proposer
+from breastcad.detector.proposals import propose_in_one_image, proposer
 from breastcad.settings.detector import Detector
 
 ASPECT_RATIOS = (0.5, 1.0, 2.0)
 REGION_CELLS = 7
 MAX_DETECTIONS = 10
 MIN_SCORE = 0.01
+DETECTION_IOU = 0.5
 
 
 class FasterRcnn(MaskRCNNModel):  # type: ignore[misc]
@@ -74,10 +76,25 @@ def build_network(
         MultilevelROIAligner(REGION_CELLS, dtype="float32"),
         DetectionGenerator(
             pre_nms_score_threshold=MIN_SCORE,
+            nms_iou_threshold=DETECTION_IOU,
             max_num_detections=MAX_DETECTIONS,
             nms_version="batched",
         ),
         dtype="float32",
+    )
+
+
+def for_litert(network: FasterRcnn, detector: Detector) -> FasterRcnn:
+    """Share the network's layers with one that takes a single image, and gives raw detections."""
+    return FasterRcnn(
+        network.backbone,
+        network.decoder,
+        network.rpn_head,
+        network.detection_head,
+        partial(propose_in_one_image, count=detector.proposals),
+        network.roi_sampler,
+        network.roi_aligner,
+        DetectionGenerator(apply_nms=False),
     )
 
 

@@ -45,6 +45,40 @@ def proposer(proposals: int, xla: bool) -> Callable[..., Any]:
     return propose
 
 
+def propose_in_one_image(
+    offsets: Levels, logits: Levels, anchors: Levels, shape: tf.Tensor, *_: object, count: int
+) -> Any:
+    """Propose what `proposer` does without XLA, using only operators that LiteRT has."""
+    by_level = []
+    for level in sorted(logits):
+        boxes = box_ops.decode_boxes(tf.reshape(offsets[level], (1, -1, 4)), anchors[level])
+        boxes = box_ops.clip_boxes(boxes, shape[:, None])
+        by_level.append(nms_in_one_image(boxes, tf.sigmoid(logits[level]), count, NMS_IOU))
+    boxes, scores = (tf.concat(parts, axis=1) for parts in zip(*by_level, strict=True))
+    return box_ops.top_k_boxes(boxes, scores, count)
+
+
+def nms_in_one_image(
+    boxes: tf.Tensor, scores: tf.Tensor, count: int, iou: float, min_score: float = 0.0
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Keep the top `count` boxes and their scores by greedy NMS, padded with zeros.
+
+    LiteRT has this operator, and lacks the batched one that Model Garden calls.
+    """
+    boxes, scores = tf.reshape(boxes, (-1, 4)), tf.reshape(scores, [-1])
+    chosen, found = tf.raw_ops.NonMaxSuppressionV4(
+        boxes=boxes,
+        scores=scores,
+        max_output_size=count,
+        iou_threshold=iou,
+        score_threshold=min_score,
+        pad_to_max_output_size=True,
+    )
+    is_real = tf.cast(tf.range(count) < found, tf.float32)
+    boxes, scores = tf.gather(boxes, chosen) * is_real[:, None], tf.gather(scores, chosen) * is_real
+    return boxes[None], scores[None]
+
+
 def fast_nms(boxes: tf.Tensor, scores: tf.Tensor, count: int) -> Any:
     """The top `count` of boxes sorted by score. One that overlaps a higher-scoring box goes last.
 

@@ -18,13 +18,13 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def read_verified(path: Path, sha256: str) -> bytes:
+def read_verified(path: Path, sha256: str | None) -> bytes:
     """Read a file of a model, and refuse it unless it has the checksum on the model's card."""
     try:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Copy it again.") from error
-    if checksum(content) != sha256:
+    if sha256 is not None and checksum(content) != sha256:
         raise InputError(f"{path} is damaged: it does not match its checksum. Copy it again.")
     return content
 
@@ -43,7 +43,8 @@ class LiteNetwork:
         self._runners = {name: model.get_signature_runner(name) for name in self.signatures}
 
     @classmethod
-    def open(cls, path: Path, sha256: str, threads: int = 1) -> Self:
+    def open(cls, path: Path, sha256: str | None, threads: int = 1) -> Self:
+        """Read a network, and refuse it unless it has the checksum, if one was recorded."""
         try:
             return cls(read_verified(path, sha256), threads)
         except ValueError as error:

@@ -35,6 +35,8 @@ class ModelCard(BaseModel, frozen=True):
     """Whether any of those were generated."""
     seen: list[str]
     """The sorted `fingerprint` of each study and image that training or tuning saw."""
+    networks: dict[str, str] = {}
+    """The SHA-256 of each file in the card's folder that holds a network, by its relative path."""
 
     @property
     def cautions(self) -> list[str]:

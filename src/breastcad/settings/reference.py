@@ -36,6 +36,8 @@ breastcad run mri --configfile config/paper.yaml config/small.yaml
 | `config/config.yaml` | The defaults below |
 | `config/paper.yaml` | Both papers' methods. It sets every method key, whatever the defaults |
 | `config/small.yaml` | On top of either: networks and training that take minutes on two CPU cores |
+| `config/ready.yaml` | Fine-tunes the ready models |
+| `config/ready_models.yaml` | The tables from which the target `ready_models` builds those models |
 
 Relative paths start from the working folder. Every setting is checked before any job starts.
 Threads, memory and partitions are not settings: see [the cluster page](cluster.md).

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field, NonNegativeInt, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
 
 from breastcad.errors import InputError
-from breastcad.settings.base import InputFolder, SettingError, SettingsGroup
+from breastcad.settings.base import InputFile, InputFolder, SettingError, SettingsGroup
 from breastcad.settings.mammography import Mammography
 from breastcad.settings.mri import Mri
 
@@ -16,6 +16,18 @@ if TYPE_CHECKING:
 PACE = {"training": {"checkpoint_seconds"}}
 """It changes no result, so it must not re-run the report."""
 STUDY_ONLY = ("folds", "split", "experiments", "patients", "patient_columns", "jobs")
+
+
+class ReadyMri(SettingsGroup):
+    crops: InputFile | None = None
+    """The table of crops of cancers that the detector's card describes."""
+    steps: PositiveInt = 12000
+    """Batches to train on."""
+
+
+class ReadyModels(SettingsGroup):
+    mri: ReadyMri = ReadyMri()
+    """The ready MRI detector. It is built when `crops` is set."""
 
 
 class Settings(SettingsGroup):
@@ -35,6 +47,8 @@ class Settings(SettingsGroup):
     """One modality's saved model, to apply instead of training. `breastcad predict` sets it."""
     predict_threshold: float | None = Field(None, ge=0, le=1)
     """The score from which its findings count, in place of the model's threshold."""
+    ready_models: ReadyModels = ReadyModels()
+    """The tables from which the target `ready_models` builds the shipped models."""
 
 
 def branch_defaults(branch: str) -> dict[str, Any]:
@@ -49,6 +63,7 @@ def used_settings(settings: Settings) -> dict[str, Any]:
     mri, mammography = settings.mri, settings.mammography
     left_out: dict[str, Any] = {
         "defaults": True,
+        "ready_models": True,
         "accept_departures": True,
         "mri": {**PACE, "experiments": {"__all__": PACE}, **unread} if mri.has_images else True,
         "mammography": unread if mammography.images or mammography.pairs else True,

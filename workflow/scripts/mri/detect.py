@@ -5,18 +5,20 @@ from breastcad.runtime.jobs import running
 with exiting_at_once(), running(snakemake):
     from breastcad.cohort.paths import MRI
     from breastcad.io.result_tables import write_frame
-    from breastcad.learning.devices import find_gpus
+    from breastcad.learning.hardware import find_hardware
     from breastcad.models.kept import Kept
     from breastcad.mri.study.detect import detect_scans
     from breastcad.mri.study.training_data import FoldPatients
     from breastcad.settings.detector import Detector
 
-    find_gpus(gpus_asked(snakemake.resources), snakemake.resources.require_gpus)
+    gpus = gpus_asked(snakemake.resources), snakemake.resources.require_gpus
+    hardware = find_hardware(*gpus, snakemake.threads)
     fold = MRI.experiment(snakemake.wildcards.experiment).fold(snakemake.wildcards.fold)
 
     def detect(plan, folder):
         detector = Detector(**plan.settings["detector"])
-        found = detect_scans(fold.model, detector, MRI, FoldPatients.read(fold.patients).detect)
+        patients = FoldPatients.read(fold.patients).detect
+        found = detect_scans(fold.model, detector, MRI, patients, hardware)
         write_frame(folder / fold.detections.name, found)
 
     Kept(fold.kept_detections).make(detect)

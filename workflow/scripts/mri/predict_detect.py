@@ -1,14 +1,17 @@
+from contextlib import nullcontext
 from pathlib import Path
 
 from breastcad.learning import exiting_at_once
 from breastcad.runtime.cluster import gpus_asked
 from breastcad.runtime.jobs import running
 
-with exiting_at_once(), running(snakemake):
+in_batches = snakemake.params.in_batches
+with exiting_at_once() if in_batches else nullcontext(), running(snakemake):
     from breastcad.cohort.paths import MRI
-    from breastcad.learning.devices import find_gpus
+    from breastcad.learning.hardware import ONE_CORE, find_hardware
     from breastcad.mri.study.prediction import predict
 
-    find_gpus(gpus_asked(snakemake.resources), snakemake.resources.require_gpus)
+    gpus = gpus_asked(snakemake.resources), snakemake.resources.require_gpus
+    hardware = find_hardware(*gpus, snakemake.threads) if in_batches else ONE_CORE
     model, batch = Path(snakemake.input.model), Path(snakemake.output.batch)
-    predict(model, MRI, snakemake.params.patients, batch)
+    predict(model, MRI, snakemake.params.patients, batch, hardware)

@@ -10,9 +10,9 @@ with exiting_at_once(), running(snakemake):
     gpus = find_gpus(gpus_asked(snakemake.resources), snakemake.resources.require_gpus)
 
     from breastcad.cohort.paths import MRI
-    from breastcad.detector.records import Records
-    from breastcad.detector.training.loop import TrainingPlan, train
     from breastcad.models.kept import Kept
+    from breastcad.mri.study.architectures.choice import architecture_of
+    from breastcad.mri.study.architectures.interface import FoldTraining
     from breastcad.mri.study.training_data import FoldPatients
     from breastcad.settings.detector import Detector, Training
 
@@ -21,8 +21,9 @@ with exiting_at_once(), running(snakemake):
     def train_fold(plan, folder):
         seconds = snakemake.resources.checkpoint_seconds
         earlier = FoldPatients.read(fold.patients).start_from
-        training = TrainingPlan(
-            Records.read(fold.records),
+        training = FoldTraining(
+            MRI,
+            fold.records,
             Detector(**plan.settings["detector"]),
             Training(**plan.settings["training"], checkpoint_seconds=seconds),
             plan.seed,
@@ -31,6 +32,6 @@ with exiting_at_once(), running(snakemake):
         )
         board = Path(snakemake.log[0]).with_name("tensorboard")
         devices = training_devices(gpus, training.training, snakemake.threads)
-        train(training, devices, folder, board)
+        architecture_of(training.detector).train(training, devices, folder, board)
 
     Kept(fold.kept_model).make(train_fold)

@@ -17,6 +17,7 @@ STAGES = {
     "mri_detect": "MRI: detecting",
     "mri_score_fold": "MRI: scoring folds",
     "mri_ready_patient": "MRI: running the ready model",
+    "mri_ready_model": "MRI: training the ready detector",
     "mri_predict_detect": "MRI: detecting",
     "mri_predict_scan": "MRI: detecting",
     "mammography_index": "Mammography: indexing",

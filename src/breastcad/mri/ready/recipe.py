@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +14,13 @@ from breastcad.io.png import encode_png
 from breastcad.models.card import ModelCard
 from breastcad.mri.ready.collages import SIDE_PX, Collages
 from breastcad.mri.ready.crops import PIXEL_MM, Crop, training_crops
-from breastcad.mri.study.fine_tune import PUBLIC_PATIENTS
+from breastcad.mri.study.fine_tune import PUBLIC_PATIENTS, network_checksums
 from breastcad.settings.detector import Augmentation, Detector, Training
 from breastcad.settings.mri import Mri
+from breastcad.settings.run import ReadyMri
+
+if TYPE_CHECKING:
+    from breastcad.learning.devices import Devices
 
 SEED = 0
 COLLAGES = 5000
@@ -34,7 +39,7 @@ DETECTOR = Detector(
 )
 TRAINING = Training(
     epochs=None,
-    steps=12000,
+    steps=ReadyMri().steps,
     batch_size=8,
     crop=0.3,
     learning_rate=0.003,
@@ -53,43 +58,44 @@ TRAINING = Training(
 )
 
 
-def train_ready_model(table: Path, out: Path) -> None:
-    """Write the model `out/mri`. After an interruption, it resumes from a checkpoint in `out`."""
-    from breastcad.detector.conversion import write_lite_copy
+def train_ready_model(settings: ReadyMri, devices: "Devices", model: Path, board: Path) -> None:
+    """Write the folder `model`. After an interruption, it resumes from a checkpoint beside it."""
     from breastcad.detector.training.loop import TrainingPlan, train
-    from breastcad.learning.devices import Devices
 
-    crops, work, model = training_crops(table), out / "training", out / "mri"
-    _write_collages(crops, work / "records")
-    plan = TrainingPlan(Records.read(work / "records"), DETECTOR, TRAINING, SEED)
-    train(plan, Devices(["CPU:0"]), work / "model", work / "tensorboard")
+    assert settings.crops
+    crops, work = training_crops(settings.crops), model.with_name(f".{model.name}-training")
+    training = TRAINING.model_copy(update={"steps": settings.steps})
+    shutil.rmtree(work / "records", ignore_errors=True)
+    _write_collages(crops, min(COLLAGES, settings.steps * training.batch_size), work / "records")
+    plan = TrainingPlan(Records.read(work / "records"), DETECTOR, training, SEED)
+    train(plan, devices, work / "model", board)
     shutil.copytree(work / "model", model / fold_name(1), dirs_exist_ok=True)
-    write_lite_copy(model / fold_name(1), DETECTOR)
+    describe(model, {crop.patient for crop in crops}, training)
     shutil.rmtree(work)
-    describe(model, {crop.patient for crop in crops})
 
 
-def describe(model: Path, patients: Collection[str]) -> None:
+def describe(model: Path, patients: Collection[str], training: Training) -> None:
     """Write the cards. The patients are public, and are listed so that none is ever scored."""
     card = ModelCard(
         modality="mri",
-        settings=Mri(detector=DETECTOR, training=TRAINING).method("default"),
+        settings=Mri(detector=DETECTOR, training=training).method("default"),
         threshold=THRESHOLD,
         training_patients=len(patients),
         seen=[],
     )
-    for folder in (model, model / fold_name(1)):
-        card.write(folder)
+    card.write(model)
+    networks = network_checksums(model / fold_name(1))
+    card.model_copy(update={"networks": networks}).write(model / fold_name(1))
     # Collections that repackage these patients write their IDs with underscores, all as I-SPY's.
     spellings = {name.replace("ACRIN-6698", "ISPY2").replace("-", "_") for name in patients}
     names = sorted({*patients, *spellings})
     (model / fold_name(1) / PUBLIC_PATIENTS).write_text("".join(f"{name}\n" for name in names))
 
 
-def _write_collages(crops: Sequence[Crop], records: Path) -> None:
+def _write_collages(crops: Sequence[Crop], count: int, records: Path) -> None:
     collages, examples = Collages(crops), []
     with TemporaryDirectory() as folder:
-        for number in range(COLLAGES):
+        for number in range(count):
             image, boxes = collages.draw(np.random.default_rng([SEED, number]))
             png = Path(folder, f"{number}.png")
             png.write_bytes(encode_png(image))

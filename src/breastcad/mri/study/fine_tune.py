@@ -1,31 +1,98 @@
-"""Fine-tuning: which of an earlier run's detectors a fold may start from."""
+"""Finds and opens saved detectors, and chooses the one that a fold may fine-tune."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from breastcad.cohort.paths import MRI, MriPaths
 from breastcad.errors import InputError
+from breastcad.learning.lite import checksum, read_verified
 from breastcad.models.card import CARD, ModelCard
 from breastcad.models.model import Model
-from breastcad.models.ready import SHIPPED
+from breastcad.models.ready import SHIPPED, ready_model
+from breastcad.models.study_record import StudyRecord
 from breastcad.mri.prepare.scan import ScanCohort
 from breastcad.mri.study.training_data import FoldPatients
+from breastcad.settings.mri import Mri
 from breastcad.settings.training import READY
 
 PUBLIC_PATIENTS = "training_patients.txt"
 """Only a detector that was trained on public data names its patients."""
+NETWORK_FILES = ("*.tflite", "saved_model.pb", "variables/[!.]*")
+FORMAT_2_READY = SHIPPED / "format-2/mri"
+"""The ready detector of the release whose studies kept no copy of it."""
+SHAPING_KEYS = (
+    "backbone",
+    "max_level",
+    "pyramid_channels",
+    "anchor_scales",
+    "head_convolutions",
+    "head_units",
+)
+"""The settings of a detector that its weights must fit."""
 
 
 def saved_detectors(model: Path) -> list[Path]:
-    """The folds' folders in a saved model. The user may have deleted some."""
+    """List the folds' folders in a saved model. The user may have deleted some."""
     if not (folders := sorted(card.parent for card in model.glob(f"fold-*/{CARD}"))):
         raise InputError(f"{model} holds no MRI detector. Name a finished run's results or models.")
     return folders
 
 
-def earlier_detectors(run: Path) -> list[Path]:
-    """The saved detectors of a `results` folder, or of its `models` folder."""
-    run = SHIPPED if run == READY else run
+def network_checksums(detector: Path) -> dict[str, str]:
+    """Return what a detector's card records of the files in its folder."""
+    files = sorted(file for pattern in NETWORK_FILES for file in detector.glob(pattern))
+    return {str(file.relative_to(detector)): checksum(read_verified(file, None)) for file in files}
+
+
+def verified(detector: Model) -> Model:
+    """Refuse a detector whose files differ from its card's. Formats 1 and 2 list no checksums."""
+    listed = detector.card.networks
+    if listed and (differing := listed.items() ^ network_checksums(detector.folder).items()):
+        raise InputError(
+            f"{detector.folder / min(differing)[0]} is damaged or missing: it does not match "
+            f"the checksums in {CARD}. Copy the model again."
+        )
+    return detector
+
+
+def ready_to_fine_tune(latest: bool) -> Path:
+    """Return the model that `start_from: ready` names: the one that the study began with."""
+    is_older = not latest and MRI.study.exists() and StudyRecord.read(MRI.study).format <= 2
+    return FORMAT_2_READY if is_older and FORMAT_2_READY.is_dir() else ready_model(MRI, latest)
+
+
+def ready_network(settings: Mri, given: Mapping[str, Any], latest: bool) -> dict[str, Any]:
+    """Return the ready detector's settings for each part of `mri` that fine-tunes it.
+
+    `given` is the user's own section. It wins, and is refused where the weights would not fit it.
+    """
+
+    def completed(section: Mapping[str, Any], name: str) -> dict[str, Any]:
+        ready = ModelCard.read(ready_to_fine_tune(latest)).settings["detector"]
+        own = section.get("detector") or {}
+        if key := next((k for k in SHAPING_KEYS if own.get(k, ready[k]) != ready[k]), None):
+            raise InputError(
+                f"{name}.detector.{key}: {own[key]} does not fit the ready detector, which "
+                f"start_from names. Delete {name}.detector from your settings, and from an older "
+                "copy of config/ready.yaml: the ready detector brings its own."
+            )
+        return {"detector": ready | own}
+
+    if settings.training.start_from == READY:
+        return completed(given, "mri")
+    experiments = {
+        name: completed(given["experiments"][name], f"mri.experiments.{name}")
+        for name, experiment in settings.experiments.items()
+        if experiment.training.start_from == READY
+    }
+    return {"experiments": experiments} if experiments else {}
+
+
+def earlier_detectors(run: Path, latest: bool = False) -> list[Path]:
+    """List the saved detectors of a `results` folder, of its `models` folder, or of `ready`."""
+    if run == READY:
+        return saved_detectors(ready_to_fine_tune(latest))
     models = run / "models" if (run / "models").is_dir() else run
     if models.resolve() == MRI.model.parent.resolve():
         raise InputError(f"mri.training.start_from: this run would overwrite {run}. Name a copy.")
@@ -33,7 +100,7 @@ def earlier_detectors(run: Path) -> list[Path]:
 
 
 def open_detector(folder: Path) -> Model:
-    """With the IDs that it saw, if the run that made it is around it: they catch another visit."""
+    """Open it with its patients' IDs, if its run is around it. They catch another visit."""
     if (folder / PUBLIC_PATIENTS).exists():
         return Model.open(folder, set((folder / PUBLIC_PATIENTS).read_text().split()))
     seen = ModelCard.read(folder).seen
@@ -46,14 +113,14 @@ def open_detector(folder: Path) -> Model:
 
 
 def continued(fold: FoldPatients, cohort: ScanCohort, detectors: Sequence[Path]) -> FoldPatients:
-    """The fold, started from a detector that saw no test patient and the fewest tuning ones."""
+    """Start the fold from a detector that saw no test patient and the fewest tuning ones."""
     cases = [case for patient in fold.detect for case in cohort.by_patient[patient]]
 
     def overlap(model: Model) -> tuple[int, int]:
         seen = model.seen(cases)
         return len(seen.intersection(fold.test)), len(seen)
 
-    best = min(map(open_detector, detectors), key=overlap)
+    best = verified(min(map(open_detector, detectors), key=overlap))
     if leaked := sorted(best.seen(cases).intersection(fold.test)):
         raise InputError(
             "mri.training.start_from: each of its detectors was trained on some of this fold's "

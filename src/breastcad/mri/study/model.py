@@ -11,6 +11,7 @@ from breastcad.io.result_tables import read_frame
 from breastcad.models.card import ModelCard
 from breastcad.models.kept import MADE_FROM
 from breastcad.mri.prepare.scan import ScanCohort
+from breastcad.mri.study.fine_tune import network_checksums
 from breastcad.mri.study.fold_scores import FoldScores
 from breastcad.mri.study.training_data import FoldPatients
 
@@ -39,6 +40,7 @@ def save_model(paths: MriPaths, methods: Mapping[str, dict[str, Any]], folder: P
             training_patients=len(patients.train),
             phantoms=not phantoms.isdisjoint(patients.train),
             seen=patients.seen,
+            networks=network_checksums(source.model),
         )
         shutil.copytree(source.model, target, ignore=shutil.ignore_patterns(".*", MADE_FROM))
         card.write(target)

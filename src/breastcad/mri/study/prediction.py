@@ -10,6 +10,7 @@ from breastcad.cohort.paths import EvaluationPaths, MriPaths
 from breastcad.errors import InputError
 from breastcad.evaluation.matching import HitRule
 from breastcad.io.result_tables import write_frame
+from breastcad.learning.hardware import ONE_CORE, Hardware
 from breastcad.models.model import Model
 from breastcad.mri.measure.job import measure_findings
 from breastcad.mri.measure.measurements import pool_measurements
@@ -18,27 +19,37 @@ from breastcad.mri.prepare.marks.late_marks import apply_marks
 from breastcad.mri.prepare.scan import ScanCohort, read_marked_scans, read_scans, read_unread
 from breastcad.mri.study.detect import detect_scans
 from breastcad.mri.study.findings import ScanEvaluation, judge, match
-from breastcad.mri.study.fine_tune import open_detector, saved_detectors
+from breastcad.mri.study.fine_tune import open_detector, saved_detectors, verified
 from breastcad.mri.study.metrics import metrics
 from breastcad.settings.detector import Detector
 from breastcad.settings.mri import Scoring
 from breastcad.settings.mri_preparation import MriInput
 
 
-def predict(model: Path, paths: MriPaths, patients: Sequence[str], folder: Path) -> None:
+def predict(
+    model: Path,
+    paths: MriPaths,
+    patients: Sequence[str],
+    folder: Path,
+    hardware: Hardware = ONE_CORE,
+) -> None:
     """Write the detectors' merged and measured findings for those of `patients` who are usable."""
     cohort = ScanCohort.read(paths.cohort)
     usable = [patient for patient in patients if patient in cohort.by_patient]
-    search(model, paths, usable).write(EvaluationPaths(folder))
+    search(model, paths, usable, hardware).write(EvaluationPaths(folder))
     measure_findings(paths, EvaluationPaths(folder))
 
 
-def search(model: Path, paths: MriPaths, usable: list[str]) -> ScanEvaluation:
+def search(
+    model: Path, paths: MriPaths, usable: list[str], hardware: Hardware = ONE_CORE
+) -> ScanEvaluation:
     """Return the merged findings of the model's detectors in prepared patients."""
-    detectors = [open_detector(fold) for fold in saved_detectors(model)]
+    detectors = [verified(open_detector(fold)) for fold in saved_detectors(model)]
     threshold = mean(detector.card.threshold for detector in detectors)
     detections = [
-        detect_scans(detector.folder, Detector(**detector.card.settings["detector"]), paths, usable)
+        detect_scans(
+            detector.folder, Detector(**detector.card.settings["detector"]), paths, usable, hardware
+        )
         for detector in detectors
     ]
     linking = Scoring(**Model.open(model).card.settings["scoring"]).linking

@@ -1,7 +1,6 @@
-"""What the release 5f5f64c stored opens whole. That release itself makes it, from git's history."""
+"""What earlier releases stored opens whole. Each release itself makes it, from git's history."""
 
 import shutil
-import subprocess
 
 import pandas as pd
 import pytest
@@ -11,16 +10,26 @@ from breastcad.io.result_tables import read_frame
 from breastcad.models.migration import defaults_of
 from breastcad.settings.nested import flattened, merged
 from breastcad.settings.run import Settings
-from tests.support import RELEASE, ROOT, breastcad, released_command, run, snakemake, unpack_release
+from tests.support import (
+    RELEASES,
+    ROOT,
+    breastcad,
+    released_command,
+    run,
+    snakemake,
+    unpack_release,
+)
 from tests.workflow import studies
 
 
+@pytest.fixture(scope="module", params=RELEASES, ids="format {}".format)
+def format_(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def release(once):
-    try:
-        return once("release", unpack_release)
-    except subprocess.CalledProcessError:
-        pytest.xfail(f"this copy of the source has no commit {RELEASE}")
+def release(format_, once):
+    return once(f"release-{format_}", lambda folder: unpack_release(folder, RELEASES[format_]))
 
 
 def released(release, *arguments, **options):
@@ -28,16 +37,16 @@ def released(release, *arguments, **options):
 
 
 @pytest.fixture(scope="module")
-def old_study(release, once):
+def old_study(format_, release, once):
     def make(folder):
         studies.write_mri(folder, training={"steps": 30})
         released(release, "run", cwd=studies.write_mammography(folder))
 
-    return once("format-1", make)
+    return once(f"format-{format_}", make)
 
 
 @pytest.mark.parametrize("presets", [[], ["small"], ["paper"], ["paper", "small"]])
-def test_a_format_1_study_gets_every_setting_that_it_had(release, presets):
+def test_an_earlier_study_gets_every_setting_that_it_had(format_, release, presets):
     def effective(root, defaults):
         for preset in presets:
             defaults = merged(
@@ -46,7 +55,7 @@ def test_a_format_1_study_gets_every_setting_that_it_had(release, presets):
         return flattened(defaults)
 
     then = effective(release, yaml.safe_load((release / "config/config.yaml").read_text()))
-    earlier = {branch: defaults_of(1, branch) for branch in ("mri", "mammography")}
+    earlier = {branch: defaults_of(format_, branch) for branch in ("mri", "mammography")}
     now = effective(ROOT, merged(Settings().plain(), earlier))
     assert {key: now.get(key, "gone") for key in then} == then
     added = {key: value for key, value in flattened(earlier).items() if key not in then}
@@ -55,7 +64,9 @@ def test_a_format_1_study_gets_every_setting_that_it_had(release, presets):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("snakemakes_folder", ["kept", "lost"])
-def test_a_format_1_study_keeps_its_folds_and_its_findings(old_study, tmp_path, snakemakes_folder):
+def test_an_earlier_study_keeps_its_folds_and_its_findings(
+    format_, old_study, tmp_path, snakemakes_folder
+):
     study = shutil.copytree(old_study, tmp_path / "study")
     lost = snakemakes_folder == "lost"
     if lost:
@@ -68,18 +79,31 @@ def test_a_format_1_study_keeps_its_folds_and_its_findings(old_study, tmp_path, 
     for table in (f"{studies.EXPERIMENT}/findings.csv", "results/mammography/findings.csv"):
         assert_same_findings(study / table, old_study / table)
     assert snakemake(study, target).jobs == []
-    if lost:
+    if lost and format_ == 1:
         latest = snakemake(study, "mri_plan", "--config", "defaults=latest")
         assert "fold-01 trains again: " in latest.output
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("images", ["archive/images/P0", "films/images"])
-def test_a_format_1_model_gives_that_releases_findings(release, old_study, tmp_path, images):
+def test_an_earlier_model_gives_that_releases_findings(release, old_study, tmp_path, images):
     models = shutil.copytree(old_study / "results/models", tmp_path / "models")
     released(release, "predict", models, old_study / images, "--out", tmp_path / "then")
     breastcad("predict", models, old_study / images, "--out", tmp_path / "now")
     assert_same_findings(tmp_path / "now/findings.csv", tmp_path / "then/findings.csv")
+
+
+@pytest.mark.slow
+def test_a_format_2_study_that_fine_tuned_the_ready_detector_keeps_its_folds(once, tmp_path):
+    release = once("release-2", lambda folder: unpack_release(folder, RELEASES[2]))
+    its_preset = yaml.safe_load((release / "config/ready.yaml").read_text())["mri"]
+    studies.write_mri(tmp_path, **merged(its_preset, {"training": {"batch_size": 2}}))
+    released(release, "run", "mri", cwd=tmp_path)
+    before = studies.models(tmp_path)
+    findings = shutil.copy(tmp_path / studies.EXPERIMENT / "findings.csv", tmp_path / "then.csv")
+    assert studies.long_jobs(tmp_path, "mri") == []
+    assert studies.models(tmp_path) == before
+    assert_same_findings(tmp_path / studies.EXPERIMENT / "findings.csv", findings)
 
 
 def assert_same_findings(now, then):

@@ -1,0 +1,64 @@
+"""Faster R-CNN as a study's detector: it sees each slice alone."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breastcad.cohort.paths import LITE_DETECTOR, MriPaths
+from breastcad.detector.inference import Detections, Pixels, Searcher, detect, detect_in_windows
+from breastcad.detector.lite import LiteDetector
+from breastcad.detector.records import Records
+from breastcad.io.png import decode_png
+from breastcad.learning.hardware import Hardware
+from breastcad.learning.lite import LiteNetwork
+from breastcad.mri.prepare.render import without_enhancement
+from breastcad.mri.prepare.scan import Scan, image_path
+from breastcad.mri.study.architectures.interface import FoldTraining, ScanSearch
+from breastcad.settings.detector import Detector
+
+if TYPE_CHECKING:
+    from breastcad.learning.devices import Devices
+
+MAX_SHRINKING = 1.1
+"""A slice that is this much wider than the network's window is shrunk to fit, not cut in four."""
+
+
+def train(fold: FoldTraining, devices: "Devices", model: Path, board: Path) -> None:
+    from breastcad.detector.training import loop
+
+    records, start = Records.read(fold.records), (fold.imagenet_weights, fold.earlier_model)
+    plan = loop.TrainingPlan(records, fold.detector, fold.training, fold.seed, *start)
+    loop.train(plan, devices, model, board)
+
+
+def open_search(model: Path, detector: Detector, hardware: Hardware) -> ScanSearch:
+    """TensorFlow runs on a GPU, and runs a detector of format 1 or 2 that has no LiteRT file."""
+    if hardware.gpu or not (model / LITE_DETECTOR).exists():
+        from breastcad.detector.loading import load
+
+        return partial(_search, load(model), detector)
+    network = LiteNetwork.open(model / LITE_DETECTOR, None, hardware.threads)
+    return partial(_search, LiteDetector(network), detector)
+
+
+def _search(
+    model: Searcher, detector: Detector, paths: MriPaths, scan: Scan, mask: NDArray[np.bool_] | None
+) -> Iterator[Detections]:
+    images = _images(paths, scan, mask)
+    if detector.pixel_mm is None:
+        return detect(model, images)
+    side, window = round(scan.field_mm / detector.pixel_mm), detector.input_px
+    if side <= MAX_SHRINKING * window:
+        side = min(side, window)
+    return detect_in_windows(model, images, side, window)
+
+
+def _images(paths: MriPaths, scan: Scan, mask: NDArray[np.bool_] | None) -> Iterator[Pixels]:
+    """Outside the mask nothing enhances, so that the heart takes none of a slice's proposals."""
+    for image in scan.images:
+        pixels = decode_png(image_path(paths, scan, image).read_bytes())
+        yield pixels if mask is None else without_enhancement(pixels, ~mask[image.slice])
