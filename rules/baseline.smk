@@ -1,7 +1,7 @@
 # The ready model on a study's own patients, and the study against it.
 
 from breastcad.io.folder_names import folder_name
-from breastcad.mammography.study.ready_settings import has_ready_regions
+from breastcad.mammography.study.baseline.settings import has_ready_regions
 from breastcad.models.ready import ready_model
 from breastcad.mri.prepare.scan import ScanCohort
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breastcad.cohort.folds import make_folds, stratified
-from breastcad.settings.split import Split
+from breastcad.settings.study.split import Split
 
 
 @given(st.dictionaries(st.text(), st.integers(0, 2), min_size=1), st.integers(2, 13))

@@ -9,7 +9,7 @@ from breastcad.cohort.paths import MammographyPaths
 from breastcad.evaluation.baseline import write_baseline
 from breastcad.mammography.report.views import TERMS
 from breastcad.mammography.study.summary import pair_metrics
-from breastcad.report.baseline import Baseline
+from breastcad.report.metrics.baseline import Baseline
 from breastcad.report.page import Caution, Lead
 from breastcad.settings.classification import Classification
 from tests.evaluation.test_operating_point import AUTO, women

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from breastcad.errors import InputError
 from breastcad.io.result_tables import write_rows
 from breastcad.io.user_tables import read_table, refuse_altered_ids
-from breastcad.settings.split import Split
+from breastcad.settings.study.split import Split
 
 SETS = ("train", "validation", "test")
 

@@ -13,7 +13,7 @@ from breastcad.evaluation.operating_point import choose_thresholds
 from breastcad.grouping import grouped
 from breastcad.io.records import Record
 from breastcad.io.result_tables import write_rows
-from breastcad.settings.operating_point import OperatingPoint
+from breastcad.settings.study.operating_point import OperatingPoint
 
 Judged = TypeVar("Judged", bound=Evaluation)
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from breastcad.evaluation.evaluation import UNLOCATED, Evaluation
 from breastcad.evaluation.froc import MISSED
-from breastcad.settings.operating_point import OperatingPoint, ThresholdRule
+from breastcad.settings.study.operating_point import OperatingPoint, ThresholdRule
 
 MIN_PATIENTS = 5
 """Fewer patients of a kind than this do not set a share of them, unless it was asked for."""

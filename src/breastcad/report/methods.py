@@ -4,8 +4,8 @@ from typing import Any
 
 from breastcad.report.results import BranchResults
 from breastcad.report.words import counted, listed, number, share
-from breastcad.settings.operating_point import OperatingPoint
-from breastcad.settings.split import Split
+from breastcad.settings.study.operating_point import OperatingPoint
+from breastcad.settings.study.split import Split
 
 
 def patients(results: BranchResults[Any]) -> str:

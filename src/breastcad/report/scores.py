@@ -21,9 +21,9 @@ from breastcad.evaluation.patients import roc
 from breastcad.grouping import grouped
 from breastcad.io.result_tables import read_frame, read_rows
 from breastcad.report import charts, methods
-from breastcad.report.baseline import Baseline
 from breastcad.report.document import Chapter
-from breastcad.report.metric_labels import CLEARED, false_rate, metric_labels
+from breastcad.report.metrics.baseline import Baseline
+from breastcad.report.metrics.labels import CLEARED, false_rate, metric_labels
 from breastcad.report.page import (
     Block,
     Cell,

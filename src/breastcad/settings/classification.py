@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from breastcad.settings.base import SettingsGroup
-from breastcad.settings.operating_point import OperatingPoint, ThresholdRule
+from breastcad.settings.study.operating_point import OperatingPoint, ThresholdRule
 
 Single = Literal[
     "lda",

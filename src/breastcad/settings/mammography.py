@@ -7,7 +7,7 @@ from pydantic import Field
 from breastcad.settings.base import InputFile, SettingsGroup
 from breastcad.settings.classification import Classification
 from breastcad.settings.mammography_input import MammographyInput
-from breastcad.settings.split import Split
+from breastcad.settings.study.split import Split
 from breastcad.settings.subtraction import Subtraction
 
 LEAVE_ONE_OUT: Final = "leave-one-patient-out"

@@ -11,8 +11,8 @@ from breastcad.settings.base import InputFile, SettingError, SettingsGroup
 from breastcad.settings.detector import Detector, Linking, Training
 from breastcad.settings.mri_preparation import MriInput
 from breastcad.settings.nested import merged
-from breastcad.settings.operating_point import OperatingPoint, ThresholdRule
-from breastcad.settings.split import PatientFraction, Split
+from breastcad.settings.study.operating_point import OperatingPoint, ThresholdRule
+from breastcad.settings.study.split import PatientFraction, Split
 
 
 class ExperimentSplit(Split):

@@ -11,7 +11,7 @@ from breastcad.classification.selection import fit_projection
 from breastcad.classification.training import balance
 from breastcad.mammography.study.cross_validation import cross_validate
 from breastcad.mammography.study.trials import main_trial
-from breastcad.settings.split import Split
+from breastcad.settings.study.split import Split
 from tests.mammography.study.synthetic import random_study, results_of, study_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -16,7 +16,7 @@ from breastcad.mammography.study.paper import (
     patient_groups,
 )
 from breastcad.mammography.study.trials import main_trial
-from breastcad.settings.split import Split
+from breastcad.settings.study.split import Split
 from tests.mammography.study.synthetic import random_study, results_of, study_settings
 
 METHODS = ["subtraction", "recent_only"]

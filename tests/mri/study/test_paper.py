@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from breastcad.geometry.grids import Box
-from breastcad.mri.study.paper_metrics import TopBox, paper_metrics, top_boxes
-from breastcad.mri.study.paper_tables import (
+from breastcad.mri.study.paper.metrics import TopBox, paper_metrics, top_boxes
+from breastcad.mri.study.paper.tables import (
     TABLE_6,
     TABLE_7,
     TABLE_8,

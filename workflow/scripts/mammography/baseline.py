@@ -4,7 +4,7 @@ from breastcad.runtime.jobs import running
 
 with running(snakemake):
     from breastcad.cohort.paths import MAMMOGRAPHY, RESULTS, ReportPaths
-    from breastcad.mammography.study.baseline import compare_with_ready
+    from breastcad.mammography.study.baseline.comparison import compare_with_ready
     from breastcad.models.ready import ready_model
     from breastcad.settings.classification import Classification
 

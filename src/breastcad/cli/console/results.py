@@ -39,7 +39,7 @@ def baseline_lines(modality: Modality) -> Iterator[str]:
     # A prediction's summary need not wait for these to load.
     from breastcad.mammography.report.views import TERMS as PAIR_TERMS
     from breastcad.mri.report.views import TERMS as SCAN_TERMS
-    from breastcad.report.baseline import Baseline
+    from breastcad.report.metrics.baseline import Baseline
 
     terms = SCAN_TERMS if modality == "mri" else PAIR_TERMS
     return Baseline.read(BRANCHES[modality], terms).lines()

@@ -8,7 +8,7 @@ from breastcad.cohort.folds import Folds, Person, folds_testing, make_folds, str
 from breastcad.mammography.study.dataset import Diagnosis
 from breastcad.settings.classification import Classification, Selection
 from breastcad.settings.mammography import LEAVE_ONE_OUT, Mammography, Validation
-from breastcad.settings.split import Split
+from breastcad.settings.study.split import Split
 from breastcad.settings.subtraction import Method
 
 ROUNDS = (1, 2)

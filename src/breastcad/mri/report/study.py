@@ -9,7 +9,7 @@ from breastcad.io.result_tables import read_frame, read_rows
 from breastcad.mri.report import methods
 from breastcad.mri.report.results import read_results
 from breastcad.mri.report.views import TERMS
-from breastcad.mri.study.paper_tables import LINES
+from breastcad.mri.study.paper.tables import LINES
 from breastcad.report import charts
 from breastcad.report.document import Chapter
 from breastcad.report.page import Block, Caution, Cells, Chart, Charts, Table

@@ -28,7 +28,7 @@ from breastcad.mri.study.experiment import (
     write_tables,
 )
 from breastcad.mri.study.findings import ScanEvaluation
-from breastcad.mri.study.paper_tables import holdout_tables
+from breastcad.mri.study.paper.tables import holdout_tables
 
 Experiments = Mapping[str, Sequence[ScoredFold]]
 

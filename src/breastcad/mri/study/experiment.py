@@ -14,7 +14,7 @@ from breastcad.mri.measure.measurements import pool_measurements
 from breastcad.mri.study.findings import ScanEvaluation
 from breastcad.mri.study.fold_scores import FoldScores
 from breastcad.mri.study.metrics import metrics, subgroups
-from breastcad.mri.study.paper_tables import fold_tables
+from breastcad.mri.study.paper.tables import fold_tables
 
 
 class ScoredFold(NamedTuple):

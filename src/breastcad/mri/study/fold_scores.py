@@ -15,7 +15,7 @@ from breastcad.models.card import ModelCard
 from breastcad.mri.prepare.scan import read_scans
 from breastcad.mri.study.findings import judge
 from breastcad.mri.study.metrics import mean_sensitivity, metrics
-from breastcad.mri.study.paper_metrics import paper_metrics, top_boxes
+from breastcad.mri.study.paper.metrics import paper_metrics, top_boxes
 from breastcad.mri.study.training_data import FoldPatients, TuningSet
 from breastcad.settings.mri import Scoring
 

@@ -16,7 +16,7 @@ from breastcad.evaluation.evaluation import (
     sensitivity_at,
 )
 from breastcad.io.result_tables import read_rows
-from breastcad.report.metric_labels import metric_labels
+from breastcad.report.metrics.labels import metric_labels
 from breastcad.report.page import Block, Caution, Cells, Lead, Table
 from breastcad.report.views import MetricLabel, Terms
 from breastcad.report.words import counted, difference, listed

@@ -10,11 +10,11 @@ from breastcad.mammography.index.manifest import Pair, PairCohort
 from breastcad.mammography.prepare.job import subtract_pair
 from breastcad.mammography.prepare.network.card import read_network_card
 from breastcad.mammography.prepare.network.hashes import any_match
+from breastcad.mammography.study.baseline.settings import ready_subtraction
 from breastcad.mammography.study.dataset import RegionDataset
 from breastcad.mammography.study.findings import PairEvaluation
 from breastcad.mammography.study.model import SavedRounds
 from breastcad.mammography.study.prediction import predict
-from breastcad.mammography.study.ready_settings import ready_subtraction
 from breastcad.mammography.study.summary import pair_metrics
 from breastcad.models.model import Model
 from breastcad.settings.classification import Classification

@@ -1,0 +1,1 @@
+"""The ready model on a study's women."""

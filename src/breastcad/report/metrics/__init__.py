@@ -1,0 +1,1 @@
+"""Metrics in words: their labels, and their paired differences."""

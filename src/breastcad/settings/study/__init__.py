@@ -1,0 +1,1 @@
+"""The settings that both branches' studies share."""
