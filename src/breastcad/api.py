@@ -19,7 +19,7 @@ from breastcad.cohort.paths import (
 )
 from breastcad.errors import InputError
 from breastcad.evaluation.matching import HitRule
-from breastcad.external.inputs import input_settings, modality_of_marks
+from breastcad.external.inputs import given_section, input_settings, modality_of_reference
 from breastcad.external.scoring import ScoredTables, open_reference, score_tables
 from breastcad.io.result_tables import read_frame, write_frame
 from breastcad.settings.run import check
@@ -45,6 +45,8 @@ def read_run(
 
     `modality` is needed where a study has both, and `experiment` where its MRI has several.
     """
+    if modality is not None and modality not in BRANCHES:
+        raise InputError(f"The modality {modality!r} is not valid. Give {' or '.join(BRANCHES)}.")
     results = Path(folder, "results") if Path(folder, "results").is_dir() else Path(folder)
     found: dict[str, EvaluationPaths] = {}
     for name in [modality] if modality else BRANCHES:
@@ -85,14 +87,18 @@ def evaluate(
     `settings` are input settings as in `config.yaml`, such as `{"mri": {"unmarked": ...}}`.
     """
     rule, named = HitRule.parse(hit), _named(findings)
+    if not named:
+        raise InputError("No table of findings is given. Give at least one.")
+    if not isinstance(settings or {}, Mapping):
+        raise InputError(f"settings is {settings!r}. Give a dictionary, laid out as config.yaml.")
     if threshold is not None and not math.isfinite(threshold):
         raise InputError(f"The threshold {threshold} is not valid. Give a score.")
     files = [Path(table) for table in named.values() if not isinstance(table, pd.DataFrame)]
     for path in (*files, Path(images), Path(marks)):
         if not path.exists():
             raise InputError(f"{path} does not exist.")
-    modality, given = modality_of_marks(Path(marks)), dict(settings or {})
-    section = dict(given.get(modality) or {}) | input_settings(modality, Path(images), Path(marks))
+    modality, given = modality_of_reference(Path(images), Path(marks)), dict(settings or {})
+    section = given_section(given, modality) | input_settings(modality, Path(images), Path(marks))
     run = check({"seed": given.get("seed", 0), modality: section})
     paths = _claimed(Path(out), Path(images), [*files, Path(marks)]) if out else None
     with TemporaryDirectory() as scratch:
@@ -140,6 +146,8 @@ def _as_file(table: Findings, path: Path) -> Path:
 def _claimed(out: Path, images: Path, inputs: Sequence[Path]) -> ExternalPaths:
     """`out` must be new, empty, or left by an earlier evaluation."""
     paths = ExternalPaths(out)
+    if any(folder.is_file() for folder in (out, *out.parents)):
+        raise InputError(f"{out} is a file, or lies inside one. Name a new or empty folder.")
     if images.is_dir() and out.resolve().is_relative_to(images.resolve()):
         raise InputError(f"{out} lies inside {images}, which is never written to. Name another.")
     holds_input = any(path.resolve().parent == out.resolve() for path in inputs)

@@ -47,8 +47,18 @@ def compared(folder, study, ready, seen=(), settings=AUTO):
     ("ours", "theirs", "block", "words"),
     [
         (18, 8, Lead, "is better than the ready model in patients whose cancer is marked"),
-        (9, 8, Caution, "is no better than the ready model: no gain in detection is beyond chance"),
-        (8, 8, Caution, "is no better than the ready model: no gain in detection is beyond chance"),
+        (
+            9,
+            8,
+            Caution,
+            "is no better than the ready model: no difference in detection",
+        ),
+        (
+            8,
+            8,
+            Caution,
+            "is no better than the ready model: no difference in detection",
+        ),
         (8, 18, Caution, "is no better than the ready model: it is worse in patients whose"),
     ],
 )
@@ -71,10 +81,10 @@ def test_patients_whom_the_ready_model_saw_or_could_not_read_are_left_out_of_bot
     seen = [f"cancer {n}" for n in range(20, 24)]
     ready = ready.where(ready.cases["patient"] != "cancer 39")
     baseline = compared(tmp_path, study, ready, seen)
-    assert baseline.rows["cancers_marked"][1:3] == pytest.approx((6 / 15, 1 / 15))
+    assert baseline.differences.rows["cancers_marked"][1:3] == pytest.approx((6 / 15, 1 / 15))
     assert (baseline.terms.patients, baseline.terms.seen, baseline.terms.unread) == (35, 4, 1)
     nobody = compared(tmp_path, study, ready, set(study.cases["patient"]))
-    assert not nobody.rows
+    assert not nobody.differences.rows
     assert "not compared with the ready model, which was trained on" in nobody.verdict()
 
 
@@ -87,7 +97,9 @@ def test_another_rule_sets_the_ready_threshold_on_the_other_folds(tmp_path):
         (false["mass_score"][fold == n] > false["mass_score"][fold != n].nlargest(21).min()).sum()
         for n in (0, 1)
     )
-    assert baseline.rows["false_per_case_at_threshold"].ready == pytest.approx(passed / 40)
+    assert baseline.differences.rows["false_per_case_at_threshold"].other == pytest.approx(
+        passed / 40
+    )
     assert not baseline.terms.own_threshold
 
 
@@ -101,5 +113,5 @@ def test_false_findings_decide_where_the_same_cancers_are_marked(tmp_path):
 def test_a_gain_in_a_few_women_is_not_called_better(tmp_path):
     few = [f"cancer {n}" for n in range(20, 23)]
     baseline = compared(tmp_path, model(20).among(few), model(0))
-    assert baseline.rows["cancers_marked"].low == 1
+    assert baseline.differences.rows["cancers_marked"].low == 1
     assert "no better than the ready model: too few" in baseline.verdict()

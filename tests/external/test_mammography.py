@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from breastcad import api
+from breastcad.cli.main import main
 from breastcad.errors import InputError
 from tests.mammography.archives import rows, table
 from tests.support import run
@@ -103,6 +104,93 @@ def test_the_command_compares_tables_without_tensorflow(given, tmp_path):
     assert page.count("data:image/jpeg") == 2
     with pytest.raises(InputError, match="is not empty"):
         api.evaluate(perfect, *given, out=tmp_path)
+
+
+@pytest.fixture
+def eight(tmp_path):
+    """Eight women with a cancer, and findings of all and of none of them."""
+    Image.new("L", (200, 200)).save(tmp_path / "a.png")
+    women = [f"w{n},L,CC" for n in range(8)]
+    pairs = ["patient,laterality,view,recent,pixel_mm", *(f"{w},a.png,0.5" for w in women)]
+    marks = ["patient,laterality,view,label,x,y,radius", *(f"{w},malignant,50,50,9" for w in women)]
+    for name, x in ("all", 50), ("none", 150):
+        found = (f"{woman},{x},50,0.9,0.8" for woman in women)
+        table(tmp_path / f"{name}.csv", f"{FINDINGS},suspicious_score", *found)
+    return table(tmp_path / "pairs.csv", *pairs), table(tmp_path / "masses.csv", *marks)
+
+
+def test_a_comparison_answers_first_on_every_metric(eight, tmp_path, capsys):
+    tables, out = [tmp_path / "all.csv", tmp_path / "none.csv"], tmp_path / "out"
+    arguments = ["evaluate", *tables, "--images", eight[0], "--marks", eight[1], "--out", out]
+    assert main(list(map(str, arguments))) == 0
+    verdict, _, first, *_ = capsys.readouterr().out.splitlines()
+    assert verdict.startswith("all is better than none in patients whose cancer is marked")
+    assert first.endswith("0.0% against 100.0%, -100.0 points (-100.0 to -100.0)")
+    page = (out / "report.html").read_text()
+    assert page.index(verdict) < page.index("At 1 false finding")
+    metrics, differences = (pd.read_csv(out / name) for name in ("metrics.csv", "comparison.csv"))
+    assert set(differences["metric"]) == set(metrics["metric"]) > {"suspicious_called_suspicious"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_tables_are_compared_on_what_both_have(eight, tmp_path, order):
+    plain = pd.read_csv(tmp_path / "none.csv").drop(columns="suspicious_score")
+    scored = api.evaluate([tmp_path / "all.csv", plain][::order], *eight, out=tmp_path / "out")
+    differences = scored.comparison.set_index("metric")["difference"]
+    assert differences["cancers_marked"] == -order
+    assert "suspicious_called_suspicious" not in differences
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("mass_score = mass_score - 5", "add a column suspicion, in any range"),
+        ("suspicious_score = 100 * suspicious_score", "must be a probability"),
+    ],
+)
+def test_scores_that_cannot_be_multiplied_are_refused(eight, tmp_path, change, message):
+    with pytest.raises(InputError, match=message):
+        api.evaluate(pd.read_csv(tmp_path / "all.csv").eval(change), *eight)
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [("patient,x,y,radius", "no column laterality, label"), ("patient,note", "no column lat")],
+)
+def test_marks_that_lack_columns_are_named(eight, tmp_path, header, message):
+    with pytest.raises(InputError, match=f"marks.csv has {message}"):
+        api.evaluate(tmp_path / "all.csv", eight[0], table(tmp_path / "marks.csv", header))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"findings": []}, "No table of findings"),
+        ({"settings": {"mammography": 5}}, "mammography: 5 is not valid"),
+        ({"settings": {"pairings": "p.csv"}}, "Indent it below `mammography:`"),
+        ({"settings": {"sed": 1}}, "Did you mean seed"),
+        ({"settings": "config.yaml"}, "Give a dictionary"),
+        ({"out": __file__}, "is a file"),
+    ],
+)
+def test_bad_arguments_raise_an_input_error(eight, tmp_path, options, message):
+    given = {"findings": tmp_path / "all.csv", "images": eight[0], "marks": eight[1]}
+    with pytest.raises(InputError, match=message):
+        api.evaluate(**given | options)
+
+
+def test_an_unknown_modality_raises_an_input_error(tmp_path):
+    with pytest.raises(InputError, match="Give mri or mammography"):
+        api.read_run(tmp_path, modality="MRI")
+
+
+def test_an_interrupt_ends_in_one_line(monkeypatch, capsys):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(api, "evaluate", interrupted)
+    assert main("evaluate f.csv --images p.csv --marks m.csv --out out".split()) == 130
+    assert capsys.readouterr().err == "Interrupted.\n"
 
 
 def test_the_iou_rule_agrees_with_picai_eval(tmp_path):

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(given: argparse.Namespace) -> int:
     from breastcad import api
     from breastcad.cohort.paths import ExternalPaths
+    from breastcad.external.comparison import compared
     from breastcad.external.page import reported
     from breastcad.report.words import counted
     from breastcad.settings.yaml_files import read_settings
@@ -36,6 +37,8 @@ def run(given: argparse.Namespace) -> int:
         progress=sys.stderr,
     )
     paths = ExternalPaths(given.out)
+    for pair in compared(scored):
+        print(*pair.lines(), sep="\n")
     for name, scores in reported(scored).items():
         print(f"{name}: {scores.sentence('who were read')}")
     for notes, kind, path in (

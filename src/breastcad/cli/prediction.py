@@ -8,7 +8,7 @@ from typing import Any, get_args
 from breastcad.cli.study import claim
 from breastcad.cohort.paths import BRANCHES, MRI, EvaluationPaths, Modality
 from breastcad.errors import InputError
-from breastcad.external.inputs import TABLE_OF_IMAGES, has_column, input_settings
+from breastcad.external.inputs import TABLE_OF_IMAGES, given_section, has_column, input_settings
 from breastcad.io.files import list_files
 from breastcad.models.card import CARD, ModelCard
 from breastcad.models.ready import ready_models
@@ -124,7 +124,7 @@ def _sampled_modalities(images: Path) -> set[Modality]:
 
 
 def _input_section(path: Path | None, modality: Modality, method: dict[str, Any]) -> dict[str, Any]:
-    section = dict(read_settings(path).get(modality) or {}) if path else {}
+    section = given_section(read_settings(path), modality) if path else {}
     if fixed := sorted(section.keys() & method.keys()):
         raise InputError(f"{modality}.{fixed[0]} is fixed by the model. Remove it from {path}.")
     # The run starts in the output folder, so a file named here is pinned down first.

@@ -1,23 +1,49 @@
 """The settings that the arguments IMAGES and `--marks` of `predict` and `evaluate` stand for."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from breastcad.cohort.paths import Modality
 from breastcad.errors import InputError
 from breastcad.io.user_tables import read_table
 from breastcad.mri.index.user_tables import is_table
+from breastcad.settings.run import Settings, check
 
 TABLE_OF_IMAGES: dict[Modality, str] = {"mri": "scans", "mammography": "pairs"}
+MASS_COLUMNS = ("view", "radius", "x_min")
+"""Those that no table of MRI marks has."""
 
 
-def modality_of_marks(marks: Path) -> Modality:
+def modality_of_reference(images: Path, marks: Path) -> Modality:
+    """Tell the modality by a table of images, or else by the columns of the marks.
+
+    One column suffices, so that a table which lacks others is refused by its own reader.
+    """
+    if not images.is_dir() and has_column(images, "pre"):
+        return "mri"
+    if not images.is_dir() and has_column(images, "recent"):
+        return "mammography"
     if not is_table(marks):
         return "mri"
     read_table(marks, ["patient"])  # A fault in the file is named before any missing column is.
     if has_column(marks, "start_slice"):
         return "mri"
     by_breast = has_column(marks, "laterality") and not has_column(marks, "mask")
-    return "mammography" if by_breast or has_column(marks, "view") else "mri"
+    is_masses = by_breast or any(has_column(marks, column) for column in MASS_COLUMNS)
+    return "mammography" if is_masses else "mri"
+
+
+def given_section(settings: Mapping[str, Any], modality: Modality) -> dict[str, Any]:
+    """Return one branch's part of a user's input settings, none of which may go unnoticed."""
+    for key in settings:
+        if key in type(getattr(Settings(), modality)).model_fields:
+            raise InputError(f"{key} is a setting of one branch. Indent it below `{modality}:`.")
+    check({key: value for key, value in settings.items() if key not in Settings.model_fields})
+    section = settings.get(modality) or {}
+    if not isinstance(section, Mapping):
+        check({modality: section})
+    return dict(section)
 
 
 def input_settings(modality: Modality, images: Path, marks: Path | None) -> dict[str, str]:

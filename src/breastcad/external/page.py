@@ -11,6 +11,7 @@ import pandas as pd
 from breastcad.errors import UnusableError
 from breastcad.evaluation.evaluation import (
     AVERAGE_PRECISION,
+    BREAST_AUC,
     FALSE,
     FOUND,
     Evaluation,
@@ -18,13 +19,13 @@ from breastcad.evaluation.evaluation import (
 )
 from breastcad.evaluation.froc import RATES
 from breastcad.evaluation.patients import roc
+from breastcad.external.comparison import compared
 from breastcad.external.scoring import ScoredTables
 from breastcad.report import charts, methods
 from breastcad.report.notes import EXCLUDED, WARNINGS, notes_table
 from breastcad.report.page import (
     Block,
     Caution,
-    Cells,
     Chart,
     Charts,
     Gallery,
@@ -32,14 +33,13 @@ from breastcad.report.page import (
     Lead,
     Page,
     Section,
-    Table,
     Tile,
     Tiles,
     count_tile,
 )
 from breastcad.report.pictures import Picture
-from breastcad.report.scores import MetricRow, ReportedMetrics, scores_table
-from breastcad.report.words import counted, number, probability
+from breastcad.report.scores import BY_BREAST, MetricRow, ReportedMetrics, scores_table
+from breastcad.report.words import counted, number
 
 MISSES_SHOWN, FALSE_SHOWN = 8, 4
 MAX_NOTES = 200
@@ -64,7 +64,7 @@ def write_page(scored: ScoredTables, seed: int, path: Path) -> None:
     sections = [
         Section("Summary", list(_summary(scored, scores))),
         Section("Results", [_curves(scored, scores), scores_table("Every metric", scores)]),
-        Section("Comparison", list(_comparison(scored, scores))),
+        Section("Comparison", [pair.figures(every=True) for pair in compared(scored)]),
         Section("Examples", list(_examples(scored))),
         Section("Not scored", listed),
         Section("Methods", [method, methods.statistics(terms.case, seed)]),
@@ -89,10 +89,15 @@ def _records(table: pd.DataFrame) -> list[Any]:
 
 
 def _summary(scored: ScoredTables, scores: dict[str, ReportedMetrics]) -> Iterator[Block]:
+    for pair in compared(scored):
+        yield Lead(pair.verdict())
+        yield pair.figures(every=False)
     for name, each in scores.items():
         yield Heading(name)
         yield Lead(each.sentence("who were read"))
         shown = (sensitivity_at(0.5), sensitivity_at(2), AVERAGE_PRECISION, "patient_auc")
+        if not each.rows[FOUND].lesions and BREAST_AUC in each.rows:
+            shown = (*BY_BREAST, "patient_auc")
         tiles = [Tile(each.measure(metric), each.labels[metric].text) for metric in shown]
         yield Tiles([*tiles, count_tile(each.rows[FOUND].excluded, "patients excluded")])
     if scored.warnings:
@@ -115,25 +120,6 @@ def _curves(scored: ScoredTables, scores: dict[str, ReportedMetrics]) -> Charts:
 def _roc(evaluation: Evaluation) -> pd.DataFrame:
     patients = evaluation.patient_rows()
     return roc(patients["diseased"] > 0, patients["score"])
-
-
-def _comparison(scored: ScoredTables, scores: dict[str, ReportedMetrics]) -> Iterator[Table]:
-    if scored.comparison is None:
-        return
-    for (table, against), same in scored.comparison.groupby(["table", "against"], sort=False):
-        first, second = scores[str(table)], scores[str(against)]
-        rows: list[Cells] = [
-            {
-                "Measure": (label := first.labels[row["metric"]]).text,
-                f"A: {table}": first.measure(row["metric"]),
-                f"B: {against}": second.measure(row["metric"]),
-                "A − B": label.form(row["difference"], row["low"], row["high"]),
-                "p": probability(row["p"]),
-            }
-            for row in _records(same)
-        ]
-        note = "Paired by patient. The p-values are not corrected for multiple comparisons."
-        yield Table(f"{table} against {against}", rows, note)
 
 
 def _examples(scored: ScoredTables) -> Iterator[Gallery]:
