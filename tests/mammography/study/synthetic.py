@@ -39,6 +39,8 @@ def random_study(
         change="new",
         prior_diameter_mm=None,
         from_nipple_mm=40.0,
+        behind_nipple_mm=40.0,
+        above_nipple_mm=0.0,
     )
     table["mark"] = np.where(is_mass, region, np.nan)
     table["label"] = np.select([suspicious, is_mass], ["suspicious", "benign"], "normal")
