@@ -55,6 +55,7 @@ def test_the_papers_preset_sets_every_method_key():
             "defaults",
             "accept_departures",
             "predict_threshold",
+            "ready_models",
             "mri.training.checkpoint_seconds",
         ),
         # What the user supplies:
