@@ -10,7 +10,7 @@ from breastcad.evaluation.baseline import write_baseline
 from breastcad.mammography.report.views import TERMS
 from breastcad.mammography.study.summary import pair_metrics
 from breastcad.report.metrics.baseline import Baseline
-from breastcad.report.page import Caution, Lead
+from breastcad.report.page import Caution
 from breastcad.settings.classification import Classification
 from tests.evaluation.test_operating_point import AUTO, women
 
@@ -46,7 +46,7 @@ def compared(folder, study, ready, seen=(), settings=AUTO):
 @pytest.mark.parametrize(
     ("ours", "theirs", "block", "words"),
     [
-        (18, 8, Lead, "is better than the ready model in patients whose cancer is marked"),
+        (18, 8, str, "is better than the ready model in patients whose cancer is marked"),
         (
             9,
             8,
@@ -70,10 +70,11 @@ def test_a_study_is_called_better_only_beyond_chance(tmp_path, ours, theirs, blo
         expected = [ours / 20, theirs / 20, (ours - theirs) / 20]
         assert table.loc[metric].tolist()[:3] == pytest.approx(expected)
     assert table.loc["findings_per_patient", "difference"] == pytest.approx((ours - theirs) / 40)
-    first = next(baseline.blocks())
-    assert isinstance(first, block)
-    assert words in first.text
-    assert next(baseline.lines()) == first.text
+    verdict, banner = next(baseline.lines()), baseline.banner("Mammography")
+    assert words in verdict
+    assert isinstance(banner, block)
+    assert f"{verdict} Patients whose cancer is marked" in str(banner)
+    assert f"{5.0 * ours}% against {5.0 * theirs}%" in str(banner)
 
 
 def test_patients_whom_the_ready_model_saw_or_could_not_read_are_left_out_of_both(tmp_path):

@@ -17,11 +17,13 @@ class Chapter(NamedTuple):
     sections: Sequence[Section]
     methods: Sequence[Block]
     cohort: Cohort[Any]
+    verdict: Block | None = None
+    """How a study compares with the ready model. It stands above every branch's answer."""
 
 
 def write_report(chapters: Sequence[Chapter], settings: Mapping[str, Any], path: Path) -> None:
     title = "Findings on new patients" if settings.get("predict_with") else "Study report"
-    answers: list[Block] = []
+    answers: list[Block] = [chapter.verdict for chapter in chapters if chapter.verdict]
     methods: list[Block] = []
     for chapter in chapters:
         answers += [Heading(chapter.title), *chapter.answer]

@@ -193,7 +193,7 @@ def study_chapter(
 ) -> Chapter:
     """Write the patients' pages too."""
     title, baseline = results.terms.title, Baseline.read(results.paths, results.terms)
-    lead, *rest = answer
+    lead, tiles, *rest = answer
     sections = [
         Section(f"{title}: results", [*evidence, baseline.table()]),
         Section(f"{title}: examples", results.examples()),
@@ -201,8 +201,8 @@ def study_chapter(
         results.write_pages(f"{title}: patients"),
     ]
     text = [methods.patients(results), *method, methods.statistics(results.terms.case, seed)]
-    summary = [lead, *baseline.blocks(), *rest, *results.remarks()]
-    return Chapter(title, summary, sections, text, results.cohort)
+    summary = [lead, tiles, baseline.headlines(), *rest, *results.remarks()]
+    return Chapter(title, summary, sections, text, results.cohort, baseline.banner(title))
 
 
 def patient_roc(results: BranchResults[Any]) -> Iterator[Chart]:

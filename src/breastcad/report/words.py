@@ -41,7 +41,10 @@ def difference(
     if isnan(value):
         return Measure(UNDEFINED)
     scale, digits, unit = (100, 1, "\N{NO-BREAK SPACE}points") if form is percent else (1, 2, "")
-    middle, *ends = (f"{scale * each:+z.{digits}f}" for each in (value, low, high))
+    middle, *ends = (
+        f"{rounded:{'+' if rounded else 'z'}.{digits}f}"
+        for rounded in (round(scale * each, digits) for each in (value, low, high))
+    )
     return Measure(middle + unit, "" if isnan(low) else " to ".join(ends))
 
 

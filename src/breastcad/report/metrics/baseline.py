@@ -1,6 +1,7 @@
 """A study against the ready model, in words for its page and for the console."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple, Self
 
 from breastcad.cohort.paths import BranchPaths
@@ -8,7 +9,7 @@ from breastcad.evaluation.baseline import BaselineRow, BaselineTerms
 from breastcad.io.result_tables import read_rows
 from breastcad.report.metrics.differences import Difference, Differences
 from breastcad.report.metrics.labels import metric_labels
-from breastcad.report.page import Block, Caution, Cells, Lead, Table
+from breastcad.report.page import Block, Caution, Cells, Table
 from breastcad.report.views import Terms
 from breastcad.report.words import counted, listed
 
@@ -42,15 +43,17 @@ class Baseline(NamedTuple):
         reason = f"it is worse in {losses}" if losses else differences.doubt
         return f"{study} no better than the ready model: {reason}."
 
-    def blocks(self) -> Iterator[Block]:
-        """Yield the verdict and its figures, for the first screen."""
+    def banner(self, title: str) -> Block:
+        """Return the verdict and its first figure, for the top of the page."""
         differences = self.differences
-        if not self.terms.patients:
-            yield self.verdict()
-            return
+        figure = "".join(f" {line.strip()}." for line in islice(differences.lines(), 1))
+        text = f"{title}. {self.verdict()}{figure}"
         is_better = differences.gains and not differences.losses
-        yield Lead(self.verdict()) if is_better else Caution(self.verdict())
-        yield Table("Against the ready model", self._cells(differences.headlines), self._note())
+        return text if is_better or not self.terms.patients else Caution(text)
+
+    def headlines(self) -> Table:
+        cells = self._cells(self.differences.headlines)
+        return Table("Against the ready model", cells, self._note())
 
     def table(self) -> Table:
         cells = self._cells(self.differences.rows.values())

@@ -77,6 +77,8 @@ class Differences(NamedTuple):
     @property
     def doubt(self) -> str:
         """Why neither result is called better, where there are no gains and no losses."""
+        if not self.headlines:
+            return "no measure of detection is defined for both"
         if self.with_lesion < MIN_WITH_LESION:
             return "too few of the patients have a lesion to show a difference"
         return "no difference in detection is beyond chance"
