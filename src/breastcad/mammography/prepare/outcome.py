@@ -69,6 +69,22 @@ class Outcome(Record, frozen=True):
     marks: Sequence[MarkOutcome] = ()
 
 
+class Hanging(Record, frozen=True):
+    """`hanging.json`: how the recent image was delivered, against the working grid's directions."""
+
+    axes: tuple[int, int, int, int]
+    """The delivered x and y of a step away from the chest wall, and then of a step down."""
+
+
+class PriorPlacement(Record, frozen=True):
+    """`prior.json`: how the prior lies over the recent image, at its true size and not warped."""
+
+    shape: tuple[int, int]
+    pixel_mm: float
+    matrix: tuple[float, float, float, float, float, float]
+    """From the prior's pixels to the recent image's: the steps of its x and y, and its corner."""
+
+
 def read_outlines(path: Path) -> dict[int, Polygon]:
     """Each region's polygon, by its number."""
     return {int(region): polygon for region, polygon in json.loads(path.read_bytes()).items()}
