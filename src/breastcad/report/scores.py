@@ -90,8 +90,9 @@ class ReportedMetrics(NamedTuple):
         false, counts = self.measure(FALSE).text, self.rows[FOUND]
         healthy = [r for r in results.patients.values() if r.is_scored and not r.has_lesion]
         cleared = sum(not rows.counted for rows in healthy)
+        rates = HEADLINE_RATES[:-1] if CANCERS_MARKED in self.rows else HEADLINE_RATES
         marks = {
-            **{sensitivity_at(rate): f"found at {self._rate(rate)}" for rate in HEADLINE_RATES},
+            **{sensitivity_at(rate): f"found at {self._rate(rate)}" for rate in rates},
             FOUND: f"found at the threshold, with {false} false per {self.terms.case}",
         }
         shown = {CANCERS_MARKED: "of patients with cancer have it marked", **marks}
