@@ -92,6 +92,7 @@ def test_a_classifier_setting_registers_nothing(study):
         "mammography_score",
         "mammography_model",
         "mammography_figures",
+        "mammography_baseline",
         "mammography",
     }
     assert not (study / "results/report.html").exists()

@@ -1,5 +1,7 @@
 """Quadrant, clock and distance, on projections of a breast whose geometry is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,10 @@ from breastcad.mammography.prepare.breast import find_breast
 from breastcad.mammography.prepare.loading.images import Mammogram
 from breastcad.mammography.prepare.loading.orientation import Orientation
 from breastcad.mammography.prepare.nipple import find_nipple
+from breastcad.mammography.study.findings import PairEvaluation
+from breastcad.mammography.study.held_out import PooledScores
 from breastcad.mammography.study.location import locate
+from tests.mammography.study.synthetic import random_study
 
 PIXEL_MM, RADIUS_MM, CENTRE_MM = 0.8, 80, 110
 TILTS = {"CC": 0.0, "MLO": np.radians(20)}
@@ -67,6 +72,17 @@ def test_every_hour_is_told_from_both_views(side, mirrored, orientation):
         assert set(located.loc[hours, "quadrant"]) == {quadrant}
     in_views = np.hypot(40, [0, 30 * np.sin(np.radians(50))])
     assert located.loc[12, "from_nipple_mm"].tolist() == pytest.approx([in_views.mean()] * 2, abs=2)
+
+
+def test_the_findings_of_a_study_have_their_place():
+    study = random_study(patients=2, regions=1, masses=1)
+    images = study.images.assign(patient="w", laterality="R", view=["CC", "MLO"])
+    regions = study.regions["subtraction"].assign(above_nipple_mm=[30.0, 40.0])
+    scores = PooledScores(np.array([0.9, 0.8]), np.array([True, True]))
+    study = replace(study, images=images, regions={"subtraction": regions})
+    found = PairEvaluation.of(study, "subtraction", scores, scores).findings
+    place = found[["quadrant", "clock", "from_nipple_mm"]].to_numpy().tolist()
+    assert place == [["upper outer", 10, round((50 + 40 * np.sqrt(2)) / 2)]] * 2
 
 
 def test_one_view_gives_a_distance_and_no_quadrant():

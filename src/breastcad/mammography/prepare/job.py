@@ -24,7 +24,7 @@ from breastcad.mammography.prepare.loading.images import (
 from breastcad.mammography.prepare.loading.marks import Mark, mark_at, read_marks
 from breastcad.mammography.prepare.network.card import network_folder, read_network_card
 from breastcad.mammography.prepare.network.hashes import any_match, perceptual_hashes
-from breastcad.mammography.prepare.nipple import nipple_distance
+from breastcad.mammography.prepare.nipple import find_nipple, nipple_distance
 from breastcad.mammography.prepare.outcome import (
     FEATURE_FILES,
     OUTCOME,
@@ -167,12 +167,14 @@ def _write_features(
 ) -> None:
     breast, rows = comparison.breast, []
     from_nipple = nipple_distance(breast, oblique=pair.view == "MLO")
+    nipple = find_nipple(breast, oblique=pair.view == "MLO")
     for number, (region, features) in enumerate(measured, start=1):
         x, y = breast.delivered_points(region.centre).round(1).tolist()
         mark = mark_at(marks, x, y)
         label = "normal" if mark is None else marks[mark].label
         seen = region.at_centre(comparison.seen)
         change, prior_mm = change_of(region) if change_of and seen else (None, None)
+        behind, above = nipple.offsets(region.centre * breast.pixel_mm)
         described = {
             "region": number,
             "x": x,
@@ -183,6 +185,8 @@ def _write_features(
             "label": label if pair.was_read else None,
             "prior_diameter_mm": prior_mm and round(prior_mm, 2),
             "from_nipple_mm": round(from_nipple(region.centre), 1),
+            "behind_nipple_mm": round(behind, 1),
+            "above_nipple_mm": round(above, 1),
         }
         rows.append(described | {name: float(f"{value:.7g}") for name, value in features.items()})
     write_rows(path, list(rows[0]) if rows else REGION_COLUMNS, rows)

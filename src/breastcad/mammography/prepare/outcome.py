@@ -19,13 +19,16 @@ FEATURE_FILES: dict[Method, str] = {
 """One table for each method asked for. It has no rows if the pair is unusable."""
 
 REGION_COLUMNS = tuple(
-    "region x y diameter_mm change mark label prior_diameter_mm from_nipple_mm".split()
+    "region x y diameter_mm change mark label prior_diameter_mm from_nipple_mm "
+    "behind_nipple_mm above_nipple_mm".split()
 )
 """The columns that are not features. Every other one is a finite number.
 
 `region` counts from 1, as in regions.png. `change` and `prior_diameter_mm` are empty without an
 earlier visit. `mark` indexes `Outcome.marks`: the nearest that holds the region's centre, if any.
 `label` is that mark's, or normal, or empty if the woman was not read.
+`from_nipple_mm` matches regions between views. `behind_nipple_mm` and `above_nipple_mm` are along
+and across the posterior nipple line, in an upright image: above is outward in a CC view.
 """
 
 Polygon = list[tuple[float, float]]

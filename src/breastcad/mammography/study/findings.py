@@ -13,12 +13,13 @@ from breastcad.mammography.prepare.outcome import REGION_COLUMNS
 from breastcad.mammography.prepare.views import number_masses
 from breastcad.mammography.study.dataset import IMAGE_COLUMNS, RegionDataset
 from breastcad.mammography.study.held_out import PooledScores
+from breastcad.mammography.study.location import locate
 from breastcad.settings.subtraction import Method
 
 FINDING_COLUMNS = (
     "patient laterality view x y diameter_mm mass_score suspicious_score above_threshold call "
     "change prior_kind pair study region result mark label rank mass prior_diameter_mm "
-    "suspicion"
+    "suspicion quadrant clock from_nipple_mm"
 ).split()
 LESION_COLUMNS = (
     "patient laterality view x y diameter_mm label prior_kind pair mark region mass_score "
@@ -165,7 +166,7 @@ def _findings(
         "repeat": table.duplicated(["pair", "mark"]),
     }
     table["result"] = np.select(list(results.values()), list(results), "hit")
-    return table[FINDING_COLUMNS]
+    return table.drop(columns="from_nipple_mm").join(locate(table))[FINDING_COLUMNS]
 
 
 def _lesions(study: RegionDataset, findings: pd.DataFrame) -> pd.DataFrame:
