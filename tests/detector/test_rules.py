@@ -1,4 +1,8 @@
+import os
+import re
 import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -71,6 +75,24 @@ def test_the_default_refuses_to_do_without_its_gpus_and_starts_from_imagenet(tmp
 def test_detection_does_without_model_garden():
     code = "import sys, breastcad.mri.study.detect; print('Loaded:', 'official' in sys.modules)"
     assert "Loaded: False" in run([sys.executable, "-c", code]).output
+
+
+def test_a_proxy_that_refuses_the_download_gives_the_advice_for_offline_use(tmp_path):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            self.send_error(403)
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as proxy:
+        Thread(target=proxy.serve_forever, daemon=True).start()
+        address = f"127.0.0.1:{proxy.server_port}"
+        node = {key: value for key, value in os.environ.items() if "proxy" not in key.lower()}
+        node |= {"HF_HOME": str(tmp_path), "HF_ENDPOINT": f"https://{address}"}
+        code = "from breastcad.learning.weights import *; pinned_weights('efficientnet_b0')"
+        done = run(
+            [sys.executable, "-c", code], False, env=node | {"https_proxy": f"http://{address}"}
+        )
+        proxy.shutdown()
+    assert re.search(r"InputError: .* 403 Forbidden\n.*hf download timm/efficientnet", done.output)
 
 
 def test_a_download_with_another_checksum_is_refused(tmp_path, monkeypatch):

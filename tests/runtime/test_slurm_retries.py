@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from breastcad.runtime.slurm.queue import Ending, Status, limit_minutes
+from breastcad.runtime.slurm.queue import Ending, SlurmError, Status, limit_minutes
 from breastcad.runtime.slurm.retries import Tries
 
 
@@ -45,6 +45,8 @@ def test_any_history_ends_and_gets_a_second_try(history):
         ("QOSGrpGRES", None),
         ("QOSMaxGRESPerUser", None),
         ("JobHeldUser", None),
+        ("PartitionNodeLimit", None),
+        ("MaxMemPerLimit", Ending.UNSCHEDULABLE),
         ("launch failed requeued held", Ending.INTERRUPTED),
         ("QOSMaxWallDurationPerJobLimit", Ending.UNSCHEDULABLE),
         ("AssocMaxGRESPerJob", Ending.UNSCHEDULABLE),
@@ -53,6 +55,22 @@ def test_any_history_ends_and_gets_a_second_try(history):
 )
 def test_a_pending_job_waits_only_for_what_time_can_cure(reason, ending):
     assert Status("PENDING", reason).ending is ending
+
+
+@pytest.mark.parametrize(
+    ("message", "passes"),
+    [
+        ("Socket timed out on send/recv operation", True),
+        ("Unable to contact slurm controller (connect failure)", True),
+        ("Resource temporarily unavailable", True),
+        ("QOSMaxSubmitJobPerUserLimit Job violates accounting/QOS policy", True),
+        ("QOSMaxWallDurationPerJobLimit Job violates accounting/QOS policy", False),
+        ("Invalid account or account/partition combination specified", False),
+        ("Requested node configuration is not available", False),
+    ],
+)
+def test_a_submission_is_repeated_only_for_what_time_can_cure(message, passes):
+    assert SlurmError(f"sbatch: error: Batch job submission failed: {message}").is_passing is passes
 
 
 def test_a_retry_never_lowers_a_time_limit_or_raises_it_past_four_hours():

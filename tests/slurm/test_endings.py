@@ -80,6 +80,32 @@ def test_a_site_may_require_a_qos_and_constraints_and_name_its_gpus_by_digits(to
     assert (cpu["Partition"], cpu["Features"]) == ("main", "avx2")
 
 
+@pytest.mark.parametrize("queued", ["never", "at once", "late"])
+def test_a_submission_that_times_out_runs_once(toy, monkeypatch, queued):
+    folder = toy(a="")
+    (folder / "bin").mkdir()
+    submit = '/usr/bin/sbatch "$@" first.sh > /dev/null'
+    (folder / "bin/sbatch").write_text(
+        "#!/bin/sh\nif [ ! -e first.sh ]; then\ncat > first.sh\n"
+        f"{submit if queued == 'at once' else ''}\n"
+        'echo "Socket timed out on send/recv operation" >&2; exit 1\nfi\n'
+        f'{submit if queued == "late" else ""}\nexec /usr/bin/sbatch "$@"\n'
+    )
+    (folder / "bin/sbatch").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    done = run([*SNAKEMAKE, "a.model"], timeout=PATIENCE_S)
+    assert "the run waits until it does: Socket timed out" in done.output
+    wait_until(lambda: states(folder) == ["COMPLETED"] * (2 if queued == "late" else 1))
+    assert tries("a") == 1
+
+
+def test_a_users_filter_on_squeue_hides_no_job(toy, monkeypatch):
+    folder = toy(a="sleep 12")
+    monkeypatch.setenv("SQUEUE_PARTITION", "other")
+    run([*SNAKEMAKE, "a.model"], timeout=PATIENCE_S)
+    assert (len(submissions(folder)), tries("a")) == (1, 1)
+
+
 def test_a_short_job_gets_time_to_start_and_more_time_and_memory_on_its_second_try(toy):
     folder = toy(a="[ -e failed ] || { touch failed; exit 1; }")
     run([*SNAKEMAKE, "a.table"], timeout=PATIENCE_S)

@@ -1,5 +1,6 @@
 """The devices that a job computes on, and the precision that they support."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,10 @@ import tensorflow as tf
 from breastcad.errors import InputError
 from breastcad.settings.training import NetworkTraining
 
+log = logging.getLogger(__name__)
+
+UNSUPPORTED_CAPABILITY = (12, 0)
+"""TensorFlow 2.20 fails from here on: on the RTX 50 series and the RTX PRO Blackwell."""
 MIN_BFLOAT16_CAPABILITY = (8, 0)
 """NVIDIA's compute capability from Ampere on. A V100 has 7.0 and a T4 has 7.5."""
 TRAINER_CORES = 2
@@ -35,19 +40,31 @@ class Devices:
 
 
 def find_gpus(asked: int, required: bool = True) -> list[Gpu]:
-    """The visible GPUs. A job that was given some must not fall back silently to the CPU."""
+    """List the usable GPUs. A job that was given some must not fall back silently to the CPU."""
     found = tf.config.list_physical_devices("GPU")
     if required and len(found) < asked:
         raise InputError(
             f"This job asked for {asked} GPU(s), and TensorFlow sees {len(found)}. Install CUDA's "
             "libraries with `make install-gpu`, and check that nvidia-smi works on the node."
         )
-    gpus = []
-    for number, gpu in enumerate(found):
-        tf.config.experimental.set_memory_growth(gpu, True)
+    gpus: list[Gpu] = []
+    usable = []
+    for gpu in found:
         details = tf.config.experimental.get_device_details(gpu)
-        model, capability = details.get("device_name"), details.get("compute_capability")
-        gpus.append(Gpu(f"GPU:{number}", model or "unknown GPU", capability or (0, 0)))
+        model = details.get("device_name") or "unknown GPU"
+        if (capability := details.get("compute_capability") or (0, 0)) < UNSUPPORTED_CAPABILITY:
+            tf.config.experimental.set_memory_growth(gpu, True)
+            gpus.append(Gpu(f"GPU:{len(gpus)}", model, capability))
+            usable.append(gpu)
+        elif required and asked:
+            raise InputError(
+                f"TensorFlow {tf.__version__} cannot use the {model}. Ask for another gpu_model "
+                "in the profile, or set require_gpus to false to use the CPUs."
+            )
+        else:
+            log.warning(f"TensorFlow {tf.__version__} cannot use the {model}, which is left out.")
+    if usable != found:
+        tf.config.set_visible_devices(usable, "GPU")
     return gpus[: asked or None]
 
 

@@ -40,6 +40,10 @@ def release_if_abandoned() -> None:
 
 def spare_other_runs(persistence: Any) -> None:
     """Snakemake would remove every run's locks when any one ends. Only `--unlock` should."""
+    from snakemake.persistence.file import FilePersistence
+
+    if not isinstance(persistence, FilePersistence):
+        return
 
     def unlock() -> None:
         for lock in persistence._lockfile.values():

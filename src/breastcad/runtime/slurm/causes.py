@@ -13,7 +13,8 @@ def cause_of_failure(status: Status, tries: Tries, slurm_log: Path, job_log: Pat
     if status.ending is Ending.UNSCHEDULABLE:
         return (
             f"SLURM would never start the job, for the reason {status.reason}. Correct the time "
-            "limit, partition, account or QOS in the first block of the profile."
+            "limit, partition, account or QOS in the first block of the profile, or the memory "
+            "with --set-resources."
         )
     if not tries.failures or status.ending is Ending.INTERRUPTED:
         return (

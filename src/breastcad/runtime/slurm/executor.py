@@ -99,19 +99,29 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
         return same
 
     def _submit(self, job: Any, tries: Tries) -> Submission | None:
-        token = uuid.uuid4().hex
         folder = self.slurm_logdir / f"{'group' if job.is_group() else 'rule'}_{job.name}"
         log = folder / plugin.get_job_wildcards(job) / "%j.log"
         log.parent.mkdir(parents=True, exist_ok=True)
-        command, script = self._sbatch(job, tries, log), self._script(job, token)
-        try:
-            if minutes := job.resources.get("rehearsed_runtime"):
-                queue.check_time_limit(command, script, int(minutes))
-            answer = queue.call(command, script).strip()
-        except (SlurmError, OSError) as error:
-            cause = f"SLURM refused the job: {error}. Correct the first block of the profile."
-            self._give_up(job, cause, details=f" The command was: {shlex.join(command)}\n")
-            return None
+        answer = None
+        while answer is None:
+            if self._stopping.is_set():
+                return None
+            token = uuid.uuid4().hex
+            comment = _comment(job, token)
+            command, script = self._sbatch(job, tries, log, comment), self._script(job, token)
+            try:
+                if minutes := job.resources.get("rehearsed_runtime"):
+                    queue.check_time_limit(command, script, int(minutes))
+                answer = queue.call(command, script).strip()
+            except (SlurmError, OSError) as error:
+                if not (isinstance(error, SlurmError) and error.is_passing):
+                    cause = (
+                        f"SLURM refused the job: {error}. Correct the first block of the profile."
+                    )
+                    self._give_up(job, cause, details=f" The command was: {shlex.join(command)}\n")
+                    return None
+                self._say_once(f"SLURM takes no job now, and the run waits until it does: {error}")
+                answer = self._queued_after_all(token, comment)
         first, _, cluster = answer.partition(";")
         job_id = plugin.validate_or_get_slurm_job_id(first, answer)
         log = log.with_stem(job_id)
@@ -130,14 +140,27 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
         submission.save()
         return submission
 
-    def _sbatch(self, job: Any, tries: Tries, log: Path) -> list[str]:
-        resources, wildcards = job.resources, plugin.get_job_wildcards(job)
+    def _queued_after_all(self, token: str, comment: str) -> str | None:
+        """Wait for SLURM, and return the ID of a job that it queued though `sbatch` failed."""
+        job_id = None
+        try:
+            while not self._stopping.wait(self._max_poll):
+                with suppress(SlurmError):
+                    job_id = queue.find(self.run_uuid, comment)
+                    break
+        finally:
+            if not job_id:
+                submissions.withdrawal_file(token).touch()
+        return job_id
+
+    def _sbatch(self, job: Any, tries: Tries, log: Path, comment: str) -> list[str]:
+        resources = job.resources
         account = resources.get("slurm_account")
         common = {
             "run_uuid": self.run_uuid,
             # A percent sign in a patient's folder name is not one of SLURM's patterns.
             "slurm_logfile": f"{str(log.parent).replace('%', '%%')}/{log.name}",
-            "comment_str": f"rule_{job.name}{f'_wildcards_{wildcards}' if wildcards else ''}",
+            "comment_str": comment,
             "account": f"-A {shlex.quote(str(account))}" if account else "",
             "partition": self.get_partition_arg(job),
             "workdir": self.workflow.workdir_init,
@@ -164,6 +187,7 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
         )
         return (
             "#!/bin/sh\n"
+            f"[ -e {shlex.quote(str(submissions.withdrawal_file(token)))} ] && exit\n"
             f"export {PROGRESS_VARIABLE}={shlex.quote(str(submissions.progress_file(token)))}\n"
             f"{self.format_job_exec(job)} --cores {job.threads} && touch {completed} && exit\n"
             f"touch {failed}\n"
@@ -199,6 +223,8 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
         if status.ending is None:
             if status.reason.startswith("JobHeld"):
                 self._say_once(f"{_label(job)} is held, and waits for: scontrol release {job_id}")
+            elif status.reason == "PartitionNodeLimit":
+                self._say_once(f"{_label(job)} waits for a node of its partition: see `sinfo -R`.")
             return
         self._poll = min(self._min_poll, self._max_poll)
         progressed = submission.progressed
@@ -255,8 +281,8 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
         self._stopping.wait(self._poll)
 
     def cancel(self) -> None:
+        self._stopping.set()  # A submission that waits for SLURM holds the lock until then.
         with self._submitting:
-            self._stopping.set()
             if _handing_over.is_set():
                 self._tmpdir = None  # The jobs wait for this folder, which shutdown would remove.
             else:
@@ -282,6 +308,12 @@ def _outputs(job: Any) -> list[str]:
 def _label(job: Any) -> str:
     wildcards = [] if job.is_group() else list(job.wildcards)
     return f"{job.name} ({', '.join(wildcards)})" if wildcards else str(job.name)
+
+
+def _comment(job: Any, token: str) -> str:
+    """Name the job for `squeue`, and tell this submission from any other of it."""
+    wildcards = plugin.get_job_wildcards(job)
+    return f"rule_{job.name}{f'_wildcards_{wildcards}' if wildcards else ''}_{token[:8]}"
 
 
 def _signature(job: Any) -> str:

@@ -1,8 +1,10 @@
 """SLURM's commands, and what its job states mean for a retry."""
 
+import os
 import re
 import subprocess
 from collections.abc import Collection
+from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -24,10 +26,19 @@ ENDINGS = {
 }
 HELD_AFTER_A_FAULT = re.compile(r".*requeued.(in.)?held.*|JobHoldMaxRequeue", re.IGNORECASE)
 UNSCHEDULABLE = re.compile(
-    r"Partition(TimeLimit|NodeLimit|Config)|BadConstraints|Invalid(Account|QOS)"
+    r"Partition(TimeLimit|Config)|MaxMemPerLimit|BadConstraints|Invalid(Account|QOS)"
     r"|(Account|QOS)NotAllowed|(QOS|Assoc)(Max\w+Per(Job|Node)|Min)\w*"
 )
 """Reasons for pending that do not pass with time. See "Job reason codes" in `man squeue`."""
+PASSING = re.compile(
+    r"timed out|Unable to contact slurm controller|Zero Bytes were transmitted|standby mode"
+    r"|temporarily (unable|unavailable)|Connection (refused|reset)|(Max|Grp)SubmitJob",
+    re.IGNORECASE,
+)
+"""What a busy or unreachable controller and a full queue answer."""
+OWN_JOBS = ("--me", "--all", "--noheader", "--states=all")
+FILTERS = ("SQUEUE_", "SCANCEL_")
+"""A user's variables with these prefixes would hide jobs."""
 
 
 class Status(NamedTuple):
@@ -54,9 +65,17 @@ class QueuedJob(NamedTuple):
 class SlurmError(Exception):
     """One of SLURM's commands failed, with this message."""
 
+    @property
+    def is_passing(self) -> bool:
+        """Whether the same command may succeed later."""
+        return bool(PASSING.search(str(self)))
+
 
 def call(command: list[str], script: str = "") -> str:
-    done = subprocess.run(command, input=script, capture_output=True, text=True, errors="replace")
+    unfiltered = {name: value for name, value in os.environ.items() if not name.startswith(FILTERS)}
+    done = subprocess.run(
+        command, input=script, capture_output=True, text=True, errors="replace", env=unfiltered
+    )
     if done.returncode:
         raise SlurmError(" ".join(done.stderr.split()))
     return done.stdout
@@ -64,11 +83,17 @@ def call(command: list[str], script: str = "") -> str:
 
 def statuses(jobs: Collection[QueuedJob]) -> dict[str, Status]:
     """The status of each job by ID. SLURM forgets a job `MinJobAge` seconds after its end."""
-    options = ["--all", "--noheader", "--states=all", "--format=%i|%T|%r"]
+    options = [*OWN_JOBS, "--format=%i|%T|%r"]
     names = ",".join({job.name for job in jobs})
     lines = call(["squeue", *options, f"--name={names}", *_clusters(jobs)]).splitlines()
     rows = (line.split("|", 2) for line in lines if "|" in line)
     return {job_id: Status(state, reason) for job_id, state, reason in rows}
+
+
+def find(name: str, comment: str) -> str | None:
+    """Return the ID of the job with this name and comment, if SLURM has one."""
+    lines = call(["squeue", *OWN_JOBS, "--format=%i|%k", f"--name={name}"]).splitlines()
+    return next((line.partition("|")[0] for line in lines if line.endswith(f"|{comment}")), None)
 
 
 def check_time_limit(sbatch: list[str], script: str, minutes: int) -> None:
@@ -95,7 +120,8 @@ def limit_minutes(limit: str) -> float:
 def cancel(job: QueuedJob) -> None:
     """Cancel the job, unless it has ended."""
     command = ["scancel", "--quiet", f"--name={job.name}", *_clusters([job]), job.id]
-    subprocess.run(command, capture_output=True)
+    with suppress(SlurmError):
+        call(command)
 
 
 def _clusters(jobs: Collection[QueuedJob]) -> list[str]:

@@ -54,5 +54,10 @@ def end_file(token: str, state: str) -> Path:
     return FOLDER.absolute() / f"{token}.{state.lower()}"
 
 
+def withdrawal_file(token: str) -> Path:
+    """Its presence ends a job that SLURM queued after it seemed to have lost the submission."""
+    return FOLDER.absolute() / f"{token}.withdrawn"
+
+
 def progress_file(token: str) -> Path:
     return FOLDER.absolute() / f"{token}.progress"
