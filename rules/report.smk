@@ -123,5 +123,6 @@ rule report:
         runtime=30,
     params:
         settings=REPORTED,
+        marks=contents(settings.mri.boxes, settings.mammography.masses),
     script:
         "../workflow/scripts/report.py"

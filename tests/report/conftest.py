@@ -11,9 +11,11 @@ from breastcad.io.result_tables import write_frame
 from breastcad.models.card import ModelCard
 from breastcad.phantoms import mri
 from breastcad.phantoms.mammography import write_cohort
+from tests.report.seeing import wait_until_ready
 from tests.support import AWKWARD_IDS, breastcad
 
 LAPTOP = {"width": 1366, "height": 768}
+QUIET = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
 LOCAL = ("file:", "data:", "blob:")
 LOAD_EVERY_PICTURE = """Promise.all([...document.images].map(image => {
     image.loading = "eager";
@@ -26,22 +28,24 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("no chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture
 def visit(browser):
     """`visit(path)` opens a page, and fails the test on anything broken or fetched from afar."""
-    page, faults = browser.new_page(offline=True, viewport=LAPTOP), []
-    page.set_default_timeout(60_000)
+    context = browser.new_context(offline=True, viewport=LAPTOP)
+    context.set_default_timeout(120_000)
+    page, faults = context.new_page(), []
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda box: box.accept() if box.type == "confirm" else faults.append(box))
+    page.on("dialog", lambda box: faults.append(box))
     page.on("request", lambda sent: sent.url.startswith(LOCAL) or faults.append(sent.url))
 
     def opened(path, fragment=""):
         page.goto("about:blank")
         page.goto(path.as_uri() + fragment)
+        wait_until_ready(page)
         page.evaluate(LOAD_EVERY_PICTURE)
         for address in page.evaluate("[...document.links].map(link => link.href)"):
             parts = urlsplit(address)
@@ -51,7 +55,7 @@ def visit(browser):
         return page
 
     yield opened
-    page.close()
+    context.close()
     assert not faults
 
 

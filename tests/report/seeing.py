@@ -60,31 +60,61 @@ def open_patient(page, patient):
         "link", name=patient, exact=True
     ).click()
     page.wait_for_selector("#panes figure")
+    wait_until_ready(page)
+
+
+def wait_until_ready(page):
+    page.wait_for_function(
+        "document.readyState == 'complete' && !document.querySelector('[aria-busy]')"
+    )
+
+
+def click(page, name, **how):
+    """Click the first button of this name that is shown."""
+    page.get_by_role("button", name=name).first.click(**how)
+
+
+def type_keys(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
+def states(page):
+    """How far each patient of the worklist is."""
+    return {patient: row["Review"] for patient, row in worklist(page).items()}
 
 
 def press(page, key):
     """Press a key that leads to another page."""
     with page.expect_navigation():
         page.keyboard.press(key)
+    wait_until_ready(page)
 
 
 def pane(page, title):
     """A pane of a patient's page, once its image is there."""
     figure = page.locator("#panes figure", has_text=title)
-    figure.locator("image").evaluate("image => image.decode()")
+    figure.locator("image.shown").evaluate("image => image.decode()")
     return figure
 
 
-def drag(figure, size, start, end):
-    """Drag between two (x, y) on a pane that shows the whole of an image of `size`."""
-    frame, mouse = figure.bounding_box(), figure.page.mouse
-    corner, extent = np.array([frame["x"], frame["y"]]), np.array([frame["width"], frame["height"]])
-    scale = min(extent / size)
-    start, end = corner + extent / 2 + (np.array([start, end]) - np.divide(size, 2)) * scale
+def on_screen(figure, point):
+    """Where the window shows the (x, y) of a pane's image."""
+    place = """(scene, [x, y]) => {
+        const shown = new DOMPoint(x, y).matrixTransform(scene.getScreenCTM());
+        return [shown.x, shown.y];
+    }"""
+    return figure.locator(".scene").evaluate(place, list(map(float, point)))
+
+
+def drag(figure, start, end, release=True):
+    """Drag between two (x, y) of a pane's image."""
+    start, end, mouse = on_screen(figure, start), on_screen(figure, end), figure.page.mouse
     mouse.move(*start)
     mouse.down()
-    mouse.move(*end, steps=2)
-    mouse.up()
+    mouse.move(*end)
+    if release:
+        mouse.up()
 
 
 def saved(page, folder):
@@ -93,6 +123,7 @@ def saved(page, folder):
         page.get_by_role("button", name="Save marks").click()
     path = folder / download.value.suggested_filename
     download.value.save_as(path)
+    page.get_by_role("status").filter(has_text="Saved").wait_for()
     return path
 
 

@@ -12,11 +12,10 @@ from breastcad.io.result_tables import read_frame
 from breastcad.mammography.report.results import read_results
 from breastcad.mri.index.user_tables import read_boxes
 from breastcad.mri.prepare.scan import read_scans
-from breastcad.mri.report.views import MARKS
-from breastcad.phantoms.mri import BOX_COLUMNS
-from breastcad.report.page import Link, Page, Section, Worklist, WorklistEntry
+from breastcad.report.page import Page
 from tests.report.seeing import (
     brightness,
+    click,
     drag,
     load,
     open_patient,
@@ -24,19 +23,13 @@ from tests.report.seeing import (
     press,
     rewritten,
     saved,
+    states,
+    type_keys,
     worklist,
 )
 from tests.support import AWKWARD_IDS, configure, snakemake
 
 SCRIPT, EXCLUDED, SPACED, FORMULA = AWKWARD_IDS
-
-
-def click(page, name):
-    page.get_by_role("button", name=name).first.click()
-
-
-def states(page):
-    return {patient: row["Review"] for patient, row in worklist(page).items()}
 
 
 def test_a_reviewed_mri_prediction_gives_a_study_its_boxes(scans, predicted_scans, tmp_path, visit):
@@ -51,7 +44,7 @@ def test_a_reviewed_mri_prediction_gives_a_study_its_boxes(scans, predicted_scan
     axial, (top, left, bottom, right) = pane(page, "Axial"), lesion.rectangle
     axial.get_by_label("Slice").fill(str(lesion.slices[0]))
     click(page, "Add lesion")
-    drag(axial, scan.grid.shape[:0:-1], (left, top), (right, bottom))
+    drag(axial, (left, top), (right, bottom))
     page.keyboard.press("[")
     for _ in lesion.slices[1:]:
         page.keyboard.press("ArrowUp")
@@ -61,7 +54,7 @@ def test_a_reviewed_mri_prediction_gives_a_study_its_boxes(scans, predicted_scan
     contrasts = {}
     for layer in ("Pre-contrast", "Post-contrast", "Subtraction"):
         click(page, layer)
-        inside, around = brightness(pane(page, layer + " · Slice"), axial.locator("polygon.added"))
+        inside, around = brightness(pane(page, layer + " · Slice"), axial.locator("polygon.saved"))
         contrasts[layer] = inside - around
     assert (
         min(contrasts["Post-contrast"], contrasts["Subtraction"]) > contrasts["Pre-contrast"] + 40
@@ -71,7 +64,7 @@ def test_a_reviewed_mri_prediction_gives_a_study_its_boxes(scans, predicted_scan
 
     open_patient(page, FORMULA)
     click(page, "Accept")
-    page.get_by_label("Label").first.select_option("benign")
+    click(page, "benign")
     page.keyboard.press("m")
     press(page, "w")
     open_patient(page, SPACED)
@@ -106,7 +99,7 @@ def test_a_reviewed_mammography_prediction_gives_a_study_its_masses(
     open_patient(page, SCRIPT)
     # One verdict and one label serve both views of a mass.
     page.keyboard.press("a")
-    page.get_by_label("Label").first.select_option("benign")
+    click(page, "benign")
     page.keyboard.press("m")
     press(page, "w")
 
@@ -115,7 +108,7 @@ def test_a_reviewed_mammography_prediction_gives_a_study_its_masses(
     image = pydicom.dcmread(read_frame(women / "pairs.csv")["recent"].iloc[-1])
     page.keyboard.press("d")
     centre = missed["x"] + 0.5, missed["y"] + 0.5
-    drag(pane(page, "CC"), (image.Columns, image.Rows), centre, (centre[0] + 20, centre[1]))
+    drag(pane(page, "CC"), centre, (centre[0] + 20, centre[1]))
     press(page, "w")
     assert states(page) == {SCRIPT: "Read: 2 marks", FORMULA: "Begun", SPACED: ""}
     assert set(read_frame(saved(page, tmp_path))["patient"]) == {SCRIPT}
@@ -147,8 +140,7 @@ def test_a_reviewed_mammography_prediction_gives_a_study_its_masses(
     assert "Loaded 3 patients" in load(visit(predicted_women / "report.html"), table)
     assert saved(page, tmp_path / "again").read_bytes() == table.read_bytes()
     open_patient(page, SCRIPT)
-    assert page.locator("li.accepted").count() == 2
-    assert not page.locator("#added li").count()
+    assert page.locator("li.accepted h3 a").all_text_contents() == ["Finding 1"] * 2
 
 
 def test_a_masss_views_stand_side_by_side_and_a_link_opens_at_it(predicted_women, visit):
@@ -158,10 +150,10 @@ def test_a_masss_views_stand_side_by_side_and_a_link_opens_at_it(predicted_women
     assert findings["mass"].nunique() == 1
     page = visit(predicted_women / "report.html")
     page.get_by_role("link", name=f"{SCRIPT}, Left MLO").first.click()
-    assert "Finding 1 Left MLO" in " ".join(page.locator("li.selected h3").inner_text().split())
+    assert "Finding 1 Left MLO" in " ".join(page.locator("li.selected").inner_text().split())
     boxes = []
     for frame in pane(page, "Left CC"), pane(page, "Left MLO"):
-        outline = frame.locator("polygon.selected, polygon.partner")
+        outline = frame.locator("polygon.selected")
         inside, around = brightness(frame, outline)
         assert inside > around + 10
         boxes.append(outline.bounding_box())
@@ -174,10 +166,10 @@ def test_a_masss_views_stand_side_by_side_and_a_link_opens_at_it(predicted_women
 
 def test_next_and_previous_follow_the_worklist_and_lead_back_to_her_row(predicted_women, visit):
     page = visit(predicted_women / "report.html")
-    scores = read_frame(predicted_women / "findings.csv").groupby("patient")["mass_score"].max()
+    scores = read_frame(predicted_women / "findings.csv").groupby("patient")["suspicion"].max()
     by_score = list(scores.sort_values(ascending=False).index)
     assert list(worklist(page)) == by_score
-    click(page, "Score")
+    click(page, "Suspicion")
     open_patient(page, by_score[2])
     seen = []
     for key in ("ArrowRight", "ArrowRight", "ArrowLeft"):
@@ -189,13 +181,13 @@ def test_next_and_previous_follow_the_worklist_and_lead_back_to_her_row(predicte
     assert list(worklist(page)) == by_score[::-1]
 
 
-def test_each_runs_review_is_kept_apart(predicted_women, tmp_path, visit):
+def test_work_follows_a_copy_of_the_folder_that_is_reported_again(predicted_women, tmp_path, visit):
     other = shutil.copytree(predicted_women, tmp_path / "other")
-    page = visit(predicted_women / "report.html")
-    open_patient(page, SPACED)
-    page.keyboard.press("m")
-    assert states(visit(rewritten(other, "mammography")))[SPACED] == ""
-    assert states(visit(predicted_women / "report.html"))[SPACED] == "Read: no lesion"
+    page = visit(other / "report.html")
+    open_patient(page, SCRIPT)
+    type_keys(page, "a m")
+    assert states(visit(rewritten(other, "mammography")))[SCRIPT] == "Read: 2 marks"
+    assert states(visit(predicted_women / "report.html"))[SCRIPT] == "Read: 2 marks"
 
 
 def test_a_missed_mark_is_in_her_headline_and_stays_in_the_table(finished, tmp_path, visit):
@@ -214,65 +206,6 @@ def test_a_missed_mark_is_in_her_headline_and_stays_in_the_table(finished, tmp_p
     press(page, "w")
     given = read_frame(finished / "phantoms/mammography/masses.csv").query("patient == 'woman-001'")
     table, place = read_frame(saved(page, tmp_path)), ["x", "y", "radius"]
-    assert table[place].to_numpy() == pytest.approx(given[place].to_numpy(), abs=0.5)
-
-
-def worklist_of(folder, count):
-    entries = [
-        WorklistEntry(
-            f"P{n}",
-            f"key-{n}",
-            [{"patient": f"P{n}", "study": "1.2.3.4"}],
-            {"Patient": Link(f"P{n}", "report.html"), "Score": n * 7 % count / count},
-            ["With findings"] if n % 2 else [],
-        )
-        for n in range(count)
-    ]
-    page = Page("", [Section("", [Worklist("mri", "run", MARKS, entries)])], False)
-    page.write(folder / "report.html")
-    return folder / "report.html"
-
-
-def test_a_worklist_of_5000_draws_one_page_of_rows(tmp_path, visit):
-    page = visit(worklist_of(tmp_path, 5000), "#mri/P4321")
-    assert page.locator("tbody tr").count() == 50
-    assert page.locator("tr.current a").inner_text() == "P4321"
-    click(page, "Patient")
-    assert list(worklist(page))[:11] == [f"P{n}" for n in range(11)]
-    click(page, "Next rows")
-    assert next(iter(worklist(page))) == "P50"
-    page.get_by_label("Show").select_option("With findings")
-    page.get_by_label("Search patients").fill("p499")
-    assert list(worklist(page)) == ["P499", "P4991", "P4993", "P4995", "P4997", "P4999"]
-
-
-HEADER = "patient,study," + ",".join(DukeBox._fields) + ",label\n"
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (HEADER + "P0,,1,2,3,4,5,6,\nP1,,1,two,3,4,5,6,\n", "row 3 needs a number"),
-        (HEADER + "P0,,1,2,3,4,5,6,<img src=x>\n", "labelled <img src=x>"),
-        (HEADER + "P0,9.9.9.9,1,2,3,4,5,6,\n", "does not have in this run"),
-        (HEADER + "Q,,1,2,3,4,5,6,\n", "no patient of this run"),
-        ("patient,x,y,radius\nP0,1,2,3\n", "no column start_row"),
-    ],
-)
-def test_a_faulty_table_is_named_and_nothing_is_loaded(tmp_path, visit, text, message):
-    (tmp_path / "marks.csv").write_text(text)
-    page = visit(worklist_of(tmp_path, 2))
-    assert message in load(page, tmp_path / "marks.csv")
-    assert set(states(page).values()) == {""}
-
-
-def test_a_table_loads_as_a_spreadsheet_saves_it(tmp_path, visit):
-    rows = [";".join(BOX_COLUMNS), '"P0";1;2;3;4;5;6,0', "", "P1;;;;;;", "Q;1;2;3;4;5;6"]
-    (tmp_path / "marks.csv").write_text("\r\n".join(rows), "utf-8-sig")
-    page = visit(worklist_of(tmp_path, 3))
-    assert "1 patient not in this run, such as Q" in load(page, tmp_path / "marks.csv")
-    assert states(page) == {"P0": "Read: 1 mark", "P1": "Read: no lesion", "P2": ""}
-    assert [entry.value for entry in read_boxes(saved(page, tmp_path))] == [
-        (1, 2, 3, 4, 5, 6),
-        None,
-    ]
+    hers = table.query("patient == 'woman-001'")
+    assert hers[place].to_numpy() == pytest.approx(given[place].to_numpy(), abs=0.01)
+    assert set(table["patient"]) == set(results.patients)

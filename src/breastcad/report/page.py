@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import chain
+from math import isnan
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -96,22 +97,40 @@ class WorklistEntry(NamedTuple):
     """Of her page."""
     key: str
     """Under which the browser keeps the reader's work on her."""
-    cases: Sequence[Mapping[str, str | int]]
-    """The cells that name each of her cases in the table of marks."""
+    cases: Sequence[Mapping[str, object]]
+    """For each of her cases, what names it in the table of marks and bounds its marks."""
+    given: Sequence[Mapping[str, object]]
+    """Her rows in the table of marks that the run was given."""
     cells: Cells
     tags: Sequence[str]
     """The filters that she passes."""
 
     @property
-    def sort_keys(self) -> list[Cell]:
-        return [cell.text if isinstance(cell, Link) else cell for cell in self.cells.values()]
+    def data(self) -> list[object]:
+        """What the page's script makes her row from."""
+        cells = list(map(_worklist_cell, self.cells.values()))
+        return [self.name, self.key, self.cases, self.given, cells, self.tags]
+
+
+def _worklist_cell(cell: Cell) -> list[object]:
+    """Return the value to sort by, the text and any address."""
+    match cell:
+        case Link(text, href):
+            return [text, text, href]
+        case str(text) | Measure(text):
+            return [text]
+    return [None if cell is None or isnan(cell) else cell, number(cell)]
 
 
 class Worklist(NamedTuple):
     anchor: str
     run: str
+    """A fingerprint of its patients, under which the browser keeps its order."""
     marks_format: object
     entries: Sequence[WorklistEntry]
+    others: Sequence[Mapping[str, object]] = ()
+    """The given table's rows of patients who have no page. Saving keeps them."""
+    note: str = ""
     store: str = ""
     """The address of the page through which Firefox shares the readings."""
 

@@ -18,7 +18,7 @@ from breastcad.report.notes import EXCLUDED, WARNINGS, notes_table
 from breastcad.report.page import Block, Caution, Chart, Gallery, Link, Linked, Section
 from breastcad.report.pictures import Picture, embedded
 from breastcad.report.review.patient import PatientPages, PatientRows
-from breastcad.report.views import BranchFinding, CaseView, LesionRow, ScoredRow, Terms
+from breastcad.report.views import BranchFinding, CaseView, LesionRow, MarkCells, ScoredRow, Terms
 from breastcad.report.words import counted, listed, number
 
 MAX_EXAMPLES = 8
@@ -64,6 +64,8 @@ class BranchResults(Generic[BranchFinding]):
     suspicions: Mapping[str, float] = field(default_factory=dict)
     """Each patient's highest, where the model gives one."""
     percentiles: Mapping[str, float] = field(default_factory=dict)
+    given: Sequence[MarkCells] = ()
+    """The rows of the user's table of marks, which a reader's saved table keeps."""
 
     @cached_property
     def patients(self) -> dict[str, PatientRows[BranchFinding]]:
@@ -105,7 +107,7 @@ class BranchResults(Generic[BranchFinding]):
 
         A prediction has the `card` of its model.
         """
-        worklist = self.pages.write(list(self.patients.values()), self.views, card)
+        worklist = self.pages.write(list(self.patients.values()), self.views, card, self.given)
         links = {patient: self.pages.link(patient) for patient in self.patients}
         tables = [
             notes_table(name, notes, self.terms, links)._replace(anchor=self._anchor(name))

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from math import isnan
 from typing import Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from PIL.Image import Image
@@ -12,7 +13,7 @@ from breastcad.report.page import Cells
 from breastcad.report.pictures import Album, Picture, Shape, ShapeKind, Window, cut
 from breastcad.report.words import Measure
 
-MarkCells = Mapping[str, str | int]
+MarkCells = Mapping[str, str | float]
 """Some cells of a row in the table of marks."""
 
 
@@ -47,6 +48,8 @@ class Terms(NamedTuple):
     marks: MarksFormat
     case_of: Callable[[Note], str]
     """The title of the case that a note concerns, which may have been excluded."""
+    searched: str
+    """A sentence on what the model looks for, and what it does not."""
 
 
 class ScoredRow(Protocol):
@@ -98,8 +101,12 @@ class Annotation(NamedTuple):
     number: int
     summary: str
     contours: Sequence[Contour]
-    cells: MarkCells
-    """Its place and label, were it saved as a mark."""
+    at: MarkCells
+    """Its place in the table of marks, were it saved."""
+    label: str
+    """The label with which it would be saved, until a reader chooses another."""
+    location: str = ""
+    """Where it lies, in the words of a radiologist's report."""
     slice: int = 0
     """Where it shows best."""
     facts: Mapping[str, str] = {}
@@ -111,6 +118,10 @@ class Annotation(NamedTuple):
     @property
     def tag(self) -> str:
         return f"M{self.number}" if self.kind == "mark" else str(self.number)
+
+    @property
+    def caption(self) -> str:
+        return ". ".join(filter(None, [self.location, self.summary]))
 
     def shapes(self, index: int | None = None) -> list[Shape]:
         """Its outlines on a slice, or else on all. The first bears its tag."""
@@ -128,6 +139,18 @@ class ImageLayer:
     aligned: bool = True
     """Whether the outlines fit it."""
     note: str = ""
+    gain: float = 1
+    """The factor by which its contrast is raised."""
+    prior: bool = False
+    """Whether it can stand beside the recent image."""
+    to_scale: bool = True
+    """Whether its millimetres are those of the case."""
+    pixel_mm: float | None = None
+    """The size of its pixels, if they are those that were acquired."""
+    size: tuple[int, int] | None = None
+    """The width and height that `placement` maps, if they are not the case's."""
+    placement: Sequence[float] = (1, 0, 0, 1, 0, 0)
+    """The affine map from its pixels to the case's, in the order of SVG's `matrix()`."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +159,8 @@ class Pane:
     layers: Sequence[ImageLayer]
     """A flick swaps the first two."""
     projection: bool = False
+    depths: Sequence[Sequence[int]] = ()
+    """For a projection: the index of the brightest slice, on a coarse grid over the image."""
 
 
 @dataclass(frozen=True)
@@ -143,20 +168,49 @@ class CaseLayout:
     """How a case is hung, and how its pixels relate to the table of marks."""
 
     title: str
-    hangings: Sequence[str]
-    """The groups of a patient's cases in which it stands side by side with others."""
+    hanging: str
+    """The name of the hanging in which its findings are shown close up."""
     cells: MarkCells
     """Those that name it."""
+    image: str
+    """A fingerprint of its image, by which a reader's marks stay with it."""
+    shape: tuple[int, int, int]
+    """The slices, rows and columns that the table of marks counts."""
     width: int
     height: int
     close_up_px: float
     voxel_mm: Sequence[float]
     """From one slice to the next, from one row, and from one column."""
+    date: str = ""
+    """A date as DICOM writes it, if the table of marks can name the case by one."""
+    turn: Sequence[int] = (1, 0, 0, 1)
+    """The turns and flips that hang it as usual, in the order of SVG's `matrix()`."""
+    wall: int = 0
+    """The side on which the chest wall then lies: -1 for the left, 1 for the right, or else 0."""
+    sides: str = ""
+    """The letters for its left and right edges."""
     slice_numbers: Sequence[int] = ()
     """Each slice's number in the tables. Only an axial stack has any."""
     to_table: Sequence[Sequence[float]] = ()
     from_table: Sequence[Sequence[float]] = ()
     """3 × 4 affine maps between (slice, row, column) as shown and as delivered."""
+
+    def is_named_by(self, row: MarkCells) -> bool:
+        """Whether a row of the table of marks agrees with every cell that names this case."""
+        return all(
+            row.get(key, "") in ("", cell, self.date) for key, cell in self.cells.items() if cell
+        )
+
+
+def location_words(side: str, quadrant: str, clock: float, from_nipple_mm: float) -> str:
+    """Return a place as BI-RADS reports it. What is empty or NaN is not known, and is left out."""
+    words = [
+        side,
+        f"{quadrant} quadrant" if quadrant.endswith((" inner", " outer")) else quadrant,
+        "" if isnan(clock) else f"{clock:g} o'clock",
+        "" if isnan(from_nipple_mm) else f"{from_nipple_mm:.0f} mm from the nipple",
+    ]
+    return ", ".join(filter(None, words))
 
 
 class CaseView(ABC, Generic[BranchFinding]):
@@ -189,6 +243,11 @@ class CaseView(ABC, Generic[BranchFinding]):
     def overview(self, keep: Callable[[Image], str]) -> Picture:
         """The whole case in one picture, for the check. `keep` stores it and gives its source."""
 
+    @classmethod
+    def hangings(cls, layouts: Sequence[CaseLayout]) -> dict[str, list[int]]:
+        """Return each way to hang a patient's cases, as their indices from left to right."""
+        return {layout.hanging: [index] for index, layout in enumerate(layouts)}
+
     @property
     def whole(self) -> Window:
         return Window(0, 0, self.layout.width, self.layout.height)
@@ -213,4 +272,4 @@ class CaseView(ABC, Generic[BranchFinding]):
         shapes = [s for each in (*findings, *self.marks) for s in each.shapes(subject.slice)]
         source = keep(cut(self.image(subject.slice), self.whole, window))
         axial = bool(self.layout.slice_numbers)
-        return Picture(source, window, shapes, self.title, subject.summary, sides=axial)
+        return Picture(source, window, shapes, self.title, subject.caption, sides=axial)

@@ -10,30 +10,30 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 
 from breastcad.io.files import replacing, write_if_changed
+from breastcad.io.png import encode_png
 from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.breast import Breast
 from breastcad.mammography.prepare.candidates.regions import Region, number_regions
 from breastcad.mammography.prepare.filters import FloatImage, Points
-from breastcad.mammography.prepare.outcome import Polygon
+from breastcad.mammography.prepare.outcome import Hanging, Polygon, PriorPlacement
 from breastcad.mammography.prepare.subtraction import RegisteredPair
 
 NO_CHANGE = 128
 """The grey of subtraction.png where the visits agree. Each step is 1/255 of the grey scale."""
 PREVIEW_PX = 900
-PREVIEW_GAIN = 2
-"""The subtraction's preview has this much more contrast than the mammograms'."""
 TRANSFORM_MM = 1.0
 
 
 def write_recent(folder: Path, comparison: RegisteredPair, regions: list[Region]) -> None:
+    """Write the recent image in its own pixels, the subtraction, and the regions."""
     breast = comparison.breast
     shape, change = breast.image.pixels.shape, 255 * breast.turned(comparison.difference)
     _write(folder / "subtraction.png", cv2.resize(_bytes(NO_CHANGE + change), shape[::-1]))
     numbers = breast.turned(number_regions(regions, breast.mask.shape))
     exact = cv2.INTER_NEAREST_EXACT
     _write(folder / "regions.png", cv2.resize(numbers, shape[::-1], interpolation=exact))
-    _preview(folder, "recent", _displayed(breast))
-    _preview(folder, "subtraction", NO_CHANGE + PREVIEW_GAIN * change)
+    _write_with_preview(folder, "recent", _displayed(breast))
+    Hanging(axes=tuple(_axes(breast).ravel().tolist())).write(folder / "hanging.json")
     outlines = {
         number: simplified(breast.delivered_points(region.outline))
         for number, region in enumerate(regions, start=1)
@@ -42,14 +42,14 @@ def write_recent(folder: Path, comparison: RegisteredPair, regions: list[Region]
 
 
 def write_prior(folder: Path, recent: Breast, prior: Breast, field: FloatImage) -> None:
-    """The prior in its own grey levels, before and after registration, and the transform."""
+    """Write the prior in its own grey levels, before and after registration, and the transform."""
     places = recent.turned(prior.delivered_points(field))
     shape = recent.image.pixels.shape
     x, y = (filters.resize(places[..., axis], shape) for axis in (0, 1))
-    registered = cv2.remap(_displayed(prior), x, y, cv2.INTER_LINEAR)
-    _write(folder / "registered_prior.png", registered)
-    _preview(folder, "registered_prior", registered)
-    _preview(folder, "prior", _displayed(prior))
+    displayed = _displayed(prior)
+    _write(folder / "registered_prior.png", cv2.remap(displayed, x, y, cv2.INTER_LINEAR))
+    _write_with_preview(folder, "prior", displayed)
+    _placement(recent, prior, field).write(folder / "prior.json")
     with replacing(folder / "transform.h5") as draft:
         sitk.WriteTransform(_transform(recent, places * prior.image.pixel_mm), str(draft))
 
@@ -57,6 +57,26 @@ def write_prior(folder: Path, recent: Breast, prior: Breast, field: FloatImage) 
 def simplified(polygon: Points) -> Polygon:
     corners = cv2.approxPolyDP(polygon.astype(np.float32), 1.0, closed=True).reshape(-1, 2)
     return [(round(x, 1), round(y, 1)) for x, y in corners.tolist()]
+
+
+def _axes(breast: Breast) -> NDArray[np.int64]:
+    """Return the delivered direction of the working grid's x and of its y, as two rows."""
+    origin, *steps = breast.delivered_points(np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]]))
+    return np.asarray(np.sign(np.subtract(steps, origin).round(6)), np.int64)
+
+
+def _placement(recent: Breast, prior: Breast, field: FloatImage) -> PriorPlacement:
+    """Turn and scale the prior like the recent one, and shift it as the field does on average."""
+    linear = _axes(prior).T @ _axes(recent) * prior.image.pixel_mm / recent.image.pixel_mm
+    rows, columns = np.nonzero(recent.mask)
+    centre = recent.delivered_points(np.array([columns.mean(), rows.mean()]))
+    matched = prior.delivered_points(field[rows, columns].mean(axis=0, dtype=float))
+    matrix = np.vstack([linear, centre + 0.5 - (matched + 0.5) @ linear]).round(4)
+    return PriorPlacement(
+        shape=prior.image.pixels.shape,
+        pixel_mm=prior.image.pixel_mm,
+        matrix=tuple(matrix.ravel().tolist()),
+    )
 
 
 def _transform(recent: Breast, targets_mm: Points) -> sitk.Transform:
@@ -85,14 +105,19 @@ def _bytes(image: NDArray[Any], scale: float = 1.0) -> NDArray[Any]:
     return cv2.convertScaleAbs(image.clip(0), alpha=scale)
 
 
-def _preview(folder: Path, name: str, image: NDArray[Any]) -> None:
+def _write_with_preview(folder: Path, name: str, image: NDArray[Any]) -> None:
+    _write(folder / f"{name}.png", image)
     while max(image.shape) > 2 * PREVIEW_PX:
         image = cv2.pyrDown(image)
     factor = min(1, PREVIEW_PX / max(image.shape))
-    small = cv2.resize(_bytes(image), None, fx=factor, fy=factor)
+    small = cv2.resize(image, None, fx=factor, fy=factor)
     _write(folder / "preview" / f"{name}.jpg", small, cv2.IMWRITE_JPEG_QUALITY, 80)
 
 
 def _write(path: Path, image: NDArray[Any], *options: int) -> None:
+    """Write an image. ISA-L writes a PNG faster than OpenCV, but only in 8 bits."""
     with replacing(path) as draft:
-        draft.write_bytes(cv2.imencode(path.suffix, image, options)[1].tobytes())
+        if path.suffix == ".png" and image.dtype == np.uint8:
+            draft.write_bytes(encode_png(image))
+        else:
+            draft.write_bytes(cv2.imencode(path.suffix, image, options)[1].tobytes())

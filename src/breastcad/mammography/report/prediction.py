@@ -21,10 +21,8 @@ READY = (
 
 def chapter(paths: MammographyPaths, run: Settings, report: ReportPaths) -> Chapter:
     card = model_card(run)
-    scored = run.mammography.masses is not None
-    results = read_results(
-        paths, paths.predicted, operating_threshold(run, card.threshold), report, scored
-    )
+    masses, threshold = run.mammography.masses, operating_threshold(run, card.threshold)
+    results = read_results(paths, paths.predicted, threshold, report, masses is not None, masses)
     text = methods.prediction(run.mammography, measured_features(paths, results.findings))
     caveat = READY if run.predict_with in ready_models().values() else NOT_EVALUATED
     return prediction_chapter(results, card, run.seed, caveat, text)

@@ -3,13 +3,14 @@
 import csv
 from collections.abc import Iterator, Mapping, Sequence
 from math import isnan, nan
+from pathlib import Path
 from typing import NamedTuple
 
 from breastcad.cohort.paths import EvaluationPaths, MammographyPaths, ReportPaths
 from breastcad.io.result_tables import read_rows
 from breastcad.mammography.index.manifest import PairCohort
 from breastcad.mammography.prepare.outcome import REGION_COLUMNS
-from breastcad.mammography.report.views import TERMS, PairFinding, PairLesion, PairView
+from breastcad.mammography.report.views import TERMS, PairFinding, PairLesion, PairView, read_given
 from breastcad.report.results import BranchResults, shown
 from breastcad.report.words import counted, number
 
@@ -30,6 +31,7 @@ def read_results(
     thresholds: Mapping[str, float] | float,
     report: ReportPaths,
     scored: bool = True,
+    masses: Path | None = None,
 ) -> BranchResults[PairFinding]:
     """A prediction is `scored` only against a table of marks, though a tree may hold some too."""
     cohort = PairCohort.read(paths.cohort)
@@ -49,6 +51,7 @@ def read_results(
         *(TERMS, paths, cohort, shown(every), lesions, thresholds, views, report, remarks),
         suspicions=_suspicions(every),
         percentiles=_percentiles(tables) if tables == paths.predicted else {},
+        given=list(read_given(masses)),
     )
 
 

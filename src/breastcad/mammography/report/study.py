@@ -57,7 +57,7 @@ def chapter(paths: MammographyPaths, run: Settings, report: ReportPaths) -> Chap
     settings = run.mammography
     by_fold = list(read_rows(paths.table("thresholds"), ThresholdRow))
     thresholds = {row.patient: row.threshold for row in by_fold}
-    results = read_results(paths, paths, thresholds, report)
+    results = read_results(paths, paths, thresholds, report, masses=settings.masses)
     summary = grouped(read_rows(paths.table("summary"), MetricRow), attrgetter("method"))
     columns = by_prior(summary.pop("subtraction"), TERMS, heading(METHODS["subtraction"]))
     scores = next(iter(columns.values()))

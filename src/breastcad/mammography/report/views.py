@@ -1,17 +1,34 @@
-"""A processed pair as a radiologist would hang it, from the previews that its job left."""
+"""A processed pair as a radiologist would hang it, from the pictures that its job left."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from math import isnan, nan
+from pathlib import Path
 from typing import NamedTuple, get_args
 
 import PIL.Image
 
 from breastcad.cohort.case import Note
 from breastcad.cohort.paths import MammographyPaths
-from breastcad.mammography.index.manifest import IndexedPair, Label, Laterality, View, ViewKey
-from breastcad.mammography.prepare.outcome import MarkOutcome, Outcome, Polygon, read_outlines
+from breastcad.mammography.index.manifest import (
+    IndexedPair,
+    Label,
+    Laterality,
+    MaskMark,
+    View,
+    ViewKey,
+)
+from breastcad.mammography.index.user_tables import read_mass_table
+from breastcad.mammography.prepare.outcome import (
+    Hanging,
+    MarkOutcome,
+    Outcome,
+    Polygon,
+    PriorPlacement,
+    read_outlines,
+)
 from breastcad.report.page import Cells
 from breastcad.report.pictures import Album, Picture, ShapeKind, side_by_side
 from breastcad.report.views import (
@@ -25,19 +42,21 @@ from breastcad.report.views import (
     MetricLabel,
     Pane,
     Terms,
+    location_words,
 )
 from breastcad.report.words import decimal, iso_date, number, percent
 
 SIDES = {"L": "Left", "R": "Right"}
 PRIORS = {"earlier_visit": "Earlier visit", "other_breast": "Other breast", "none": "None"}
-PREVIEWS = {
-    "recent": "Recent",
-    "registered_prior": "Registered prior",
-    "subtraction": "Subtraction",
-    "prior": "Prior",
+HANGINGS = {
+    "All views": ["Right MLO", "Left MLO", "Right CC", "Left CC"],
+    "CC": ["Right CC", "Left CC"],
+    "MLO": ["Right MLO", "Left MLO"],
+    "Right breast": ["Right CC", "Right MLO"],
+    "Left breast": ["Left CC", "Left MLO"],
 }
+SUBTRACTION_GAIN = 2
 CALLS: dict[str, ShapeKind] = {"benign": "benign", "suspicious": "suspicious"}
-CHANGES = {"uncertain": "change uncertain"}
 CLOSE_UP_MM = 60.0
 
 
@@ -76,6 +95,7 @@ TERMS = Terms(
     {name: MetricLabel(*label) for name, label in METRICS.items()},
     MARKS,
     _view_of,
+    "The images were searched for masses. Calcifications are not looked for.",
 )
 
 
@@ -98,6 +118,9 @@ class PairFinding(NamedTuple):
     mass: int | None = None
     prior_diameter_mm: float = nan
     suspicion: float = nan
+    quadrant: str = ""
+    clock: float = nan
+    from_nipple_mm: float = nan
 
     @property
     def case(self) -> str:
@@ -140,6 +163,22 @@ class PairLesion(NamedTuple):
         return self.mark
 
 
+def read_given(path: Path | None) -> Iterator[MarkCells]:
+    """Yield the rows of a table of masses, as a reader's saved table repeats them."""
+    for mass in read_mass_table(path):
+        cells: dict[str, str | float] = {"patient": mass.patient, "study": mass.study}
+        if mass.key and isinstance(mass.mark, MaskMark):
+            place = {"mask": str(mass.mark.source.path), "segment": mass.mark.segment}
+            yield cells | mass.key._asdict() | place | {"label": mass.mark.label}
+        elif mass.key and mass.mark:
+            yield cells | mass.key._asdict() | mass.mark.model_dump()
+        elif mass.breast:
+            side, label = mass.breast
+            yield cells | {"laterality": side, "label": label or "normal"}
+        else:
+            yield cells | {"label": "normal"}
+
+
 class PairView(CaseView[PairFinding]):
     case: IndexedPair
 
@@ -152,25 +191,49 @@ class PairView(CaseView[PairFinding]):
         (rows, columns), pixel_mm = self.outcome.shape, self.outcome.pixel_mm
         self.layout = CaseLayout(
             title=view_name(pair.laterality, pair.view),
-            hangings=[f"{SIDES[pair.laterality]} breast", pair.view],
+            hanging=f"{SIDES[pair.laterality]} breast",
             cells={key: getattr(pair, key) for key in MARKS.keys},
+            image=f"{pair.laterality} {pair.view} {''.join(self.outcome.fingerprints[:1])}",
+            shape=(1, rows, columns),
             width=columns,
             height=rows,
             close_up_px=CLOSE_UP_MM / pixel_mm,
             voxel_mm=[pixel_mm] * 3,
         )
+        if (hanging := self._file("hanging.json")).exists():
+            # A right breast hangs with its chest wall at the right, and a left one at the left.
+            wall = 1 if pair.laterality == "R" else -1
+            away_x, away_y, down_x, down_y = Hanging.read(hanging).axes
+            turn = -wall * away_x, down_x, -wall * away_y, down_y
+            self.layout = replace(self.layout, turn=turn, wall=wall)
         self.marks = [self._mark(n, mark) for n, mark in enumerate(self.outcome.marks, start=1)]
 
+    @classmethod
+    def hangings(cls, layouts: Sequence[CaseLayout]) -> dict[str, list[int]]:
+        """Return the usual hangings of the views that she has. Each breast has one of its own."""
+        places = {layout.title: index for index, layout in enumerate(layouts)}
+        hung = {
+            name: [places[title] for title in titles if title in places]
+            for name, titles in HANGINGS.items()
+        }
+        spans_breasts = len({layout.hanging for layout in layouts}) > 1
+        if not spans_breasts or len(layouts) in (len(hung["CC"]), len(hung["MLO"])):
+            del hung["All views"]
+        return {name: each for name, each in hung.items() if len(each) > (name in get_args(View))}
+
     def annotate(self, finding: PairFinding) -> Annotation:
-        words = [f"{finding.diameter_mm:.0f} mm", CHANGES.get(finding.change, finding.change)]
+        words = [f"{finding.diameter_mm:.0f} mm", _change(finding)]
         if finding.call in CALLS:
             words.append(f"called {finding.call}")
+        place = finding.quadrant, finding.clock, finding.from_nipple_mm
         return Annotation(
             finding.kind,
             finding.rank,
             ", ".join(filter(None, words)),
             [_contour(self._outlines[finding.region])],
-            self._circle(finding, CALLS.get(finding.call, MARKS.labels[0])),
+            self._circle(finding, 0),
+            CALLS.get(finding.call, MARKS.labels[0]),
+            location_words(self.layout.hanging, *place),
             facts=dict(_facts(finding)),
             mass=finding.mass,
         )
@@ -179,14 +242,16 @@ class PairView(CaseView[PairFinding]):
         return self._preview("recent")
 
     def panes(self, album: Album) -> list[Pane]:
-        pair, layers = self.case, []
-        recent, prior = map(iso_date, pair.dates)
-        prior = "the other breast" if pair.prior_kind == "other_breast" else prior
-        for name in ["recent"] if pair.prior_kind == "none" else PREVIEWS:
-            file = self.paths.preview(pair.name, name)
-            source = album.link(f"{pair.laterality}-{pair.view}-{file.name}", file)
-            note = {"recent": recent, "subtraction": prior and f"minus {prior}"}.get(name, prior)
-            layers.append(ImageLayer(PREVIEWS[name], [source], aligned=name != "prior", note=note))
+        pair, (recent, prior) = self.case, map(iso_date, self.case.dates)
+        turned = "" if tuple(self.layout.turn) == (1, 0, 0, 1) else "turned"
+        note = " · ".join(filter(None, [recent, turned]))
+        layers = [self._layer(album, "Recent", note, self.outcome.pixel_mm)]
+        if pair.prior_kind != "none":
+            prior = "the other breast" if pair.prior_kind == "other_breast" else prior
+            registered = replace(self._layer(album, "Registered prior", prior), prior=True)
+            subtraction = self._layer(album, "Subtraction", prior and f"minus {prior}")
+            subtraction = replace(subtraction, gain=SUBTRACTION_GAIN)
+            layers += [registered, subtraction, self._prior(album, prior)]
         return [Pane(self.layout.title, layers)]
 
     def facts(self) -> Cells:
@@ -214,20 +279,50 @@ class PairView(CaseView[PairFinding]):
     def _outlines(self) -> dict[int, Polygon]:
         return read_outlines(self.paths.outlines(self.case.name))
 
+    def _file(self, name: str) -> Path:
+        return self.paths.outlines(self.case.name).with_name(name)
+
+    def _layer(
+        self, album: Album, name: str, note: str, pixel_mm: float | None = None
+    ) -> ImageLayer:
+        """Link the picture of this name. An earlier release kept some only as previews."""
+        pair, stem = self.case, name.lower().replace(" ", "_")
+        if not (file := self._file(f"{stem}.png")).exists():
+            file, pixel_mm = self.paths.preview(pair.name, stem), None
+        source = album.link(f"{pair.laterality}-{pair.view}-{file.name}", file)
+        return ImageLayer(name, [source], note=note, pixel_mm=pixel_mm)
+
+    def _prior(self, album: Album, note: str) -> ImageLayer:
+        if not (file := self._file("prior.json")).exists():
+            return replace(self._layer(album, "Prior", note), aligned=False, to_scale=False)
+        placed = PriorPlacement.read(file)
+        layer, (rows, columns) = self._layer(album, "Prior", note, placed.pixel_mm), placed.shape
+        return replace(
+            layer, aligned=False, prior=True, size=(columns, rows), placement=placed.matrix
+        )
+
     def _preview(self, name: str) -> PIL.Image.Image:
         with PIL.Image.open(self.paths.preview(self.case.name, name)) as preview:
             return preview.copy()
 
     def _mark(self, number: int, mark: MarkOutcome) -> Annotation:
-        summary = f"{mark.label.capitalize()}, {mark.diameter_mm:.0f} mm"
+        summary = f"Marked {mark.label}, {mark.diameter_mm:.0f} mm"
         if mark.outside_breast:
             summary += ", outside the breast"
-        cells = self._circle(mark, mark.label)
-        return Annotation("mark", number, summary, [_contour(mark.outline)], cells)
+        contours, at = [_contour(mark.outline)], self._circle(mark, 2)
+        return Annotation("mark", number, summary, contours, at, mark.label)
 
-    def _circle(self, region: PairFinding | MarkOutcome, label: str) -> MarkCells:
-        radius = max(round(region.diameter_mm / 2 / self.outcome.pixel_mm), 1)
-        return {"x": round(region.x), "y": round(region.y), "radius": radius, "label": label}
+    def _circle(self, region: PairFinding | MarkOutcome, decimals: int) -> MarkCells:
+        radius = max(region.diameter_mm / 2 / self.outcome.pixel_mm, 1)
+        place = {"x": region.x, "y": region.y, "radius": radius}
+        return {name: round(pixels, decimals) for name, pixels in place.items()}
+
+
+def _change(finding: PairFinding) -> str:
+    """Return how a finding differs from the prior, with its earlier size if it has grown."""
+    if finding.change == "grown" and finding.prior_diameter_mm > 0:
+        return f"grown from {finding.prior_diameter_mm:.0f} mm"
+    return "change uncertain" if finding.change == "uncertain" else finding.change
 
 
 def _contour(outline: Polygon) -> Contour:

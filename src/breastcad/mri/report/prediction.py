@@ -27,6 +27,7 @@ def chapter(paths: MriPaths, run: Settings, report: ReportPaths) -> Chapter:
     assert run.predict_with, "only a prediction has a model"
     card = model_card(run)
     threshold = mean(ModelCard.read(fold).threshold for fold in saved_detectors(run.predict_with))
-    results = read_results(paths, paths.predicted, operating_threshold(run, threshold), report)
+    threshold = operating_threshold(run, threshold)
+    results = read_results(paths, paths.predicted, threshold, report, run.mri.boxes)
     caveat = READY if run.predict_with in ready_models().values() else NOT_EVALUATED
     return prediction_chapter(results, card, run.seed, caveat, methods.prediction(run.mri))

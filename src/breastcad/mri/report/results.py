@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 
 from breastcad.cohort.paths import EvaluationPaths, MriPaths, ReportPaths
 from breastcad.io.result_tables import read_rows
 from breastcad.mri.prepare.scan import ScanCohort
-from breastcad.mri.report.views import TERMS, ScanFinding, ScanLesion, scan_views
+from breastcad.mri.report.views import TERMS, ScanFinding, ScanLesion, read_given, scan_views
 from breastcad.report.results import BranchResults, shown
 
 
@@ -15,6 +16,7 @@ def read_results(
     tables: EvaluationPaths,
     thresholds: Mapping[str, float] | float,
     report: ReportPaths,
+    boxes: Path | None = None,
 ) -> BranchResults[ScanFinding]:
     return BranchResults(
         TERMS,
@@ -25,4 +27,5 @@ def read_results(
         thresholds,
         partial(scan_views, paths, measured=tables),
         report,
+        given=list(read_given(boxes)),
     )

@@ -97,7 +97,7 @@ def chapter(paths: MriPaths, run: Settings, report: ReportPaths) -> Chapter:
     name, first = next(iter(experiments.items()))
     by_fold = {row.fold: row.threshold for row in folds[name]}
     thresholds = {row.patient: by_fold[row.fold] for row in read_rows(first.cases, TestedRow)}
-    results = read_results(paths, first, thresholds, report)
+    results = read_results(paths, first, thresholds, report, run.mri.boxes)
     froc = scores[name].froc_chart({name: at.froc for name, at in experiments.items()})
     evidence: list[Block] = [
         Charts([results.flow(), froc, *patient_roc(results), _losses(paths, folds)]),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from math import nan
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -10,9 +11,12 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
+from breastcad.cohort.case import fingerprint
 from breastcad.cohort.paths import EvaluationPaths, MriPaths
 from breastcad.geometry.grids import Box, DukeBox, Grid, point
 from breastcad.grouping import grouped
+from breastcad.io.user_tables import read_table
+from breastcad.mri.index.user_tables import read_boxes
 from breastcad.mri.measure.measurements import Measurement, read_measurements
 from breastcad.mri.prepare.scan import Scan, SliceImage, image_path, read_marked_scans
 from breastcad.report.page import Cells
@@ -23,10 +27,12 @@ from breastcad.report.views import (
     CaseView,
     Contour,
     ImageLayer,
+    MarkCells,
     MarksFormat,
     MetricLabel,
     Pane,
     Terms,
+    location_words,
 )
 from breastcad.report.words import decimal, iso_date, percent
 
@@ -44,7 +50,10 @@ TERMS = Terms(
     },
     MARKS,
     lambda _: "",
+    "The scans were searched for enhancing lesions.",
 )
+LABELS = {"": "lesion", "normal": "lesion", "malignant": "suspicious"}
+"""What these labels of a given box are saved as."""
 CHANNELS = {"Post-contrast": 1, "Subtraction": 2, "Pre-contrast": 0}
 CLOSE_UP_MM = 110.0
 
@@ -65,6 +74,10 @@ class ScanFinding(NamedTuple):
     end_column: int
     start_slice: int
     end_slice: int
+    site: str = ""
+    quadrant: str = ""
+    clock: float = nan
+    from_nipple_mm: float = nan
 
     @property
     def case(self) -> str:
@@ -101,6 +114,22 @@ class ScanLesion(NamedTuple):
         return self.lesion - 1
 
 
+def read_given(path: Path | None) -> Iterator[MarkCells]:
+    """Yield the rows of a table of boxes, as a reader's saved table repeats them.
+
+    Training takes every box as a lesion, so only the pages read the column `label`.
+    """
+    if path is None:
+        return
+    rows = read_table(path, ["patient", *DukeBox._fields], ["study"])
+    for row, (patient, study, box, _) in zip(rows, read_boxes(path, None), strict=True):
+        cells: dict[str, str | float] = {"patient": patient, "study": study, "label": "normal"}
+        if isinstance(box, DukeBox):
+            label = next((row[name].lower() for name in row.cells if name.lower() == "label"), "")
+            cells |= box._asdict() | {"label": LABELS.get(label, label)}
+        yield cells
+
+
 class ScanView(CaseView[ScanFinding]):
     marks: list[Annotation]
 
@@ -112,8 +141,12 @@ class ScanView(CaseView[ScanFinding]):
         self.case, (slices, rows, columns) = scan.case, scan.grid.shape
         self.layout = CaseLayout(
             title=f"Scan {index + 1}",
-            hangings=[f"Scan {index + 1}"],
+            hanging=", ".join(filter(None, [f"Scan {index + 1}", iso_date(scan.date)])),
             cells={"patient": scan.patient, "study": scan.study},
+            image=fingerprint(f"{scan.study} {scan.fingerprints[:1]}".encode(errors="replace")),
+            shape=scan.delivered.shape,
+            date=scan.date,
+            sides="RL",
             width=columns,
             height=rows,
             close_up_px=CLOSE_UP_MM / scan.voxel_mm[2],
@@ -131,15 +164,19 @@ class ScanView(CaseView[ScanFinding]):
         duke = DukeBox(*attrgetter(*DukeBox._fields)(finding))
         box = self.scan.delivered.carry(duke.box(), self.scan.grid)
         best = next(image for image in self.scan.images if image.name == finding.image)
-        boxed = self._boxed(finding.kind, finding.rank, box)._replace(slice=best.slice)
-        shown = f"Series {best.series_number}, slice {self.scan.duke_slice(best.slice)}"
+        boxed = self._boxed(finding.kind, finding.rank, box)
+        side = boxed.location.replace("side", finding.site or "side")
+        place = finding.quadrant, finding.clock, finding.from_nipple_mm
+        boxed = boxed._replace(slice=best.slice, location=location_words(side, *place))
+        shown = f"Series {best.series_number}, slice {self.scan.slice_at(best.slice, box)}"
         facts = {"Best seen on": shown, **boxed.facts}
         if finding.rank > len(self._measurements):
             return boxed._replace(facts=facts)
         measured = self._measurements[finding.rank - 1]
         contours, signals = list(self._contours(measured)), measured.signals
         slices = [contour.first for contour in contours] or [best.slice]
-        has_curve = measured.kinetics.uptake_percent is not None
+        # A line to the only post-contrast phase would look like persistent enhancement.
+        has_curve = measured.kinetics.uptake_percent is not None and len(signals) > 2
         return boxed._replace(
             contours=contours or boxed.contours,
             slice=min(slices, key=lambda at: abs(at - best.slice)),
@@ -166,9 +203,12 @@ class ScanView(CaseView[ScanFinding]):
             layers = [ImageLayer(f"Post-contrast {n}", sources) for n, sources in stacks]
         projection = self.paths.projection(self.scan.patient, self.index)
         whole = ImageLayer("Subtraction", [album.link(projection.name, projection)])
+        # An earlier release kept no depths, and a click then finds only the slices of outlines.
+        file = projection.with_name(f"depths-{self.index}.npy")
+        depths = np.load(file).tolist() if file.exists() else []
         return [
-            Pane("Maximum intensity projection", [whole], projection=True),
-            Pane("Axial", layers),
+            Pane("Maximum intensity projection", [whole], projection=True, depths=depths),
+            Pane("Axial, reformatted" if self.scan.is_reformatted else "Axial", layers),
         ]
 
     def facts(self) -> Cells:
@@ -205,17 +245,18 @@ class ScanView(CaseView[ScanFinding]):
     def _boxed(self, kind: ShapeKind, number: int, box: Box) -> Annotation:
         scan = self.scan
         size_mm = max(np.multiply(box.size, scan.voxel_mm))
-        ends = sorted(map(scan.duke_slice, (box.slices.start, box.slices.stop - 1)))
         duke, centre = scan.to_duke(box), zip("xyz", scan.to_mm(box.centre), strict=True)
         return Annotation(
             kind,
             number,
-            f"{scan.side(box.centre).capitalize()} side, {size_mm:.0f} mm",
+            f"{size_mm:.0f} mm",
             [_rectangle(box)],
-            duke._asdict() | {"label": MARKS.labels[0]},
+            duke._asdict(),
+            MARKS.labels[0],
+            f"{side.capitalize()} side" if (side := scan.side(box.centre)) else "",
             slice=min(int(box.centre[0]), scan.grid.shape[0] - 1),
             facts={
-                "Slices": f"{ends[0]} to {ends[1]}",
+                "Slices": f"{duke.start_slice} to {duke.end_slice}",
                 "Centre (mm)": ", ".join(f"{axis} {mm:.1f}" for axis, mm in centre),
             },
         )
@@ -283,3 +324,5 @@ def _kinetic_facts(measured: Measurement) -> Iterator[tuple[str, str]]:
         yield "Initial phase", f"{kinetics.initial}, uptake {kinetics.uptake_percent:.0f} %"
     if (washout := kinetics.washout_percent) is not None:
         yield "Delayed phase", f"{kinetics.delayed}, signal {-washout:+.1f} %"
+    elif kinetics.initial:
+        yield "Delayed phase", "not known: the scan has no late phase"

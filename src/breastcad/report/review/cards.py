@@ -1,4 +1,4 @@
-"""The list beside a patient's images: a card for each finding and each given mark."""
+"""What the list beside a patient's images says of each finding and each given mark."""
 
 from collections.abc import Iterator, Sequence
 from math import inf, isnan
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from breastcad.grouping import grouped
 from breastcad.report.views import Annotation, CaseView, FindingRow, LesionRow
-from breastcad.report.words import listed, number
+from breastcad.report.words import number
 
 
 class Card(NamedTuple):
@@ -19,17 +19,17 @@ class Card(NamedTuple):
     score: float
     outcome: str
     """How it compares with the marks and the other findings."""
-    lesion: int | None
+    mark: int | None
     """The index of the given mark that it is, or that it hits."""
 
     @property
     def item(self) -> dict[str, Any]:
         """What the page's script needs of it."""
         drawn = {name: getattr(self.annotation, name) for name in DRAWN}
-        return {"id": self.anchor, "case": self.case, "lesion": self.lesion, **drawn}
+        return {"id": self.anchor, "case": self.case, "mark": self.mark, **drawn}
 
 
-DRAWN = ("kind", "tag", "contours", "slice", "cells", "mass")
+DRAWN = ("kind", "tag", "contours", "slice", "at", "label", "mass")
 
 
 def cards_of(
@@ -38,14 +38,12 @@ def cards_of(
     """Findings from the highest score down, with one mass's together, and then the marks."""
     found = sorted(_finding_cards(views, findings), key=_by_score)
     masses = grouped(found, _group).values()
-    return [*(card for mass in masses for card in _matched(mass)), *_mark_cards(views, lesions)]
+    return [*(card for mass in masses for card in mass), *_mark_cards(views, lesions)]
 
 
-def _matched(mass: Sequence[Card]) -> Iterator[Card]:
-    for card in mass:
-        others = [f"{other.title.lower()} in {other.where}" for other in mass if other is not card]
-        match = [f"Matches {listed(others)}"] if others else []
-        yield card._replace(outcome=". ".join(filter(None, [*match, card.outcome])))
+def _where(view: CaseView[Any]) -> str:
+    """Name the view. A scan needs no name here, since each has a list of its own."""
+    return "" if view.layout.slice_numbers else view.layout.title
 
 
 def _by_score(card: Card) -> float:
@@ -64,7 +62,7 @@ def _finding_cards(views: Sequence[CaseView[Any]], rows: Sequence[FindingRow]) -
                 view.anchor("finding", row.rank),
                 f"{'Finding' if row.above_threshold else 'Candidate'} {row.rank}",
                 place,
-                view.layout.title if len(views) > 1 else "",
+                _where(view),
                 view.annotate(row),
                 row.score,
                 outcome if view.case.was_read else "",
@@ -80,7 +78,7 @@ def _mark_cards(views: Sequence[CaseView[Any]], rows: Sequence[LesionRow]) -> It
                 view.anchor("mark", mark.number),
                 f"Mark {mark.number}",
                 place,
-                view.layout.title if len(views) > 1 else "",
+                _where(view),
                 mark,
                 float("nan"),
                 fates.get((view.case.name, index), ""),

@@ -1,7 +1,6 @@
 """A page for each patient, and the worklist that leads to them."""
 
 import json
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import isnan
@@ -9,17 +8,27 @@ from typing import Any, Generic
 
 from breastcad.cohort.case import Case, Note, fingerprint
 from breastcad.cohort.paths import Modality, ReportPaths
+from breastcad.grouping import grouped
 from breastcad.io.folder_names import folder_name
 from breastcad.models.card import ModelCard
 from breastcad.report.page import Cells, Link, Worklist, WorklistEntry, render, write_page
 from breastcad.report.pictures import Album
 from breastcad.report.review.cards import cards_of
-from breastcad.report.views import BranchFinding, CaseView, LesionRow, Terms
+from breastcad.report.review.given import given_rows
+from breastcad.report.views import BranchFinding, CaseView, LesionRow, MarkCells, Terms
 from breastcad.report.words import counted, number
 
 STORE = "store.html"
-ASSETS = ("style.css", "viewer.css", "readings.js", "viewer.js", "patient.js", STORE)
-RANKS = ("suspicion", "percentile")
+SCRIPTS = "reading table store shapes pane viewer cards patient".split()
+ASSETS = ("style.css", "viewer.css", STORE, *(f"{name}.js" for name in SCRIPTS))
+LISTED = ("cells", "image", "shape", "date")
+"""What the worklist needs of a case's layout."""
+SCORE = "A score, from 0 to 1, ranks findings by how much they look like a lesion, benign or not."
+RANKS = {
+    "suspicion": "Suspicion ranks them by how likely they are a cancer. Neither is a probability.",
+    "percentile": "A woman's percentile is the share of the model's reference women without cancer "
+    "whose suspicion is lower than hers.",
+}
 
 
 @dataclass(frozen=True)
@@ -101,23 +110,27 @@ class PatientPages:
         patients: Sequence[PatientRows[Any]],
         views: Callable[[str], Sequence[CaseView[Any]]],
         card: ModelCard | None,
+        given: Sequence[MarkCells] = (),
     ) -> Worklist:
-        """The browser keeps a reader's work by folder, by model and by her images."""
+        """Write the pages. `given` holds the rows of the user's table of marks, if there is one."""
         self.paths.patients.mkdir(exist_ok=True)
         for name in ASSETS:
             (self.paths.patients / name).write_text(render(name), "utf-8")
-        model, cautions = (card.model_dump_json(), card.cautions) if card else ("", [])
-        run = fingerprint(os.fsencode(f"{self.paths.folder.resolve()} {self.modality} {model}"))
+        keys = [_key(rows) for rows in patients]
+        run = fingerprint(" ".join(sorted(keys)).encode())
+        tables = grouped(given, lambda row: row["patient"])
         marked = any(case.was_read for rows in patients for case in rows.cases)
         ranks = [name for name in RANKS if any(getattr(r, name) is not None for r in patients)]
-        entries = []
-        for place, rows in enumerate(patients):
+        meanings = [RANKS[name] for name in ranks] or ["It is not a probability."]
+        note = " ".join([self.terms.searched, SCORE, *meanings])
+        cautions, entries = card.cautions if card else [], []
+        for place, (rows, key) in enumerate(zip(patients, keys, strict=True)):
             opened = views(rows.patient)
-            images = [rows.patient, *(case.fingerprints for case in rows.cases)]
             entry = WorklistEntry(
                 folder_name(rows.patient),
-                fingerprint(json.dumps(images).encode()),
-                [view.layout.cells for view in opened],
+                key,
+                [{name: getattr(view.layout, name) for name in LISTED} for view in opened],
+                list(given_rows(opened, tables.pop(rows.patient, []), self.terms.marks)),
                 self._cells(rows, marked, ranks),
                 _tags(rows),
             )
@@ -125,12 +138,12 @@ class PatientPages:
                 folder_name(patients[at].patient) if 0 <= at < len(patients) else None
                 for at in (place - 1, place + 1)
             ]
-            keys = {"run": run, "key": entry.key, "neighbours": near}
-            self._write_page(rows, opened, cautions, keys)
+            data = {"run": run, "key": key, "neighbours": near, "rows": entry.given}
+            self._write_page(rows, opened, cautions, note, data)
             entries.append(entry)
-        return Worklist(
-            self.modality, run, self.terms.marks, entries, f"{self.paths.patients.name}/{STORE}"
-        )
+        others = [row for table in tables.values() for row in table]
+        store = f"{self.paths.patients.name}/{STORE}"
+        return Worklist(self.modality, run, self.terms.marks, entries, others, note, store)
 
     def _cells(self, rows: PatientRows[Any], marked: bool, ranks: Sequence[str]) -> Cells:
         cells: Cells = {
@@ -151,13 +164,16 @@ class PatientPages:
         rows: PatientRows[Any],
         views: Sequence[CaseView[Any]],
         cautions: Sequence[str],
-        keys: dict[str, Any],
+        explanation: str,
+        data: dict[str, Any],
     ) -> None:
         path = self.paths.patient_page(self.modality, rows.patient)
         album, cards = Album(path.with_suffix("")), cards_of(views, rows.findings, rows.lesions)
         headline = f"{rows.answer}."
         if rows.lesions:
             headline += f" {rows.missed} of {counted(len(rows.lesions), 'mark')} missed."
+        if rows.percentile is not None:
+            headline += f" More suspicious than {rows.percentile:.0f} % of women without cancer."
         write_page(
             path,
             "patient.html",
@@ -165,19 +181,28 @@ class PatientPages:
             phantoms=any(case.phantom for case in rows.cases),
             headline=headline,
             threshold=number(rows.threshold),
+            explanation=explanation,
+            scripts=SCRIPTS,
             cautions=cautions,
             notes=[(self.terms.case_of(note), note.reason) for note in rows.notes],
             cards=cards,
             facts={view.layout.title: view.facts() for view in views},
             worklist=f"../../{self.paths.page.name}#{self.modality}/{path.stem}",
-            data=keys
+            data=data
             | {
                 "name": path.stem,
                 "format": self.terms.marks,
                 "cases": [vars(view.layout) | {"panes": view.panes(album)} for view in views],
+                "hangings": views[0].hangings([view.layout for view in views]),
                 "items": [card.item for card in cards],
             },
         )
+
+
+def _key(rows: PatientRows[Any]) -> str:
+    """Return the name under which browsers keep the work on her. A change would hide that work."""
+    images = [rows.patient, *(case.fingerprints for case in rows.cases)]
+    return fingerprint(json.dumps(images).encode())
 
 
 def _tags(rows: PatientRows[Any]) -> list[str]:

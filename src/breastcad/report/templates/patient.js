@@ -1,282 +1,244 @@
-// A patient's page: the cards beside her images, and the reader's corrections.
+// A patient's page. Keys and clicks become actions on her reading, and the page shows what is stored.
 const data = JSON.parse(document.getElementById("data").textContent);
-const { cases, format, items: given } = data;
-const readings = new Readings(data.run, format, "../store.html");
-const viewer = new Viewer(cases);
-const say = (text) => (document.getElementById("message").textContent = text);
-const mapped = (matrix, point) => matrix.map((row) => row[3] + point.reduce((sum, x, axis) => sum + x * row[axis], 0));
-const AXES = ["slice", "row", "column"];
+const { cases, format, items } = data;
+const byId = (id) => document.getElementById(id);
+const say = (text) => (byId("message").textContent = text);
+const HINTS = {
+  circle: "Drag from the centre of the lesion to its edge.",
+  box: "Drag a box around the lesion, on its middle slice.",
+  measure: "Drag from one point to another. Esc clears the measurements.",
+};
 
-// Each shape of mark: its cells from a drag, and its outline from its cells.
-const shape = {
-  circle: {
-    hint: "Drag from the centre of the lesion to its edge.",
-    sketch({ exam }, [x, y], [toX, toY]) {
-      if (x < 0 || y < 0 || x >= exam.width || y >= exam.height) return null;
-      return { x: Math.floor(x), y: Math.floor(y), radius: Math.max(Math.round(Math.hypot(toX - x, toY - y)), 1) };
-    },
-    outline(exam, { x, y, radius }) {
-      const at = (turn) => [x + 0.5 + radius * Math.cos(turn), y + 0.5 + radius * Math.sin(turn)];
-      const points = Array.from({ length: 48 }, (_, step) => at((step * Math.PI) / 24));
-      return { points, first: 0, last: 0, summary: `${Math.round(2 * radius * exam.voxel_mm[2])} mm, at x ${x}, y ${y}` };
-    },
-  },
-  box: {
-    hint: "Drag a box around the lesion, on its middle slice.",
-    // It starts as deep as it is wide.
-    sketch({ exam, slice, depth }, start, end) {
-      const [left, top, right, bottom] = boundsOf([{ points: [start, end] }]).map((x, at) =>
-        clamp(Math.round(x), 0, at % 2 ? exam.height : exam.width),
-      );
-      if (left === right || top === bottom) return null;
-      const reach = Math.floor((Math.min(right - left, bottom - top) * exam.voxel_mm[2]) / exam.voxel_mm[0] / 2);
-      return this.cells(exam, [left, top, right, bottom], Math.max(slice - reach, 0), Math.min(slice + reach, depth - 1));
-    },
-    cells(exam, [left, top, right, bottom], first, last) {
-      const [a, b] = [[first, top, left], [last + 1, bottom, right]].map((corner) => mapped(exam.to_table, corner));
-      const ends = AXES.flatMap((name, axis) => {
-        const start = Math.max(Math.round(Math.min(a[axis], b[axis])) + 1, 1);
-        return [[`start_${name}`, start], [`end_${name}`, Math.max(Math.round(Math.max(a[axis], b[axis])), start)]];
-      });
-      return Object.fromEntries(ends);
-    },
-    outline(exam, cells) {
-      const corners = [AXES.map((name) => cells[`start_${name}`] - 1), AXES.map((name) => cells[`end_${name}`])];
-      const [a, b] = corners.map((corner) => mapped(exam.from_table, corner));
-      const [low, high] = [Math.min, Math.max].map((end) => a.map((x, axis) => end(x, b[axis])));
-      const size = Math.max(...low.map((x, axis) => (high[axis] - x) * exam.voxel_mm[axis]));
-      const first = clamp(Math.round(low[0]), 0, exam.slice_numbers.length - 1);
-      const last = clamp(Math.round(high[0]) - 1, first, exam.slice_numbers.length - 1);
-      const slices = [first, last].map((index) => exam.slice_numbers[index]).sort((x, y) => x - y);
-      const summary = `${Math.round(size)} mm, on slices ${slices.join(" to ")}`;
-      return { points: rectangle(low[2], low[1], high[2], high[1]), first, last, summary };
-    },
-  },
-}[format.shape];
+// The views of one mass are one finding.
+const findings = [...Map.groupBy(items.filter(({ kind }) => kind !== "mark"), ({ id, mass }) => mass ?? id).values()].map((group) => ({
+  label: group[0].label,
+  views: group.map(({ case: index, at, mark }) => {
+    const lyingIn = items.find((item) => item.kind === "mark" && item.case === index && item.mark === mark);
+    return { case: index, at, ...(lyingIn && { within: placeOf(lyingIn) }) };
+  }),
+}));
+const patient = { name: data.name, key: data.key, cases, findings, table: placeRows(data.rows, cases).table };
+const cards = new Cards(cases, items);
+const viewer = new Viewer(cases, data.hangings, { say, sketch, add, pick: (id) => select(id, id !== selected) });
+const store = new Store("../store.html", () => (reading ? refresh() : start()));
+const editor = new Editor(store, workKey(patient), refresh);
+let reading, selected, extended;
 
-for (const item of given) {
-  item.mark = { case: item.case, ...item.cells };
-  item.place = readings.place(item.mark);
-  item.card = document.getElementById(item.id);
-}
-let reading, items, selected;
-
-const markOf = (item) => reading.marks.find((mark) => readings.place(mark) === item.place);
-const partners = (item) => items.filter((other) => other !== item && item.mass != null && other.mass === item.mass);
-// A given mark and the findings in it are one lesion, which the table must hold once.
-const rivals = (item) =>
-  given.filter((other) => other !== item && other.case === item.case && item.lesion != null && other.lesion === item.lesion);
-const current = () => items.find(({ id }) => id === selected);
-
-function verdict(item) {
-  if (markOf(item)) return "accepted";
-  if (rivals(item).some(markOf) && !reading.rejected.includes(item.place)) return "covered";
-  return reading.rejected.includes(item.place) || (reading.read && item.kind !== "weak") ? "rejected" : "open";
-}
-
-function addedItem(mark, index) {
-  const [outline, id] = [shape.outline(cases[mark.case], mark), `added-${index + 1}`];
-  const card = document.getElementById(id) ?? Object.assign(copyOf("card"), { id });
-  card.querySelector("h3 a").textContent = `Added ${index + 1}`;
-  card.querySelector("h3 span").textContent = cases.length > 1 ? cases[mark.case].title : "";
-  card.querySelector("p").textContent = outline.summary;
-  const [place, slice] = [readings.place(mark), (outline.first + outline.last) >> 1];
-  return { id, card, mark, place, slice, case: mark.case, kind: "added", tag: `+${index + 1}`, contours: [outline] };
-}
+const current = () => cards.lesion(selected);
 
 function refresh() {
-  const marks = given.filter(({ kind }) => kind === "mark").map(({ mark }) => ({ ...mark }));
-  reading = readings.get(data.key) ?? { read: false, marks, rejected: [] };
-  const added = reading.marks.filter((mark) => !given.some(({ place }) => place === readings.place(mark))).map(addedItem);
-  const list = document.getElementById("added");
-  if (added.length !== list.children.length) list.replaceChildren(...added.map(({ card }) => card));
-  items = [...given, ...added];
-  const together = current() ? partners(current()) : [];
-  for (const item of items) {
-    const state = verdict(item);
-    item.card.className = `${state} ${item.id === selected ? "selected" : together.includes(item) ? "partner" : ""}`;
-    item.classes = `${item.kind} ${item.card.className}`;
-    for (const [action, on] of [["accept", "accepted"], ["reject", "rejected"]]) {
-      const button = item.card.querySelector(`[data-do=${action}]`);
-      if (button && item.kind !== "added") button.ariaPressed = state === on;
-    }
-    Object.assign(item.card.querySelector("select"), { value: (markOf(item) ?? item.mark).label, hidden: !markOf(item) });
-  }
-  const unfolded = document.getElementById("weak")?.open;
-  viewer.items = items.filter((item) => item.kind !== "weak" || unfolded || markOf(item));
-  const open = items.filter((item) => item.kind !== "weak" && verdict(item) === "open").length;
-  const button = document.querySelector("[data-do=read]");
-  button.ariaPressed = reading.read;
-  button.firstChild.textContent = reading.read ? "Read ✓" : open ? `Reject ${open}, mark as read` : "Mark as read";
+  reading = new Reading(patient, store.workOn(patient));
+  cards.list(reading);
+  cards.show(selected);
+  viewer.drawings = [...cards.drawings(selected), ...showConflict()];
+  const open = cards.lesions.filter(({ state, isWeak }) => state === "open" && !isWeak).length;
+  const control = (action) => document.querySelector(`[data-do=${action}]`);
+  control("read").ariaPressed = reading.read;
+  control("read").firstChild.textContent = reading.read ? "Read ✓" : open ? `Reject ${open}, mark as read` : "Mark as read";
+  control("unread").hidden = !reading.read;
+  control("undo").disabled = !editor.steps.past.length;
+  control("redo").disabled = !editor.steps.future.length;
+  byId("status").textContent = reading.status;
   viewer.draw();
 }
 
-function save() {
-  try {
-    readings.set(data.key, reading);
-  } catch (error) {
-    say(`The browser could not keep this change: ${error.message} Save your marks from the worklist.`);
-  }
-  refresh();
+// List both sides of a conflict, and return the outlines of the table's marks.
+function showConflict() {
+  const { conflict } = reading;
+  byId("conflict").hidden = !conflict;
+  if (!conflict) return [];
+  const theirs = conflict.table.lesions.map(({ views: [view], label }) => ({ view, label }));
+  const line = ({ view, label }) => `${isWholeBreast(view) ? cases[view.case].hanging : cases[view.case].title}, ${label}. ${shapeOf(cases[view.case], view.at).summary}`;
+  byId("conflict").querySelector("b").textContent = `Your work differs from ${conflict.name}.`;
+  byId("conflict").querySelectorAll("dd").forEach((side, at) => (side.textContent = [reading.marks, theirs][at].map(line).join("\n") || "No lesion"));
+  return theirs
+    .map(({ view, label }) => ({ case: view.case, ...shapeOf(cases[view.case], view.at), classes: "mark", tag: `Table: ${label}`, below: true }))
+    .filter(({ contours }) => contours.length);
 }
+
+function act(action) {
+  if (reading.conflict && action.type !== "resolve") return say("First choose between your marks and the table's.");
+  const next = reading.after(action);
+  say("");
+  if (JSON.stringify(next) !== JSON.stringify(reading)) editor.change({ [workKey(patient)]: workText(next) }).then(warn);
+}
+
+const warn = (fault) => fault && say(fault);
+const actOnCurrent = (action) => (current() ? act({ ...action, id: selected }) : say("First choose a finding, with a click or with J."));
 
 function select(id, show = true) {
   selected = id;
-  const item = current();
-  if (item?.kind === "weak") document.getElementById("weak").open = true;
-  if (item && show) viewer.show([item, ...partners(item)]);
+  const card = cards.elements.get(id);
+  if (current()?.isWeak) card.closest("details").open = true;
+  if (current() && show) viewer.show(current().views);
   refresh();
-  item?.card.scrollIntoView({ block: "nearest" });
+  card?.scrollIntoView({ block: "nearest" });
 }
 
-function decide(item, accept) {
-  const dropped = [item, ...(accept ? rivals(item) : [])].map(({ place }) => place);
-  if (accept && markOf(item)) return;
-  reading.marks = reading.marks.filter((mark) => !dropped.includes(readings.place(mark)));
-  reading.rejected = reading.rejected.filter((place) => place !== item.place);
-  if (accept) reading.marks.push({ ...item.mark });
-  else if (item.kind !== "added") reading.rejected.push(item.place);
+// The first step shows the chosen lesion close up, so that the strongest is not passed over.
+function step(by) {
+  const listed = cards.listed.map(({ id }) => id);
+  const place = listed.indexOf(selected) + (viewer.closeUp || step.taken || !current() ? by : 0);
+  if (!listed.length) return;
+  viewer.closeUp = step.taken = true;
+  select(listed[clamp(place, 0, listed.length - 1)]);
 }
 
-// A verdict also goes to the same mass in the other view, unless that has its own.
-function judge(accept) {
-  const undecided = partners(current()).filter((item) => item.kind !== "weak" && verdict(item) === "open");
-  for (const item of [current(), ...undecided]) decide(item, accept);
-  if (accept) setLabel(markOf(current()).label);
-  else save();
+function setTool(tool, lesion = null) {
+  viewer.cancelDrag?.();
+  [viewer.tool, extended] = [tool, lesion];
+  if (tool === "draw" && viewer.hung.some(({ role, layer }) => role === "main" && !layer.aligned)) [viewer.layer] = viewer.layers;
+  say(HINTS[tool === "draw" ? format.shape : tool] ?? "");
 }
 
-function setLabel(label) {
-  for (const mark of [current(), ...partners(current())].map(markOf)) if (mark) mark.label = label;
-  save();
+function sketch({ exam, slice }, from, to) {
+  const at = SKETCHES[format.shape](exam, slice, from, to);
+  return at && { case: exam.index, at, ...shapeOf(exam, at), classes: "added" };
+}
+
+function add(drawn) {
+  if (!drawn) return say("That lies outside the image, so nothing was added.");
+  const lesion = cards.lesion(extended);
+  if (lesion && drawn.case !== cards.otherView(lesion)) return say(`Draw its other view on ${cases[cards.otherView(lesion)].title}.`);
+  const before = reading.lesions.map(({ id }) => id);
+  setTool(null);
+  act({ type: "add", id: lesion?.id, view: { case: drawn.case, at: drawn.at }, label: format.labels[0] });
+  select(reading.lesions.find(({ id }) => !before.includes(id))?.id ?? selected, false);
 }
 
 function setEnd(end) {
-  const [item, { slice, exam }] = [current(), viewer.stack(current().case)];
-  const { first, last } = item.contours[0];
-  const range = end === "first" ? [slice, Math.max(slice, last)] : [Math.min(slice, first), slice];
-  Object.assign(markOf(item), shape.cells(exam, boundsOf(item.contours), ...range));
-  save();
+  const { exam, slice } = viewer.stack(current().views[0].case);
+  const [axis, number] = [stackAxis(exam), exam.slice_numbers[slice]];
+  if (!viewer.hung.some((pane) => pane.exam === exam)) return say(`This lesion is in ${exam.title}. Show that scan first.`);
+  actOnCurrent({ type: "end", end, axis, number: clamp(number, 1, exam.shape[AXES.indexOf(axis)]) });
 }
 
-function setDrawing(on) {
-  viewer.drawing = on;
-  if (on && !viewer.hung.every(({ layer }) => layer.aligned)) viewer.layer = viewer.layers[0];
-  say(on ? shape.hint : "");
-  refresh();
-}
-
-viewer.onPick = (id) => select(id, current()?.id !== id && viewer.closeUp);
-viewer.onSketch = (pane, start, end, done) => {
-  const cells = end && shape.sketch(pane, start, end);
-  const mark = cells && { case: pane.exam.index, ...cells, label: format.labels[0] };
-  viewer.items = viewer.items.filter(({ id }) => id !== "sketch");
-  if (mark && !done) {
-    viewer.items.push({ id: "sketch", case: mark.case, classes: "added", contours: [shape.outline(pane.exam, mark)] });
-  } else if (mark) {
-    reading.marks.push(mark);
-    save();
-    select(items.find(({ place }) => place === readings.place(mark)).id, false);
-    setDrawing(false);
-  }
-};
-
-function step(by) {
-  const listed = [...document.querySelectorAll("#cards li")].map(({ id }) => id);
-  if (!listed.length) return;
-  viewer.closeUp = true;
-  select(listed[clamp(listed.indexOf(selected) + by, 0, listed.length - 1)]);
+// Show what an undone or redone step has changed.
+function retrace(move) {
+  const before = reading.lesions.map((lesion) => JSON.stringify(lesion));
+  say("");
+  editor[move]().then(warn);
+  const changed = reading.lesions.find((lesion) => !before.includes(JSON.stringify(lesion)) && cards.lesion(lesion.id));
+  if (changed && changed.id !== selected) select(changed.id);
 }
 
 const after = (names, name) => names[(names.indexOf(name) + 1) % names.length];
-const actions = {
-  accept: () => judge(true),
-  reject: () => judge(false),
-  first: () => setEnd("first"),
-  last: () => setEnd("last"),
-  draw: () => setDrawing(!viewer.drawing),
-  read() {
-    reading.read = !reading.read;
-    save();
+const controls = {
+  accept: () => actOnCurrent({ type: "accept" }),
+  reject: () => actOnCurrent({ type: "reject" }),
+  label: ({ label }) => actOnCurrent({ type: "label", label }),
+  split: () => actOnCurrent({ type: "split" }),
+  first: () => setEnd(0),
+  last: () => setEnd(1),
+  read: () => act({ type: "read", read: true }),
+  unread: () => act({ type: "read", read: false }),
+  keep: () => act({ type: "resolve", take: false }),
+  take: () => act({ type: "resolve", take: true }),
+  undo: () => retrace("undo"),
+  redo: () => retrace("redo"),
+  draw: () => setTool(viewer.tool === "draw" ? null : "draw"),
+  measure: () => setTool(viewer.tool === "measure" ? null : "measure"),
+  other() {
+    Object.assign(viewer, { alone: false, closeUp: true }).show(current().views);
+    setTool("draw", selected);
   },
   flick: () => (viewer.layer = after(viewer.layers.slice(0, 2), viewer.layer)),
   outlines: () => (viewer.outlines = !viewer.outlines),
+  pixels: () => viewer.showOwnPixels(),
+  beside() {
+    viewer.beside = !viewer.beside;
+    [viewer.layer] = viewer.layers;
+    if (viewer.closeUp) select(selected);
+  },
+  alone() {
+    viewer.alone = !viewer.alone;
+    if (viewer.closeUp) select(selected);
+  },
   zoom() {
     viewer.closeUp = !viewer.closeUp && Boolean(current());
     if (viewer.closeUp) select(selected);
-    else for (const pane of viewer.panes) pane.showWhole();
+    else viewer.cameras.clear();
   },
 };
 const scroll = (by) => viewer.hung.forEach((pane) => pane.scroll(by));
 const keys = {
   J: () => step(1),
   K: () => step(-1),
-  L: () => current() && markOf(current()) && setLabel(after(format.labels, markOf(current()).label)),
-  V: () => (viewer.hanging = after([...viewer.hangings.keys()], viewer.hanging)),
+  L() {
+    if (current()?.state !== "accepted") return say("Accept a finding first, or click its label.");
+    actOnCurrent({ type: "label", label: after(format.labels, current().label) });
+  },
+  V: () => viewer.hang(after([...viewer.hangings.keys()], viewer.hanging)),
   ArrowUp: () => scroll(1),
   ArrowDown: () => scroll(-1),
-  Escape: () => setDrawing(false),
+  Escape() {
+    if (!viewer.cancelDrag) viewer.calipers = [];
+    setTool(null);
+  },
 };
 
-addEventListener("click", (event) => {
-  const [card, control] = ["#cards li", "button, select"].map((selector) => event.target.closest(selector));
+function onClick(event) {
+  const [card, control] = ["#cards li", "button"].map((selector) => event.target.closest(selector));
+  // The first click of a double click may have moved another control under the pointer.
+  if (event.detail > 1 && !["undo", "redo", "flick"].includes(control?.dataset.do)) return viewer.draw();
   if (card && !control) {
     event.preventDefault();
     viewer.closeUp = true;
-    history.replaceState(null, "", `#${card.id}`);
+    const anchor = (event.target.closest(".view[id]") ?? card.querySelector(".view[id]"))?.id;
+    if (anchor) history.replaceState(null, "", `#${anchor}`);
   }
-  if (card && (!control || card.id !== selected)) select(card.id);
-  actions[control?.dataset.do]?.();
+  if (card && (!control || card.dataset.lesion !== selected)) select(card.dataset.lesion);
+  controls[control?.dataset.do]?.(control.dataset);
+  // A button that kept the focus would act again on Space or Enter, perhaps on another lesion.
+  if (event.detail) control?.blur();
   viewer.draw();
-});
-
-addEventListener("change", ({ target }) => {
-  if (target.matches("select")) {
-    selected = target.closest("li").id;
-    setLabel(target.value);
-  }
-  target.blur(); // The keys then work again as they did.
-});
+}
 
 // A key clicks the button or link that names it: on the selected card, or else outside the cards.
-addEventListener("keydown", (event) => {
-  const altGraph = event.getModifierState("AltGraph");
-  if ((!altGraph && (event.ctrlKey || event.metaKey || event.altKey)) || event.target.matches("select, input")) return;
-  const key = event.key.length === 1 ? event.key.toUpperCase() : event.key;
+// No control of this page takes keys for itself, so the focus never changes what a key does.
+function onKey(event) {
+  const letter = event.key.length === 1 ? event.key.toUpperCase() : event.key;
+  // Some keyboards need AltGr or Option for a bracket.
+  const isBracket = "[]".includes(letter) && !event.metaKey;
+  const key = !isBracket && (event.ctrlKey || event.metaKey) ? `Control+${event.shiftKey ? "Shift+" : ""}${letter}` : letter;
   const named = [...document.querySelectorAll("li.selected [aria-keyshortcuts], [aria-keyshortcuts]:not(li *)")];
-  const control = named.find((element) => element.getAttribute("aria-keyshortcuts") === key);
+  const control = named.find((element) => !element.hidden && element.getAttribute("aria-keyshortcuts").split(" ").includes(key));
   const layer = viewer.layers[key - 1];
-  if (!(control || layer || keys[key])) return;
+  if ((event.altKey && !isBracket) || !(control || layer || keys[key])) return;
   event.preventDefault();
-  if (layer) viewer.layer = layer;
+  if (event.repeat && key === "L") return;
+  if (layer) viewer.choose(layer);
   else if (control) control.click();
   else keys[key]();
   viewer.draw();
-});
+}
 
 function followLink() {
-  const linked = items.find(({ id }) => location.hash === `#${id}`);
+  const linked = cards.lesions.find(({ views }) => views.some(({ item, twin }) => [item, twin].some((each) => each && location.hash === `#${each.id}`)));
   viewer.closeUp = Boolean(linked);
-  select((linked ?? items.find(({ kind }) => kind !== "weak"))?.id);
+  select((linked ?? cards.lesions.find(({ isWeak }) => !isWeak))?.id);
 }
 
 // Next and previous follow the worklist as the reader left it, sorted and filtered.
 function followWorklist() {
-  const order = readings.get("order") ?? [];
-  const position = order.indexOf(data.name);
+  const { run, names = [] } = store.get(`order/${format.file}`) ?? {};
+  const position = run === data.run ? names.indexOf(data.name) : -1;
   if (position < 0) return;
-  document.getElementById("position").textContent = `${position + 1} of ${order.length}`;
-  for (const [rel, name] of Object.entries({ prev: order[position - 1], next: order[position + 1] })) {
+  byId("position").textContent = `${position + 1} of ${names.length}`;
+  for (const [rel, name] of Object.entries({ prev: names[position - 1], next: names[position + 1] })) {
     const link = document.querySelector(`[rel=${rel}]`);
     if (name) link.href = `${name}.html`;
     else link.removeAttribute("href");
   }
 }
 
-readings.watch(() => {
+function start() {
   followWorklist();
   refresh();
   followLink();
-  document.getElementById("weak")?.addEventListener("toggle", refresh);
+  for (const folded of document.querySelectorAll("#cards details")) folded.ontoggle = refresh;
   addEventListener("hashchange", followLink);
-}, refresh);
+  addEventListener("click", onClick);
+  addEventListener("keydown", onKey);
+  document.body.ariaBusy = null;
+}

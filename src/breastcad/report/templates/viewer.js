@@ -1,220 +1,190 @@
-// The images of a patient's page. Coordinates are pixels of a case, from its top left corner.
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const copyOf = (id) => document.querySelector(`template#${id}`).content.firstElementChild.cloneNode(true);
-
-function svgElement(name, attributes) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", name);
-  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
-  return element;
-}
-
-function boundsOf(contours) {
-  const [xs, ys] = [0, 1].map((axis) => contours.flatMap(({ points }) => points.map((point) => point[axis])));
-  return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
-}
-
-const rectangle = (left, top, right, bottom) => [[left, top], [right, top], [right, bottom], [left, bottom]];
-
-// One pane. Its `viewer` holds what the panes share: the layer, the grey window and the outlines.
-class Pane {
-  constructor(viewer, exam, { title, layers, projection }) {
-    Object.assign(this, { viewer, exam, title, layers, projection, figure: copyOf("pane") });
-    [this.svg, this.slider] = [this.figure.querySelector("svg"), this.figure.querySelector("input")];
-    const id = `grey-${viewer.panes.length}`;
-    this.svg.querySelector("filter").id = id;
-    this.svg.querySelector("image").setAttribute("filter", `url(#${id})`);
-    this.depth = layers[0].sources.length;
-    Object.assign(this.slider, { max: this.depth - 1, hidden: this.depth < 2 });
-    this.slice = this.depth >> 1;
-    this.showWhole();
-    this.slider.oninput = () => this.scroll(this.slider.valueAsNumber - this.slice);
-    this.svg.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
-    this.svg.onpointerdown = (event) => this.onPress(event);
-    this.svg.oncontextmenu = () => false;
-    this.svg.ondblclick = () => viewer.reset();
-  }
-
-  showWhole() {
-    this.window = [0, 0, this.exam.width, this.exam.height];
-  }
-
-  closeIn(contours) {
-    const [left, top, right, bottom] = boundsOf(contours);
-    const side = Math.max(this.exam.close_up_px, 2 * (right - left), 2 * (bottom - top));
-    this.window = [(left + right - side) / 2, (top + bottom - side) / 2, side, side];
-  }
-
-  scroll(by) {
-    this.slice = clamp(this.slice + by, 0, this.depth - 1);
-    this.viewer.draw();
-  }
-
-  pointAt({ clientX, clientY }) {
-    const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(this.svg.getScreenCTM().inverse());
-    return [x, y];
-  }
-
-  onWheel(event) {
-    event.preventDefault();
-    if (this.depth > 1 && !event.ctrlKey) {
-      // A touchpad sends many small steps, and a wheel one large step a notch.
-      this.wheel = (this.wheel ?? 0) + (event.deltaMode ? Math.sign(event.deltaY) : clamp(event.deltaY / 30, -1, 1));
-      const steps = Math.trunc(this.wheel);
-      this.wheel -= steps;
-      return this.scroll(-steps);
-    }
-    const [[x, y], [left, top, width, height]] = [this.pointAt(event), this.window];
-    const by = clamp(1.004 ** clamp(event.deltaY, -50, 50), this.exam.close_up_px / 6 / width, 2 * this.exam.width / width);
-    this.window = [x + (left - x) * by, y + (top - y) * by, width * by, height * by];
-    this.viewer.draw();
-  }
-
-  onPress(press) {
-    const { viewer } = this;
-    const [start, grey, clicked] = [this.pointAt(press), { ...viewer.grey }, press.target.dataset.item];
-    const sketching = viewer.drawing && !press.button && !this.projection && this.layer.aligned;
-    const moved = (event) => Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) > 3;
-    this.svg.setPointerCapture(press.pointerId);
-    this.svg.onpointermove = (event) => {
-      const [x, y] = this.pointAt(event);
-      if (sketching) {
-        viewer.onSketch(this, start, [x, y], false);
-      } else if (press.button === 2) {
-        viewer.grey.width = clamp(grey.width + (event.clientX - press.clientX) / 400, 0.05, 2);
-        viewer.grey.level = clamp(grey.level + (event.clientY - press.clientY) / 400, 0, 1);
-      } else {
-        this.window[0] += start[0] - x;
-        this.window[1] += start[1] - y;
-      }
-      viewer.draw();
-    };
-    this.svg.onpointerup = (event) => {
-      this.svg.onpointermove = this.svg.onpointerup = null;
-      if (sketching) viewer.onSketch(this, start, moved(event) ? this.pointAt(event) : null, true);
-      else if (clicked && !moved(event)) viewer.onPick(clicked);
-    };
-  }
-
-  get layer() {
-    return this.layers.find(({ name }) => name === this.viewer.layer) ?? this.layers[0];
-  }
-
-  draw(items) {
-    const { layer, exam, slice, svg } = this;
-    const [image, { level, width }] = [svg.querySelector("image"), this.viewer.grey];
-    svg.setAttribute("viewBox", this.window.join(" "));
-    if (image.getAttribute("href") !== layer.sources[slice]) {
-      image.setAttribute("href", layer.sources[slice]);
-      image.setAttribute("width", exam.width);
-      image.setAttribute("height", exam.height);
-      this.preloaded = layer.sources.slice(Math.max(slice - 3, 0), slice + 4).map((src) => Object.assign(new Image(), { src }));
-    }
-    // One channel of the file becomes grey, within the window.
-    const row = [...[0, 1, 2, 3].map((channel) => (channel === layer.channel) / width), 0.5 - level / width];
-    svg.querySelector("feColorMatrix").setAttribute("values", [...row, ...row, ...row, 0, 0, 0, 1, 0].join(" "));
-    this.slider.value = slice;
-    const place = this.depth > 1 ? [`Slice ${exam.slice_numbers[slice]}`] : [];
-    this.figure.querySelector("figcaption").textContent = [this.title, layer.name, layer.note, ...place].filter(Boolean).join(" · ");
-    const outlines = layer.aligned ? items.filter((item) => item.case === exam.index) : [];
-    svg.querySelector("g").replaceChildren(...outlines.flatMap((item) => this.outline(item)));
-  }
-
-  outline({ id, tag, contours, classes }) {
-    const crossing = this.projection
-      ? [{ points: rectangle(...boundsOf(contours)) }]
-      : contours.filter(({ first, last }) => first <= this.slice && this.slice <= last);
-    if (!crossing.length) return [];
-    const [common, [left, top, right, bottom]] = [{ class: classes, "data-item": id }, boundsOf(crossing)];
-    const size = 14 / (this.svg.getScreenCTM().a || 1);
-    // A mark's tag goes below it, clear of the tag of the finding that hits it.
-    const y = classes.split(" ").includes("mark") ? bottom + 1.1 * size : top - 0.4 * size;
-    const text = svgElement("text", { ...common, x: (left + right) / 2, y, "font-size": size });
-    text.textContent = tag;
-    return [...crossing.map(({ points }) => svgElement("polygon", { ...common, points: points.join(" ") })), text];
-  }
-}
+// The images of a patient's page: which are hung, and what the panes share.
+const PLAIN_GREY = { level: 0.5, width: 1 };
 
 class Viewer {
   panes = [];
-  items = [];
-  grey = { level: 0.5, width: 1 };
+  drawings = []; // The outlines, each as { case, contours, classes, tag, lesion, below }.
+  cameras = new Map();
+  calipers = [];
+  grey = PLAIN_GREY;
   outlines = true;
-  drawing = false;
   closeUp = false;
+  tool = null; // "draw" or "measure", or else a drag pans.
+  beside = false; // Whether each prior stands beside its recent image.
+  alone = false; // Whether only the active case is hung.
 
-  constructor(cases) {
-    const groups = new Map();
+  // `reader` has `say(text)`, `pick(id)`, `sketch(pane, start, end)` and `add(view)`.
+  constructor(cases, hangings, reader) {
+    Object.assign(this, { cases, hangings: new Map(Object.entries(hangings)), reader, active: 0 });
     cases.forEach((exam, index) => {
       exam.index = index;
-      for (const pane of exam.panes) this.panes.push(new Pane(this, exam, pane));
-      for (const name of exam.hangings) groups.set(name, [...(groups.get(name) ?? []), exam]);
+      for (const pane of exam.panes) {
+        const priors = pane.layers.filter(({ prior, to_scale }) => prior && to_scale).toReversed();
+        if (priors.length) this.panes.push(new Pane(this, exam, { ...pane, layers: priors }, "prior"));
+        this.panes.push(new Pane(this, exam, pane, pane.projection ? "projection" : "main"));
+      }
     });
-    const all = [...groups].sort(([a, [one]], [b, [other]]) => one.hangings.indexOf(a) - other.hangings.indexOf(b));
-    const covers = ([, larger], at, [, smaller], place) =>
-      smaller.every((exam) => larger.includes(exam)) && (larger.length > smaller.length || at < place);
-    this.hangings = new Map(all.filter((one, place) => !all.some((other, at) => covers(other, at, one, place))));
-    this.hanging = [...this.hangings.keys()][0];
+    [this.hanging] = this.hangings.keys();
     addEventListener("resize", () => this.draw());
   }
 
   get hung() {
-    return this.panes.filter(({ exam }) => this.hangings.get(this.hanging).includes(exam));
+    const hung = this.hangings.get(this.hanging);
+    const shown = this.alone ? [hung.includes(this.active) ? this.active : hung[0]] : hung;
+    const isShown = ({ role }) => ({ main: true, prior: this.beside, projection: !this.alone })[role];
+    return shown.flatMap((index) => this.panes.filter((pane) => pane.exam.index === index && isShown(pane)));
   }
 
   get layers() {
-    return [...new Set(this.hung.flatMap((pane) => (pane.projection ? [] : pane.layers.map(({ name }) => name))))];
+    return [...new Set(this.hung.flatMap(({ role, layers }) => (role === "main" ? layers.map(({ name }) => name) : [])))];
   }
 
   stack(index) {
-    return this.panes.find(({ exam, projection }) => exam.index === index && !projection);
+    return this.panes.find(({ exam, role }) => exam.index === index && role === "main");
   }
 
-  // Hang the first item's case, and bring each item into view in its own.
-  show(items) {
-    const { exam } = this.stack(items[0].case);
-    this.hanging = exam.hangings.find((name) => this.hangings.has(name));
-    for (const pane of this.panes) pane.showWhole();
-    for (const item of items.toReversed()) {
-      this.stack(item.case).slice = item.slice;
-      if (this.closeUp) this.stack(item.case).closeIn(item.contours);
+  // The panes that zoom together. A projection keeps a scale of its own.
+  atOneScale(pane) {
+    return pane.role === "projection" ? [pane] : this.hung.filter(({ role }) => role !== "projection");
+  }
+
+  // Hang the views of one lesion, each as { case, contours, slice }, and bring each into sight.
+  show(views) {
+    const holdsAll = views.every((view) => this.hangings.get(this.hanging).includes(view.case));
+    if (this.closeUp || !holdsAll) this.hanging = this.cases[views[0].case].hanging;
+    if (!views.some((view) => view.case === this.active)) this.active = views[0].case;
+    this.cameras.clear();
+    this.arrange();
+    const drawn = views.filter(({ contours }) => contours.length).map((view) => [this.stack(view.case), view, boundsOf(view.contours)]);
+    const sides = drawn.map(([{ exam }, , [left, top, right, bottom]]) =>
+      Math.max(exam.close_up_px, 2 * (right - left), 2 * (bottom - top)) * exam.voxel_mm[2]);
+    const scale = Math.min(...this.hung.at(-1).size) / Math.max(...sides);
+    for (const [pane, { slice }, [left, top, right, bottom]] of drawn) {
+      pane.slice = slice;
+      if (this.closeUp) pane.camera = { centre: [(left + right) / 2, (top + bottom) / 2], scale };
     }
   }
 
-  reset() {
-    Object.assign(this, { grey: { level: 0.5, width: 1 }, closeUp: false });
-    for (const pane of this.panes) pane.showWhole();
+  // Set the scale of `pane` and of those that zoom with it. `fixed` stays where it is on the screen.
+  zoom(pane, scale, fixed = pane.view.centre) {
+    const { centre, scale: before } = pane.view;
+    const views = this.atOneScale(pane).map((each) => [each, each.camera?.centre ?? [each.exam.width / 2, each.exam.height / 2]]);
+    for (const [each, kept] of views) each.camera = { centre: kept, scale };
+    pane.camera = { centre: centre.map((x, axis) => fixed[axis] + ((x - fixed[axis]) * before) / scale), scale };
     this.draw();
   }
 
-  draw() {
+  showOwnPixels() {
+    const pane = this.hung.find(({ exam, role }) => exam.index === this.active && role === "main") ?? this.hung.at(-1);
+    this.zoom(pane, pane.ownScale, pane.view.centre);
+  }
+
+  reset() {
+    Object.assign(this, { grey: PLAIN_GREY, closeUp: false });
+    this.cameras.clear();
+    this.draw();
+  }
+
+  // What a drag from `start` does, as `move`, `end` and `cancel`.
+  dragOf(pane, press, start) {
+    const { grey, reader } = this;
+    this.active = pane.exam.index;
+    if (press.button === 2) {
+      const move = (_, { clientX, clientY }) => {
+        const width = clamp(grey.width + (clientX - press.clientX) / 400, 0.05, 2);
+        this.grey = { width, level: clamp(grey.level + (clientY - press.clientY) / 400, 0, 1) };
+      };
+      return { move, cancel: () => (this.grey = grey) };
+    }
+    const tool = press.button ? null : this.tool;
+    const refusal = tool && this.refusal(pane);
+    if (refusal) return { move: () => reader.say(refusal) };
+    if (tool === "draw") {
+      const move = (point) => (this.sketch = reader.sketch(pane, start, point));
+      return { move, end: (point) => reader.add(reader.sketch(pane, start, point)) };
+    }
+    if (tool === "measure") {
+      const [others, made] = [this.calipers, { pane, slice: pane.slice, aligned: pane.layer.aligned }];
+      return { move: (point) => (this.calipers = [...others, { ...made, ends: [start, point] }]), cancel: () => (this.calipers = others) };
+    }
+    const { camera } = pane;
+    const move = (point) => {
+      const { centre, scale } = pane.view;
+      pane.camera = { centre: centre.map((x, axis) => x + start[axis] - point[axis]), scale };
+    };
+    return { move, cancel: () => (pane.camera = camera) };
+  }
+
+  // Why the tool cannot be used on a pane, or "".
+  refusal({ role, layer }) {
+    if (this.tool === "measure") return layer.to_scale ? "" : "The scale of this picture is not known. Measure on the registered prior.";
+    if (role === "projection") return "A projection has no depth. Click the lesion to go to its slice, and draw it there.";
+    return role === "prior" || !layer.aligned ? "Marks belong to the recent image. Draw on that, and not on the prior." : "";
+  }
+
+  click(pane, point, picked) {
+    if (picked && !this.tool) this.reader.pick(picked);
+    if (pane.role !== "projection") return;
+    const [stack, slice] = [this.stack(pane.exam.index), pane.sliceAt(point)];
+    const crosses = ({ lesion, contours }) => lesion === picked && contours.some(({ first, last }) => first <= slice && slice <= last);
+    // A click in an outline stays on that lesion, though something brighter may lie behind it.
+    if (slice === null || (picked && !this.tool && !this.drawings.some(crosses))) return;
+    stack.slice = slice;
+    if (stack.camera) stack.camera = { ...stack.camera, centre: point };
+  }
+
+  // Put the hung panes in their grid. Priors take the left of each pair of columns.
+  arrange() {
     const [holder, hung] = [document.querySelector("#panes"), this.hung];
     if (hung.length !== holder.children.length || hung.some(({ figure }, at) => figure !== holder.children[at])) {
       holder.replaceChildren(...hung.map(({ figure }) => figure));
     }
-    if (!this.layers.includes(this.layer)) this.layer = this.layers[0];
-    holder.classList.toggle("drawing", this.drawing);
-    holder.classList.toggle("close", this.closeUp);
-    for (const pane of hung) pane.draw(this.outlines || this.drawing ? this.items : []);
-    this.choices("hangings", this.hangings.size > 1 ? [...this.hangings.keys()] : [], "hanging");
-    this.choices("layers", this.layers, "layer");
-    document.querySelector("[data-do=flick]").hidden = this.layers.length < 2;
-    for (const [action, on] of Object.entries({ zoom: this.closeUp, outlines: this.outlines, draw: this.drawing })) {
-      document.querySelector(`[data-do=${action}]`).ariaPressed = on;
+    const twoRows = hung.length > 4 || (hung.length === 4 && hung.some(({ role }) => role === "prior"));
+    holder.style.setProperty("--columns", twoRows ? 2 * Math.ceil(hung.length / 4) : hung.length);
+    holder.className = [this.tool ?? "", this.closeUp ? "close" : ""].join(" ");
+  }
+
+  draw() {
+    if (!this.layers.includes(this.layer)) [this.layer] = this.layers;
+    const priors = this.panes.filter(({ role }) => role === "prior");
+    const priorLayers = [...new Set(priors.flatMap(({ layers }) => layers.map(({ name }) => name)))];
+    if (!priorLayers.includes(this.priorLayer)) [this.priorLayer] = priorLayers;
+    this.choices("hangings", this.hangings.size > 1 ? [...this.hangings.keys()] : [], this.hanging, (name) => this.hang(name));
+    this.choices("layers", this.layers.length > 1 ? this.layers : [], this.layer, (name) => this.choose(name));
+    const control = (action) => document.querySelector(`[data-do=${action}]`);
+    control("flick").hidden = this.layers.length < 2;
+    control("beside").hidden = !priors.length;
+    const { closeUp: zoom, outlines, beside, alone, tool } = this;
+    for (const [action, on] of Object.entries({ zoom, outlines, beside, alone, draw: tool === "draw", measure: tool === "measure" })) {
+      control(action).ariaPressed = on;
     }
+    this.arrange();
+    const drawings = [...(outlines || tool === "draw" ? this.drawings : []), ...(this.sketch ? [this.sketch] : [])];
+    for (const pane of this.hung) pane.draw(drawings);
     for (const facts of document.querySelectorAll("[data-case]")) {
-      facts.hidden = !hung.some(({ exam }) => exam.index === +facts.dataset.case);
+      facts.hidden = !this.hung.some(({ exam }) => exam.index === +facts.dataset.case);
     }
   }
 
-  // A row of buttons, one for each value of a property.
-  choices(id, names, property) {
+  hang(name) {
+    Object.assign(this, { hanging: name, closeUp: false });
+    this.cameras.clear();
+  }
+
+  // While the priors stand beside the recent images, a prior's name chooses what they show.
+  choose(name) {
+    const isPrior = this.hung.some(({ role, layers }) => role === "prior" && layers.some((layer) => layer.name === name));
+    this[isPrior ? "priorLayer" : "layer"] = name;
+  }
+
+  // A row of buttons, of which one is pressed.
+  choices(id, names, pressed, choose) {
     const row = document.getElementById(id);
     if (names.join() !== [...row.children].map(({ textContent }) => textContent).join()) {
-      const choose = (name) => () => Object.assign(this, { [property]: name }).draw();
-      row.replaceChildren(
-        ...names.map((name) => Object.assign(document.createElement("button"), { textContent: name, onclick: choose(name) })),
-      );
+      row.replaceChildren(...names.map((name) => Object.assign(document.createElement("button"), { textContent: name, onclick: () => choose(name) })));
     }
-    for (const button of row.children) button.ariaPressed = button.textContent === this[property];
+    for (const button of row.children) {
+      button.ariaPressed = button.textContent === pressed || (this.beside && id === "layers" && button.textContent === this.priorLayer);
+    }
   }
 }

@@ -1,132 +1,242 @@
+// A branch's worklist: its rows, and saving and loading the table of marks.
 const ROWS_SHOWN = 50;
 const counted = (count, one) => `${count.toLocaleString("en")} ${one}${count === 1 ? "" : "s"}`;
+const collator = new Intl.Collator("en", { numeric: true });
 
-for (const list of document.querySelectorAll(".worklist")) {
-  const part = (selector) => list.querySelector(selector);
-  const { run, format, store } = JSON.parse(part("script").textContent);
-  const readings = new Readings(run, format, store);
-  const [search, filter, picker] = [part("[type=search]"), part("select"), part("[type=file]")];
-  const [headings, [back, forward]] = [[...list.querySelectorAll("th")], list.querySelectorAll(".pager button")];
-  const patients = [...part("tbody").rows].map((row) => {
-    const [name, key, cases, tags, values] = JSON.parse(row.dataset.entry);
-    row.hidden = false;
-    return { row, name, key, cases, tags, values };
-  });
-  const view = { column: 1, down: true, search: "", filter: "" };
-  const collator = new Intl.Collator("en", { numeric: true });
-  const say = (text) => (part(".message").textContent = text);
-  let [listed, page] = [[], 0];
+class Worklist {
+  view = { column: 1, down: true, search: "", filter: "" };
+  page = 0;
 
-  const refresh = () => {
-    for (const patient of patients) {
-      const reading = (patient.reading = readings.get(patient.key));
-      const marks = reading?.marks.length ? counted(reading.marks.length, "mark") : "no lesion";
-      const state = reading?.read ? `Read: ${marks}` : reading ? "Begun" : "";
-      patient.values[headings.length - 1] = patient.row.lastChild.textContent = state;
-    }
-    const read = patients.filter(({ reading }) => reading?.read).length;
-    part(".progress").textContent = `${read.toLocaleString("en")} of ${counted(patients.length, "patient")} read`;
-    arrange();
-  };
-
-  const arrange = () => {
-    const passes = ({ values, tags, reading }) =>
-      values[0].toLowerCase().includes(view.search.trim().toLowerCase()) &&
-      ["", reading?.read ? "Read" : "Unread", ...tags].includes(view.filter);
-    const compare = ({ values: { [view.column]: a } }, { values: { [view.column]: b } }) =>
-      (a === null) - (b === null) || (view.down ? -1 : 1) * (typeof a === "string" ? collator.compare(a, b) : a - b);
-    listed = patients.filter(passes).sort(compare);
-    headings.forEach((heading, at) => {
-      heading.ariaSort = at !== view.column ? null : view.down ? "descending" : "ascending";
+  constructor(list) {
+    const { run, format, store, entries, others } = JSON.parse(list.querySelector("script").textContent);
+    Object.assign(this, { list, run, format, headings: [...list.querySelectorAll("th")] });
+    this.givenOthers = Object.groupBy(others, ({ patient }) => patient);
+    this.patients = entries.map(([name, key, cases, rows, cells, tags]) => {
+      const { table, others: unplaced } = placeRows(rows, cases);
+      const id = cases[0].cells.patient;
+      if (unplaced.length) this.givenOthers[id] = unplaced;
+      return { id, name, key, cases, table, cells, tags };
     });
-    turn(page);
-  };
+    this.store = new Store(store, () => (this.started ? this.refresh() : this.start()));
+    this.editor = new Editor(this.store, run, () => this.refresh());
+    this.listen();
+    if (this.store.frame) this.refresh(); // A report that was sent alone has no store to wait for.
+  }
 
-  const turn = (to) => {
-    const last = Math.max(Math.ceil(listed.length / ROWS_SHOWN) - 1, 0);
-    page = Math.min(to, last);
-    const rows = listed.slice(page * ROWS_SHOWN, (page + 1) * ROWS_SHOWN).map(({ row }) => row);
-    part("tbody").replaceChildren(...rows);
-    [back.disabled, forward.disabled, back.hidden, forward.hidden] = [!page, page === last, !last, !last];
-    part(".pager span").textContent = rows.length
-      ? `Rows ${page * ROWS_SHOWN + 1} to ${page * ROWS_SHOWN + rows.length} of ${listed.length}`
+  part(selector) {
+    return this.list.querySelector(selector);
+  }
+
+  say(text) {
+    this.part(".message").textContent = text;
+  }
+
+  start() {
+    this.started = true;
+    const view = Object.assign(this.view, this.store.get(`view/${this.format.file}`));
+    if (view.run !== this.run) Object.assign(view, { run: this.run, column: 1, down: true, search: "", filter: "" });
+    if (![...this.part("select").options].some(({ value }) => value === view.filter)) view.filter = "";
+    if (view.column >= this.headings.length) view.column = 1;
+    this.refresh();
+    this.showRow();
+    this.list.ariaBusy = null;
+  }
+
+  listen() {
+    const [search, filter, picker] = ["[type=search]", "select", "[type=file]"].map((selector) => this.part(selector));
+    search.oninput = filter.onchange = () => this.change({ search: search.value, filter: filter.value });
+    search.onkeydown = ({ key }) => {
+      const exact = this.listed.filter(({ id }) => id.toLowerCase() === search.value.trim().toLowerCase());
+      const [only, second] = exact.length ? exact : this.listed;
+      if (key !== "Enter" || !only || second) return;
+      this.turn(Math.floor(this.listed.indexOf(only) / ROWS_SHOWN));
+      only.row.querySelector("a").click();
+    };
+    this.headings.forEach((heading, column) => {
+      heading.onclick = () => this.change({ column, down: column === this.view.column ? !this.view.down : heading.matches(".n") });
+    });
+    this.part("tbody").onclick = this.part("tbody").onauxclick = ({ target, type }) => {
+      if (type === "click" && !target.closest("a")) return target.closest("tr").querySelector("a").click();
+      // Next and previous then follow this list.
+      const [key, order] = [`order/${this.format.file}`, JSON.stringify({ run: this.run, names: this.listed.map(({ name }) => name) })];
+      if (this.store.text(key) !== order) this.store.write({ [key]: order });
+    };
+    picker.onchange = () => this.load(picker.files[0]).then(() => (picker.value = ""));
+    const controls = {
+      save: () => this.save(),
+      load: () => picker.click(),
+      keep: () => this.resolve(false),
+      take: () => this.resolve(true),
+      conflicts: () => this.change({ search: "", filter: "In conflict" }),
+      undo: async () => this.say((await this.editor.undo()) || "Undone."),
+      redo: async () => this.say((await this.editor.redo()) || "Redone."),
+      back: () => this.turn(this.page - 1),
+      forward: () => this.turn(this.page + 1),
+    };
+    for (const [name, act] of Object.entries(controls)) {
+      this.part(`[data-do=${name}]`).onclick = ({ detail }) => (detail < 2 || ["back", "forward"].includes(name)) && act();
+    }
+    addEventListener("hashchange", () => this.showRow());
+    addEventListener("load", () => this.showRow());
+  }
+
+  // Work is unsaved if it differs from the table that was last saved or loaded, or else from the given one.
+  refresh() {
+    for (const patient of this.patients) {
+      const reading = (patient.reading = new Reading(patient, this.store.workOn(patient)));
+      const onDisk = this.store.text(savedKey(patient)) ?? (patient.table ? tableContent(patient.table) : "");
+      const { read, status, conflict, content } = reading;
+      const states = { Read: read, Unread: !read, Unsaved: !conflict && content !== onDisk, Begun: status === "Begun", "In conflict": conflict };
+      Object.assign(patient, { status, states: Object.keys(states).filter((name) => states[name]) });
+    }
+    const [read, unsaved, begun, conflicts] = ["Read", "Unsaved", "Begun", "In conflict"].map((state) => this.inState(state).length);
+    this.part(".progress").textContent = `${read.toLocaleString("en")} of ${counted(this.patients.length, "patient")} read`;
+    this.part(".unsaved").textContent = [unsaved && `${counted(unsaved, "patient")} unsaved`, begun && `${begun.toLocaleString("en")} begun`].filter(Boolean).join(", ");
+    this.part(".moving").hidden = !this.store.frame || !(unsaved + begun);
+    this.part(".conflicts").hidden = !conflicts;
+    this.part(".conflicts span").textContent = `For ${counted(conflicts, "patient")}, a table differs from the work in this browser. Open each to compare, or choose for all.`;
+    this.part("[data-do=undo]").hidden = !this.editor.steps.past.length;
+    this.part("[data-do=redo]").hidden = !this.editor.steps.future.length;
+    this.arrange();
+  }
+
+  inState(state) {
+    return this.patients.filter(({ states }) => states.includes(state));
+  }
+
+  // The patient whose page the reader has just left stays on the list, though she may no longer pass.
+  arrange() {
+    const { column, down, search, filter } = this.view;
+    const passes = (patient) =>
+      patient === this.current ||
+      (patient.id.toLowerCase().includes(search.trim().toLowerCase()) && ["", ...patient.states, ...patient.tags].includes(filter));
+    const valueOf = ({ cells, status }) => (column < cells.length ? cells[column][0] : status);
+    const compare = (a, b) => (a === null) - (b === null) || (down ? -1 : 1) * (typeof a === "string" ? collator.compare(a, b) : a - b);
+    this.listed = this.patients.filter(passes).sort((a, b) => compare(valueOf(a), valueOf(b)));
+    this.headings.forEach((heading, at) => (heading.ariaSort = at !== column ? null : down ? "descending" : "ascending"));
+    if (this.part("[type=search]").value !== search) this.part("[type=search]").value = search;
+    this.part("select").value = filter;
+    this.turn(this.page);
+  }
+
+  turn(to) {
+    const last = Math.max(Math.ceil(this.listed.length / ROWS_SHOWN) - 1, 0);
+    const page = (this.page = Math.min(to, last));
+    const rows = this.listed.slice(page * ROWS_SHOWN, (page + 1) * ROWS_SHOWN).map((patient) => this.rowOf(patient));
+    const body = this.part("tbody");
+    if (rows.length !== body.rows.length || rows.some((row, at) => row !== body.rows[at])) body.replaceChildren(...rows);
+    Object.assign(this.part("[data-do=back]"), { disabled: !page, hidden: !last });
+    Object.assign(this.part("[data-do=forward]"), { disabled: page === last, hidden: !last });
+    this.part(".pager span").textContent = rows.length
+      ? `Rows ${page * ROWS_SHOWN + 1} to ${page * ROWS_SHOWN + rows.length} of ${this.listed.length}`
       : "No patient fits.";
-  };
+  }
 
-  const change = (changes) => {
-    Object.assign(view, changes);
-    [search.value, filter.value, page] = [view.search, view.filter, 0];
-    arrange();
-    readings.set("view", view);
-  };
+  // A cell is [value to sort by, text, address]. A row is made when it is first shown.
+  rowOf(patient) {
+    if (!patient.row) {
+      patient.row = document.createElement("tr");
+      [...patient.cells, [""]].forEach(([value, text = value, href], column) => {
+        const cell = Object.assign(patient.row.insertCell(), { className: this.headings[column].className });
+        cell.append(href ? Object.assign(document.createElement("a"), { href, textContent: text }) : text);
+      });
+    }
+    patient.row.lastChild.textContent = patient.status;
+    patient.row.className = [patient === this.current && "current", patient.reading.conflict && "conflict"].filter(Boolean).join(" ");
+    return patient.row;
+  }
+
+  change(changes) {
+    Object.assign(this.view, changes);
+    Object.assign(this, { page: 0, current: null }).arrange();
+    this.store.write({ [`view/${this.format.file}`]: JSON.stringify(this.view) });
+  }
 
   // A patient's page leads back to `#<modality>/<her page's name>`.
-  const showRow = () => {
-    const patient = patients.find(({ name }) => location.hash === `#${list.id}/${name}`);
-    if (!patient) return;
-    if (!listed.includes(patient)) change({ search: "", filter: "" });
-    turn(Math.floor(listed.indexOf(patient) / ROWS_SHOWN));
-    for (const { row } of patients) row.classList.toggle("current", row === patient.row);
+  showRow() {
+    const patient = this.patients.find(({ name }) => location.hash === `#${this.list.id}/${name}`);
+    if (!patient || !this.listed) return;
+    this.current = patient;
+    this.arrange();
+    this.turn(Math.floor(this.listed.indexOf(patient) / ROWS_SHOWN));
     patient.row.scrollIntoView({ block: "center" });
     patient.row.querySelector("a").focus({ preventScroll: true });
-  };
+  }
 
-  const save = () => {
-    refresh();
-    const read = patients.filter(({ reading }) => reading?.read);
-    if (!read.length) return say("No patient is marked as read, so there is nothing to save.");
-    read.sort((a, b) => collator.compare(a.values[0], b.values[0]));
-    const href = URL.createObjectURL(new Blob([writeMarks(read, format)], { type: "text/csv" }));
-    Object.assign(document.createElement("a"), { href, download: format.file }).click();
-    const begun = patients.filter(({ reading }) => reading && !reading.read).length;
-    const left = begun ? ` Left out: ${counted(begun, "patient")} begun, but not marked as read.` : "";
-    say(`Saved ${counted(read.length, "patient")} as ${format.file}, among your downloads.${left}`);
-  };
+  // The rows of images that are not in this run, by patient. A loaded table's replace the given one's.
+  get others() {
+    return new Map(Object.entries({ ...this.givenOthers, ...this.store.get(`others/${this.run}`) }));
+  }
 
-  const load = async (file) => {
+  async save() {
+    this.refresh();
+    const conflicts = this.inState("In conflict").length;
+    if (conflicts) return this.say(`Nothing was saved. First choose between your marks and the table's, for ${counted(conflicts, "patient")}.`);
+    const byPatient = this.others;
+    for (const { id, reading } of this.patients) byPatient.set(id, [...reading.rows(byPatient.get(id)), ...(byPatient.get(id) ?? [])]);
+    // Unless some breast has a lesion without a place, a study takes one normal breast for a normal woman.
+    const byBreast = [...byPatient.values()].flat().some((row) => isOfBreast(row) && row.label !== NORMAL);
+    const halfRead = this.patients.filter(({ id, cases, reading }) => !byBreast && byPatient.get(id).some(isOfBreast) && reading.answered.length < cases.length);
+    for (const { id } of halfRead) byPatient.delete(id);
+    const ids = [...byPatient.keys()].filter((id) => byPatient.get(id).length).sort(collator.compare);
+    if (!ids.length) return this.say("No patient is marked as read, so there is nothing to save.");
+    const text = writeMarks(ids.flatMap((id) => byPatient.get(id)), this.format);
+    const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
+    Object.assign(document.createElement("a"), { href, download: this.format.file }).click();
+    const [read, begun] = ["Read", "Begun"].map((state) => this.inState(state).length);
+    const kept = ids.length > read ? ` ${counted(ids.length - read, "patient")} came from a given or loaded table.` : "";
+    const left = begun ? ` Left out: the work on ${counted(begun, "patient")} begun, but not marked as read.` : "";
+    const half = halfRead.length ? ` Left out: ${counted(halfRead.length, "patient")} with one normal breast and one unread.` : "";
+    const written = this.store.write(Object.fromEntries(this.inState("Unsaved").map((patient) => [savedKey(patient), patient.reading.content])));
+    this.refresh();
+    await written;
+    this.say(`Saved ${counted(ids.length, "patient")} as ${this.format.file}, among your downloads.${kept}${left}${half}`);
+  }
+
+  async load(file) {
+    let [byPatient, notes] = [];
     try {
-      const [found, unknown] = readMarks(await file.text(), patients, format);
-      const content = (marks) => marks.map((mark) => `${readings.place(mark)} ${mark.label}`).sort().join();
-      const differing = [...found].filter(([{ reading }, marks]) => reading && content(reading.marks) !== content(marks));
-      if (differing.length && !confirm(`Replace your marks of ${counted(differing.length, "patient")} with those in ${file.name}?`)) {
-        return say("Nothing was loaded.");
-      }
-      for (const [{ key }, marks] of found) readings.set(key, { read: true, marks, rejected: [] });
-      const others = ` Left out: ${counted(unknown.length, "patient")} not in this run, such as ${unknown[0]}.`;
-      say(`Loaded ${counted(found.size, "patient")} from ${file.name}.${unknown.length ? others : ""}`);
+      [byPatient, notes] = await readMarks(file, this.patients, this.format);
+      if (!this.patients.some(({ id }) => byPatient.has(id))) refuse("it names no patient of this run");
     } catch (error) {
-      say(`${file.name} was not loaded: ${error.message}.`);
+      return this.say(`${file.name} was not loaded: ${error.message}.`);
     }
-    refresh();
-  };
+    this.refresh();
+    const [texts, others, kept] = [{}, new Map(byPatient), this.others];
+    let [loaded, differing, replaced] = [0, 0, 0];
+    for (const patient of this.patients.filter(({ id }) => byPatient.has(id))) {
+      const [rows, { reading }] = [byPatient.get(patient.id), patient];
+      const { table, others: unplaced } = placeRows(rows, patient.cases);
+      if (unplaced.length || kept.has(patient.id)) others.set(patient.id, unplaced);
+      else others.delete(patient.id);
+      if (!table) continue;
+      const read = table.known.length === patient.cases.length && !rows.some(isOfBreast);
+      texts[workKey(patient)] = workText(reading.after({ type: "offer", name: file.name, table, read }));
+      texts[savedKey(patient)] = tableContent(table);
+      loaded += 1;
+      if (reading.begun && !reading.agreesWith(table)) differing += 1;
+      else if (patient.table && !reading.agreesWith(table)) replaced += 1;
+    }
+    if (others.size) texts[`others/${this.run}`] = JSON.stringify({ ...this.store.get(`others/${this.run}`), ...Object.fromEntries(others) });
+    const absent = [...others].filter(([, rows]) => rows.length).map(([id]) => id);
+    const sentences = [
+      `Loaded ${counted(loaded, "patient")} from ${file.name}.`,
+      differing && `For ${differing}, it differs from your work, which stands until you choose.`,
+      replaced && `For ${replaced}, it replaces the marks that this report was made with.`,
+      absent.length && `The rows of ${counted(absent.length, "patient")} name images that are not in this run, such as ${absent[0]}'s. They are saved unchanged.`,
+      ...notes,
+    ];
+    this.say((await this.editor.change(texts)) || sentences.filter(Boolean).join(" "));
+  }
 
-  search.oninput = filter.onchange = () => change({ search: search.value, filter: filter.value });
-  headings.forEach((heading, column) => {
-    heading.onclick = () => change({ column, down: column === view.column ? !view.down : heading.matches(".n") });
-  });
-  [back.onclick, forward.onclick] = [() => turn(page - 1), () => turn(page + 1)];
-  part("tbody").onclick = part("tbody").onauxclick = ({ target, type }) => {
-    readings.set("order", listed.map(({ name }) => name)); // Next and previous then follow this list.
-    if (type === "click" && !target.closest("a")) target.closest("tr").querySelector("a").click();
-  };
-  [part(".save").onclick, part(".load").onclick] = [save, () => picker.click()];
-  picker.onchange = () => load(picker.files[0]).then(() => (picker.value = ""));
-
-  const start = () => {
-    Object.assign(view, readings.get("view"));
-    if (![...filter.options].some(({ value }) => value === view.filter)) view.filter = "";
-    if (view.column >= headings.length) view.column = 1;
-    [search.value, filter.value] = [view.search, view.filter];
-    refresh();
-    if (document.readyState === "complete") showRow();
-  };
-  if (readings.frame) refresh(); // A report that was sent alone has no store to wait for.
-  readings.watch(start, refresh);
-  addEventListener("load", showRow);
-  addEventListener("hashchange", showRow);
+  async resolve(take) {
+    const patients = this.inState("In conflict");
+    const resolved = (reading) => (reading.conflict ? resolved(reading.after({ type: "resolve", take })) : reading);
+    const texts = Object.fromEntries(patients.map((patient) => [workKey(patient), workText(resolved(patient.reading))]));
+    const done = `${take ? "Took the table's marks" : "Kept your marks"} for ${counted(patients.length, "patient")}.`;
+    if (this.view.filter === "In conflict") this.change({ filter: "" });
+    this.say((await this.editor.change(texts)) || done);
+  }
 }
 
-// A picture that was never scrolled to would print as a black square.
-addEventListener("beforeprint", () => {
-  for (const image of document.images) image.loading = "eager";
-});
+for (const list of document.querySelectorAll(".worklist")) new Worklist(list);
