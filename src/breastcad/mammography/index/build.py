@@ -36,7 +36,7 @@ from breastcad.mammography.index.user_tables import MassRow, read_mass_table, re
 from breastcad.models.study_record import refuse_vanished
 from breastcad.settings.mammography_input import MammographyInput
 
-READER = Reader(version=3, keywords=KEYWORDS, describe=describe)
+READER = Reader(version=4, keywords=KEYWORDS, describe=describe)
 NOTES_SHOWN = 5
 
 log = logging.getLogger(__name__)

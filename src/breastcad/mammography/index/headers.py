@@ -12,6 +12,7 @@ from breastcad.mammography.index.manifest import (
     SMALLEST_PIXEL_MM,
     Laterality,
     View,
+    is_image_size,
 )
 
 SPACING_TAGS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing")
@@ -32,7 +33,7 @@ OTHER_TAGS = (
     "AcquisitionTime ContentTime InstanceNumber PatientAge SOPClassUID SOPInstanceUID "
     "StudyInstanceUID Modality ImageType BodyPartExamined ViewCodeSequence PresentationIntentType "
     "EstimatedRadiographicMagnificationFactor PaddleDescription Rows NumberOfFrames PartialView "
-    "QualityControlImage SpatialResolution"
+    "Columns QualityControlImage SpatialResolution"
 ).split()
 KEYWORDS = (*SPACING_TAGS, *DATE_TAGS, *SIDE_TAGS, *TEXT_TAGS, *GROUP_TAGS, *OTHER_TAGS)
 FRAME_GROUPS = (
@@ -64,11 +65,16 @@ NAMED_VIEW = re.compile(
 )
 NAMED_SIDE = re.compile(r"\b(?:L|R|LEFT|RIGHT)\b")
 NAMED_DISPLACED = re.compile(r"(CC|MLO) ?ID\b|DISPLACED|EKLUND")
+OTHER_VIEW = "a view other than CC and MLO"
 MIN_MAGNIFICATION = 1.3
 """A contact view is enlarged by up to 1.1, and a magnification view by 1.5 or more."""
 MAX_PIXEL_STRETCH = 0.02
 BIOPSY = re.compile(r"STEREO_|TOMO_SCOUT|(PRE|POST)FIRE|POSTBIOPSY|POSTMARKER")
 """Image types of DICOM PS3.3 C.8.11.7.1.4."""
+IODINE_TYPE = re.compile(r"SUBTRACT|RECOMBINED|ADDITION|IODINE")
+NAMED_IODINE = re.compile(r"\b(RECOMBINED|SUBTRACT(ED|ION)|IODINE|DES)\b")
+"""DES is GE's name for a dual-energy subtraction."""
+PROCESSING_TAGS = ("SeriesDescription", "AcquisitionDeviceProcessingDescription")
 
 
 class MammogramHeader(NamedTuple):
@@ -89,12 +95,19 @@ class MammogramHeader(NamedTuple):
     """The SpatialResolution, where film digitisers put their pixel size."""
     may_be_slice: bool = False
     """One frame in a tomosynthesis object that does not say that it is a synthetic 2D image."""
+    is_partial: bool = False
+    """Whether the header says that it shows only part of the breast."""
     preference: tuple[int | str, ...] = ()
     """Of one visit's images of one view, the greatest is used."""
     special: str = ""
     """Why it is no screening view, and so says nothing of when the woman was last screened."""
     unfit: str = ""
     """Why a screening view cannot be used."""
+
+    @property
+    def is_exposure(self) -> bool:
+        """Whether it is a true exposure for presentation, and not a copy or a synthetic image."""
+        return all(self.preference[:3])
 
     @property
     def lacking(self) -> str:
@@ -126,6 +139,7 @@ def describe(header: Dataset) -> dict[str, Any]:
         pixel_mm=pixel_size(header),
         resolution_mm=pixel_size(header, ("SpatialResolution",)),
         may_be_slice=_is_lone_frame(header) and "GENERATED_2D" not in _text(header, "ImageType"),
+        is_partial=_text(header, "PartialView") == "YES",
         preference=_preference(header),
         special=_special(header, view),
         unfit=_unfit(header),
@@ -142,12 +156,21 @@ def hoist_functional_groups(header: Dataset) -> None:
 
 
 def pixel_size(header: Dataset, tags: tuple[str, ...] = SPACING_TAGS) -> float | None:
-    """The side of a square pixel in mm, from the first tag that holds a believable one."""
-    for tag in tags:
-        sides = [float(side) for side in re.findall(r"[\d.]+(?:E-?\d+)?", _text(header, tag))]
-        if sides and SMALLEST_PIXEL_MM <= min(sides) <= max(sides) <= LARGEST_PIXEL_MM:
-            return sides[0] if max(sides) / min(sides) - 1 <= MAX_PIXEL_STRETCH else None
-    return None
+    """The side of a square pixel in mm, from the first tag that holds a believable one.
+
+    A size that gives the image a possible length comes before one that does not.
+    """
+    longest_px = max(int(header.get(tag) or 0) for tag in ("Rows", "Columns"))
+    stated = (re.findall(r"[\d.]+(?:E-?\d+)?", _text(header, tag)) for tag in tags)
+    believable = [
+        sides
+        for sides in (list(map(float, texts)) for texts in stated if texts)
+        if SMALLEST_PIXEL_MM <= min(sides) <= max(sides) <= LARGEST_PIXEL_MM
+    ]
+    if not believable:
+        return None
+    sides = max(believable, key=lambda sides: is_image_size(sides[0] * longest_px))
+    return sides[0] if max(sides) / min(sides) - 1 <= MAX_PIXEL_STRETCH else None
 
 
 def laterality(header: Dataset) -> Laterality | None:
@@ -237,7 +260,7 @@ def _special(header: Dataset, view: View | None) -> str:
             return f"a special view ({meaning.lower()})"
     if float(header.get("EstimatedRadiographicMagnificationFactor") or 1) >= MIN_MAGNIFICATION:
         return "a magnification view"
-    tags = ("PaddleDescription", "SeriesDescription", "AcquisitionDeviceProcessingDescription")
+    tags = ("PaddleDescription", *PROCESSING_TAGS)
     if any(re.search(r"(?<![A-Z])(SPOT|MAG(?![A-Z])|MAGNIF)", _text(header, tag)) for tag in tags):
         return "a spot or magnification view"
     if BIOPSY.search(_text(header, "ImageType")):
@@ -245,7 +268,7 @@ def _special(header: Dataset, view: View | None) -> str:
     if _text(header, "QualityControlImage") == "YES":
         return "a quality control image"
     if not view and _states_view(header):
-        return "a view other than CC and MLO"
+        return OTHER_VIEW
     return ""
 
 
@@ -264,8 +287,13 @@ def _unfit(header: Dataset) -> str:
         is_flat = bool(named_flat) or not re.search("TOMO|VOLUME", image_type)
     if not is_flat:
         return "tomosynthesis"
-    if "SUBTRACTION" in image_type:
+    described = " ".join(_words(header, tag) for tag in PROCESSING_TAGS)
+    if IODINE_TYPE.search(image_type) or (
+        "LOW_ENERGY" not in image_type and NAMED_IODINE.search(described)
+    ):
         return "a contrast subtraction"
+    if "HIGH_ENERGY" in image_type:
+        return "the high-energy image of a contrast exam"
     if (
         kind == uid.DigitalMammographyXRayImageStorageForProcessing
         or _text(header, "PresentationIntentType") == "FOR PROCESSING"

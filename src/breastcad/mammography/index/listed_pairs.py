@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from breastcad.mammography.index.headers import OTHER_MODALITIES
 from breastcad.mammography.index.lost_marks import LostMark
 from breastcad.mammography.index.manifest import ImageSource, Pair, ViewKey
-from breastcad.mammography.index.pairing import pair_of, same_date
+from breastcad.mammography.index.pairing import pair_of, partial_view, same_date
 from breastcad.mammography.index.survey import (
     Exclusion,
     Film,
@@ -99,6 +99,8 @@ def _disagreements(key: ViewKey, recent: Film, prior: Film | None) -> Iterator[s
             yield f"The header of {film.source.name} says {' '.join(said)}."
         if kind := facts.special or facts.unfit:
             yield f"The header of {film.source.name} says that it is {kind}."
+    if recent.facts.is_partial:
+        yield partial_view(recent)
     if prior and prior.patient and recent.patient and prior.patient != recent.patient:
         yield f"{recent.source.name} and {prior.source.name} have different patient IDs."
     if prior and prior.facts.implant_displaced != recent.facts.implant_displaced:

@@ -19,6 +19,12 @@ PriorKind = Literal["earlier_visit", "other_breast", "none"]
 
 SMALLEST_PIXEL_MM = 0.01
 LARGEST_PIXEL_MM = 2.0
+SMALLEST_IMAGE_MM, LARGEST_IMAGE_MM = 60, 600
+
+
+def is_image_size(length_mm: float) -> bool:
+    """Return whether the longer side of a mammogram could have this length."""
+    return SMALLEST_IMAGE_MM <= length_mm <= LARGEST_IMAGE_MM
 
 
 def worst(labels: Collection[str | None]) -> Label | None:
@@ -50,7 +56,7 @@ class ImageSource(Record, frozen=True):
     name: str
     """The path as the user knows it: from the top of the tree, or as a table spells it."""
     pixel_mm: float | None = None
-    """Serves only where the file's header gives no pixel size."""
+    """Serves only where the file's header gives no pixel size, or an impossible one."""
 
     @property
     def path(self) -> Path:

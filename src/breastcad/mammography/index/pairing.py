@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from breastcad.cohort.phantom_label import is_phantom
 from breastcad.dicom.index import NOT_DICOM
 from breastcad.grouping import grouped
-from breastcad.mammography.index.headers import months_between
+from breastcad.mammography.index.headers import OTHER_VIEW, months_between
 from breastcad.mammography.index.manifest import Pair, ViewKey
 from breastcad.mammography.index.survey import (
     Exclusion,
@@ -141,6 +141,8 @@ def _pair_woman(
             )
     for key, same in sorted(views.items()):
         yield from _pair_view(key, same, day, marked)
+    recent = [key for key, same in views.items() if any(film.facts.day == day for film in same)]
+    yield from _unsearched_views(patient, unused, recent, day)
 
 
 def _sized(film: Film) -> Film:
@@ -178,10 +180,64 @@ def _pair_view(
                 yield InputWarning(key.patient, f"{reason} of {assumed:g} mm is used.", key.name)
             continue
         yield UnusedImage(key.patient, film.source, _why_unused(film, chosen))
-        if chosen and chosen.source in used[:1] and film.facts.instance != chosen.facts.instance:
-            cause = "was repeated" if film in alike else "has the implant both displaced and not"
-            reason = f"The view {cause}. Marks must be those of {chosen.source.name}."
-            yield InputWarning(key.patient, reason, key.name)
+    if isinstance(found, Pair):
+        yield from _unsearched_exposures(found, [film for film in films if film.facts.day == day])
+
+
+def _unsearched_exposures(pair: Pair, films: Sequence[Film]) -> Iterator[InputWarning]:
+    """Warn if one view's `films` of the recent visit may show tissue that its pair does not.
+
+    Headers seldom tell a repeat from the tiles of a breast that is larger than the detector.
+    """
+    chosen = next(film for film in films if film.source == pair.recent)
+    others = {film.facts.instance: film for film in films}
+    others.pop(chosen.facts.instance)
+    if rest := [
+        film for film in others.values() if film.facts.is_exposure or not chosen.facts.is_exposure
+    ]:
+        if any(film.facts.implant_displaced != pair.implant_displaced for film in rest):
+            cause = "has the implant both displaced and not, so part"
+        elif any(film.facts.is_partial for film in (chosen, *rest)):
+            cause = "was taken in parts, so part"
+        else:
+            cause = "was repeated, or taken in parts. If in parts, part"
+        reason = (
+            f"The view {cause} of the breast was not searched: only {chosen.source.name} was, "
+            f"and not {_names(rest)}. Marks must be those of {chosen.source.name}."
+        )
+        yield InputWarning(pair.patient, reason, pair.name)
+    elif chosen.facts.is_partial:
+        yield InputWarning(pair.patient, partial_view(chosen), pair.name)
+
+
+def partial_view(film: Film) -> str:
+    return (
+        f"The header of {film.source.name} says that it is a partial view, so part of the breast "
+        "was not searched."
+    )
+
+
+def _unsearched_views(
+    patient: str, unused: Sequence[tuple[Film, str]], paired: Collection[ViewKey], day: str
+) -> Iterator[InputWarning]:
+    """Warn of the recent visit's images for which no image that is searched can stand."""
+    left_out = [
+        (film, objection)
+        for film, objection in unused
+        if film.facts.day == day
+        and (
+            film.facts.special == OTHER_VIEW
+            or (
+                film.facts.laterality
+                and film.facts.view
+                and not film.facts.special
+                and (patient, film.facts.laterality, film.facts.view) not in paired
+            )
+        )
+    ]
+    for objection, same in grouped(left_out if paired else (), itemgetter(1)).items():
+        names = _names([film for film, _ in same])
+        yield InputWarning(patient, f"Part of the exam was not searched: {names} ({objection}).")
 
 
 def _comparable(films: Sequence[Film], day: str) -> list[Film]:

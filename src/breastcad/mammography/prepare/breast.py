@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from breastcad.dicom.pixels import MAX_PIXELS_A_SIDE
 from breastcad.errors import UnusableError
+from breastcad.mammography.index.manifest import LARGEST_IMAGE_MM
 from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.filters import FloatImage, Mask, Points
 from breastcad.mammography.prepare.loading.images import Mammogram
@@ -16,7 +17,6 @@ from breastcad.mammography.prepare.muscle import distance_from_muscle
 
 ANATOMY_MM = 0.8
 """The pixel size at which outlines are found."""
-LARGEST_IMAGE_MM = 600
 SMALLEST_BREAST_MM2 = 500
 NECK_MM = 6.0
 """Whatever hangs on the breast by less than twice this is tape, a label or the film's edge."""

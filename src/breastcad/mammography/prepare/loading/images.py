@@ -4,7 +4,7 @@ import errno
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -14,8 +14,8 @@ from PIL import Image, UnidentifiedImageError
 from breastcad.dicom.pixels import MAX_PIXELS_A_SIDE, fail_if_unreachable, refuse_oversize
 from breastcad.errors import UnusableError
 from breastcad.io.files import MISSING
-from breastcad.mammography.index.manifest import ImageSource, Pair
-from breastcad.mammography.prepare.loading.appearance import Appearance
+from breastcad.mammography.index.manifest import ImageSource, Pair, is_image_size
+from breastcad.mammography.prepare.loading.checks import examine
 from breastcad.mammography.prepare.loading.orientation import Orientation
 
 PICTURE_FORMATS = ("PNG", "JPEG", "TIFF", "PPM")
@@ -47,25 +47,21 @@ def read_pair(pair: Pair) -> tuple[Mammogram, Mammogram | None]:
 
 
 def checked(image: Mammogram, source: ImageSource) -> Mammogram:
-    """`image` with dense tissue bright, whatever its header says, if it is a mammogram at all."""
-    appearance = Appearance.of(image.orientation.upright(image.pixels))
-    if appearance.is_negative:
-        warning = f"{source.name} is a negative, with white air, so it was inverted."
-        image = replace(image, pixels=~image.pixels, warnings=(*image.warnings, warning))
-        appearance = appearance.inverted
-    if subject := appearance.other_subject:
-        raise UnusableError(
-            f"{source.name} does not look like a mammogram: it shows {subject}. "
-            "Check that it is the right file, and not rotated."
-        )
-    return image
+    """Return `image` with its polarity and orientation as its pixels show them, or refuse it."""
+    verdict = examine(image.pixels, image.pixel_mm, image.orientation, source.name)
+    return Mammogram(
+        verdict.pixels,
+        image.pixel_mm,
+        verdict.orientation,
+        (*image.warnings, *verdict.warnings),
+    )
 
 
 def read_mammogram(source: ImageSource) -> Mammogram:
     pixels, pixel_mm, orientation = read_pixels(source)
     if pixels.min() == pixels.max():
         raise UnusableError(f"{source.name} is blank: all its pixels are alike. Replace it.")
-    return Mammogram(pixels, _pixel_size(source, pixel_mm), orientation)
+    return Mammogram(pixels, _pixel_size(source, pixel_mm, pixels.shape), orientation)
 
 
 def read_shape(source: ImageSource) -> tuple[tuple[int, int], float]:
@@ -76,10 +72,18 @@ def read_shape(source: ImageSource) -> tuple[tuple[int, int], float]:
         shape, pixel_mm = read_geometry(source)
     else:
         shape, pixel_mm = read_picture(source, decode=False).size[::-1], None
-    return shape, _pixel_size(source, pixel_mm)
+    return shape, _pixel_size(source, pixel_mm, shape)
 
 
-def _pixel_size(source: ImageSource, in_header: float | None) -> float:
+def _pixel_size(source: ImageSource, in_header: float | None, shape: tuple[int, ...]) -> float:
+    """Return the header's pixel size, or the table's if the header has none that could be true."""
+    if (
+        in_header
+        and source.pixel_mm
+        and not is_image_size(in_header * max(shape))
+        and is_image_size(source.pixel_mm * max(shape))
+    ):
+        return source.pixel_mm
     if not (pixel_mm := in_header or source.pixel_mm):
         raise UnusableError(
             f"{source.name} does not give the size of a square pixel. "
