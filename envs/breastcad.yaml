@@ -66,6 +66,7 @@ dependencies:
       - imbalanced-learn==0.14.2
       - immutabledict==4.3.1
       - immutables==0.21
+      - importlib-resources==7.1.0
       - isal==1.9.1
       - jinja2==3.1.6
       - joblib==1.6.0
@@ -92,6 +93,7 @@ dependencies:
       - narwhals==2.31.0
       - nbformat==5.11.1
       - networkx==3.6.1
+      - nibabel==5.5.0
       - numpy==2.4.6
       - oauth2client==4.1.3
       - opencv-python-headless==5.1.0.95
@@ -123,6 +125,7 @@ dependencies:
       - pylibjpeg==2.1.0
       - pylibjpeg-libjpeg==2.5.0
       - pylibjpeg-openjpeg==2.6.0
+      - pynrrd==1.1.4
       - pyparsing==3.3.4
       - python-dateutil==4.0.0
       - python-dotenv==1.2.5

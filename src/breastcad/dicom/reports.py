@@ -58,7 +58,7 @@ def describing(name: str, kind: Code, side: str, uid: str | None = None) -> dict
     return {
         "tracking_identifier": sr.TrackingIdentifier(uid or UID(), name),
         "finding_type": kind,
-        "finding_sites": [sr.FindingSite(codes.SCT.Breast, SIDES[side])],
+        "finding_sites": [sr.FindingSite(codes.SCT.Breast, SIDES.get(side))],
         "algorithm_id": sr.AlgorithmIdentification("breastcad", __version__),
     }
 

@@ -5,11 +5,15 @@ is at `i + 0.5`. A place in the patient is DICOM's (x, y, z) in millimetres.
 """
 
 from collections.abc import Collection, Iterable
+from itertools import product
 from math import ceil, floor, hypot
 from operator import mul, sub
 from typing import NamedTuple
 
 Point = tuple[float, float, float]
+
+SAME_PLACE_VOXELS = 0.1
+EXACT_MM = 1e-4
 
 
 class Box(NamedTuple):
@@ -87,6 +91,32 @@ class Grid(NamedTuple):
     def axial_axis(self) -> int:
         """The axis that runs most nearly from feet to head."""
         return max(range(3), key=lambda axis: abs(self.steps_mm[axis][2]) / self.voxel_mm[axis])
+
+    @property
+    def corners_mm(self) -> list[Point]:
+        """The centres of the eight corner voxels."""
+        return [self.to_mm(point(at)) for at in product(*((0.5, n - 0.5) for n in self.shape))]
+
+    @property
+    def has_origin(self) -> bool:
+        """Whether it has a place. An array without one is saved with a corner at zero."""
+        return all(hypot(x, y) > EXACT_MM for x, y, _ in self.corners_mm)
+
+    @property
+    def is_default(self) -> bool:
+        """Whether it is what programs give a bare array: 1 mm along each axis, from zero."""
+        steps = (sorted(map(abs, step)) for step in self.steps_mm)
+        return not self.has_origin and all(hypot(a, b, c - 1) < EXACT_MM for a, b, c in steps)
+
+    def matches(self, other: "Grid") -> bool:
+        """Whether the two have the same voxels in the same places."""
+        apart = (
+            minus(self.from_mm(a), self.from_mm(b))
+            for a, b in zip(self.corners_mm, other.corners_mm, strict=True)
+        )
+        return self.shape == other.shape and all(
+            max(map(abs, by)) <= SAME_PLACE_VOXELS for by in apart
+        )
 
     def permuted(self, axes: tuple[int, int, int]) -> "Grid":
         """The same voxels, with these axes as slice, row and column."""

@@ -172,7 +172,7 @@ def garbled(data):
         ("nrrd", lambda data: data.replace(b"sizes: 64 64", b"sizes: 99999 64"), "voxels a side"),
         ("nii", patched(42, "<3h", 9000, 9000, 900), "limit of 300,000,000 voxels a volume"),
         ("nii", patched(40, "<5h", 4, 64, 64, 12, 30_000), "past the limit"),
-        ("nii", patched(42, "<3h", 600, 600, 600), "cut short"),
+        ("nii", patched(42, "<3h", 100, 100, 60), "cut short"),
         ("nii", patched(252, "<2h", 0, 0), "does not say how it lies"),
     ],
 )

@@ -84,6 +84,7 @@ def test_a_fine_matrix_is_averaged_and_not_sampled(tmp_path):
     repaint(
         images_of(study), lambda p: (p.repeat(3, axis=0).repeat(3, axis=1) + ripple).astype("<i2")
     )
+    retag(images_of(study), PixelSpacing=[0.253, 0.253])
     assert np.abs(prepare(tmp_path / "1344", study).volume - expected).max() <= 1
 
 

@@ -151,7 +151,8 @@ def _silhouette(image: FloatImage) -> Mask:
 
 def _burnt_in(labels: Mask, image: FloatImage, tissue: float) -> Mask:
     """The pieces of `labels` in which most of what is brighter than `tissue` is pure white."""
-    count, pieces = cv2.connectedComponents(labels.view(np.uint8))
+    count, found = cv2.connectedComponents(labels.view(np.uint8))
+    pieces = np.asarray(found, np.intp)
     white, bright = (
         np.bincount(pieces[image > level], minlength=count) for level in (1 - BLACK, tissue)
     )

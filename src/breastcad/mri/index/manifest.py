@@ -121,6 +121,10 @@ class Phase(NamedTuple):
     series_number: int
     grid: Grid
     sources: list[SliceSource]
+    start_s: float | None = None
+    """When its acquisition began, on the study's clock, if the headers tell."""
+    is_turned: bool = False
+    """Whether the pixels show the body's front where `grid` puts its back."""
 
     def __str__(self) -> str:
         return f"series {self.series_number} ({self.sources[0].file.path})"
@@ -137,6 +141,13 @@ class DynamicRun(Record, frozen=True):
     pre: Phase
     posts: list[Phase]
     """The boxes count on the first."""
+    has_kinetics: bool = True
+    """Whether the phases share one scale of intensity, without which no curve can be measured."""
+
+    def turned(self) -> "DynamicRun":
+        """Return the run with every phase turned by 180° about the axis from feet to head."""
+        pre, *posts = (phase._replace(is_turned=True) for phase in (self.pre, *self.posts))
+        return self.model_copy(update={"pre": pre, "posts": posts})
 
 
 class Visit(NamedTuple):

@@ -1,6 +1,7 @@
 """From a study's stacks and their roles to its dynamic run, if that is whole."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from math import dist, isclose
 
 from breastcad.errors import UnusableError
@@ -8,6 +9,8 @@ from breastcad.geometry.grids import Grid
 from breastcad.mri.index.manifest import DynamicRun, Phase, PhaseRole, SliceSource, Stack
 from breastcad.mri.index.series import OBLIQUE, UPRIGHT_ONLY, plane_of
 from breastcad.mri.index.stacks import AGAIN
+
+MIN_PHASE_S = 1.0
 
 
 def whole_run(roles: Mapping[Stack, PhaseRole]) -> DynamicRun:
@@ -23,10 +26,22 @@ def whole_run(roles: Mapping[Stack, PhaseRole]) -> DynamicRun:
         )
     sources = _on_one_scale([stack.sources for stack in grids])
     pre, *posts = (
-        Phase(roles[stack].name, stack.header.number, grid, slices)
-        for (stack, grid), slices in zip(grids.items(), sources, strict=True)
+        Phase(roles[stack].name, stack.header.number, grid, slices, start_s)
+        for (stack, grid), slices, start_s in zip(
+            grids.items(), sources, _starts_s(list(grids)), strict=True
+        )
     )
     return DynamicRun(pre=pre, posts=posts)
+
+
+def _starts_s(stacks: Sequence[Stack]) -> Sequence[float | None]:
+    """When each phase began, by its clock or else its TriggerTime, if either rises throughout."""
+    clocks = [stack.start_s for stack in stacks if stack.start_s is not None]
+    triggers = [stack.header.moment[1] / 1000 for stack in stacks]
+    for times in (clocks, triggers):
+        if len(times) == len(stacks) and all(b - a > MIN_PHASE_S for a, b in pairwise(times[1:])):
+            return times
+    return [None] * len(stacks)
 
 
 def _grid(stack: Stack) -> Grid:

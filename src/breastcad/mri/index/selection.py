@@ -29,6 +29,9 @@ MIN_ARRIVAL, CLEAR_ARRIVAL = 0.2, 0.6
 """Enhancement that shows contrast, and that only a pre-contrast first phase can give."""
 BASELINE_SHARE = 0.2
 """A phase with less than this share of the run's strongest enhancement is before contrast."""
+MIN_OTHER_CONTRAST = 0.4
+"""Two contrasts each show this much signal that the other lacks. Two phases lose under 0.2."""
+MAX_CONTRASTS = 4
 SAME_MOMENT_S = 1.0
 FAST_S = 30.0
 MAX_DELAY_S = 180.0
@@ -37,6 +40,7 @@ PROTOCOL_TOLERANCE = 0.1
 PHASE_WORDS = re.compile(r"\d+(st|nd|rd|th)?|\b(pre\w*|post\w*|mask|native|pass|ph)\b|\bph(?=\d)")
 
 UNLIKE = "its pixels do not look like the dynamic phases'"
+OTHER_CONTRAST = "the same phase in another contrast, such as Dixon's in-phase or fat image"
 TWIN = "another reconstruction of a phase"
 
 
@@ -60,8 +64,10 @@ class PhaseSelection(NamedTuple):
 
 
 def select_phases(proposed: Sequence[Stack], pixels: PixelEvidence) -> PhaseSelection:
-    run = _alike(in_order(proposed), pixels)
-    dropped = dict.fromkeys(set(proposed) - set(run), UNLIKE)
+    one_contrast = _of_one_contrast(in_order(proposed), pixels)
+    run = _alike(one_contrast, pixels)
+    dropped = dict.fromkeys(set(proposed) - set(one_contrast), OTHER_CONTRAST)
+    dropped |= dict.fromkeys(set(one_contrast) - set(run), UNLIKE)
     levels = _enhancement(run, pixels)
     strongest = _strongest(levels)
     if arrived := strongest >= MIN_ARRIVAL:
@@ -106,6 +112,30 @@ def _enhancement(run: Sequence[Stack], pixels: PixelEvidence) -> dict[Stack, flo
 
 def _strongest(levels: dict[Stack, float]) -> float:
     return max(level for level in levels.values() if level < inf)
+
+
+def _of_one_contrast(ordered: list[Stack], pixels: PixelEvidence) -> list[Stack]:
+    """If the stacks are one run in several contrasts, the run that enhances most, and else all.
+
+    Volume files name no contrast. They hold the runs one after another, or interleaved.
+    """
+
+    def differ(a: Stack, b: Stack) -> bool:
+        return min(pixels.change(a, b) or (0, 0)) >= MIN_OTHER_CONTRAST
+
+    if any(len(stack.sources) > 1 for stack in ordered):
+        return ordered
+    for count in range(2, MAX_CONTRASTS + 1):
+        length, left_over = divmod(len(ordered), count)
+        if left_over or length < 2:
+            continue
+        in_turn = [ordered[at * length : (at + 1) * length] for at in range(count)]
+        for runs in (in_turn, [ordered[at::count] for at in range(count)]):
+            if any(differ(runs[0][0], run[0]) for run in runs[1:]) and not any(
+                differ(run[0], stack) for run in runs for stack in run[1:]
+            ):
+                return max(runs, key=lambda run: _strongest(_enhancement(run, pixels)))
+    return ordered
 
 
 def _alike(ordered: list[Stack], pixels: PixelEvidence) -> list[Stack]:

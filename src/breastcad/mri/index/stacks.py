@@ -12,6 +12,7 @@ from breastcad.dicom.pixels import refuse_oversize
 from breastcad.errors import UnusableError
 from breastcad.geometry.grids import Grid, cross, dot, minus, point, scaled
 from breastcad.grouping import grouped
+from breastcad.mri.index.extents import refuse_impossible_grid
 from breastcad.mri.index.manifest import CUT_SHORT, Frame, SliceSource, Stack
 
 DAY_S = 86_400
@@ -104,7 +105,9 @@ def _grid(stack: Stack, frames: Sequence[Frame]) -> Grid:
     if abs(dot(steps[0], cross(*steps[1:]))) < 0.5 * hypot(*steps[0]) * hypot(*cross(*steps[1:])):
         raise UnusableError(f"{stack} ({first.file.path}): its slices are not stacked. {AGAIN}")
     corner = minus(first.position, (sum(parts) / 2 for parts in zip(*steps, strict=True)))
-    return Grid((count, first.size[0], first.size[1]), corner, steps)
+    grid = Grid((count, first.size[0], first.size[1]), corner, steps)
+    refuse_impossible_grid(grid, f"{stack} ({first.file.path})")
+    return grid
 
 
 def _fault(frame: Frame) -> str:

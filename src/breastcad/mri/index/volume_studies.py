@@ -12,6 +12,7 @@ from breastcad.errors import InputError, UnusableError
 from breastcad.geometry.grids import Grid
 from breastcad.grouping import grouped
 from breastcad.io.files import File, printable
+from breastcad.mri.index.extents import refuse_impossible_grid
 from breastcad.mri.index.manifest import PRE, Frame, PhaseRole, SliceSource, Stack, Visit
 from breastcad.mri.index.stacks import MAX_SLICES
 from breastcad.mri.index.studies import FoundStudy
@@ -19,6 +20,8 @@ from breastcad.mri.index.user_tables import ScanRow
 from breastcad.mri.index.volume_files import read_volume_header, volume_name
 
 NUMBERED = re.compile(r"(.+)_(00\d\d)")
+MIN_INTERVAL_S, MAX_INTERVAL_S = 2.0, 600.0
+"""A shorter time between volumes is a default, or the repetition time that dcm2niix writes."""
 UNNAMED = (
     "a 3D volume that is not named <patient>_0000, <patient>_0001 and so on: list it in mri.scans"
 )
@@ -108,13 +111,25 @@ def _study(name: str, phases: Sequence[tuple[int, File]]) -> FoundStudy:
 
 def _stacks(phase: int, file: File) -> list[Stack]:
     """These formats hold no protocol, so the run is taken to be T1-weighted and fat-suppressed."""
-    grid, count, _ = read_volume_header(file)
+    stated = read_volume_header(file)
+    grid, count = stated.grid, stated.volumes
+    refuse_impossible_grid(grid, file.path)
     slices = _axial_slices(file, grid)
     description = PhaseRole(phase, "").name if count == 1 else "4D volume"
     header = Frame(file, number=phase, description=description, options="FS")
     sources = [SliceSource(file, frame=index if count > 1 else None) for index in range(count)]
+    interval_s = stated.interval_s if MIN_INTERVAL_S <= stated.interval_s <= MAX_INTERVAL_S else 0
     return [
-        Stack(header, slices, grid, "", [source], index, count)
+        Stack(
+            header,
+            slices,
+            grid,
+            "",
+            [source],
+            index,
+            count,
+            index * interval_s if interval_s else None,
+        )
         for index, source in enumerate(sources)
     ]
 

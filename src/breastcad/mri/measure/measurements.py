@@ -19,13 +19,15 @@ COLUMNS = ["volume_mm3", "uptake_percent", "washout_percent"]
 class Measurement(Record, frozen=True):
     volume_mm3: float
     signals: list[float]
-    """The mean signal in each phase, the pre-contrast one first. Empty without a voxel."""
+    """The mean signal in each phase, the pre-contrast one first. Empty if it cannot be known."""
     runs: list[tuple[int, int]]
     """The outline on the delivered grid: the flat index and the length of each run of voxels."""
+    initial: int = 1
+    """How many post-contrast phases lie in the first two minutes."""
 
     @property
     def kinetics(self) -> Kinetics:
-        return Kinetics.of(self.signals)
+        return Kinetics.of(self.signals, self.initial)
 
 
 class ScanMeasurements(Record, frozen=True):

@@ -16,6 +16,7 @@ from breastcad.geometry.grids import Box, Grid
 from breastcad.geometry.nifti import read_labels
 from breastcad.geometry.resampling import Volume
 from breastcad.mri.index.manifest import DynamicRun
+from breastcad.mri.measure.kinetics import initial_phases
 from breastcad.mri.measure.measurements import Measurement, ScanMeasurements, as_runs
 from breastcad.mri.measure.outline import outline
 from breastcad.mri.prepare.motion import PhaseRegistration
@@ -81,7 +82,8 @@ def measure_scan(
     findings = [
         Measurement(
             volume_mm3=round(len(indices) * prod(scan.delivered.voxel_mm), 1),
-            signals=signals if len(indices) else [],
+            signals=signals if len(indices) and run.has_kinetics else [],
+            initial=initial_phases([phase.start_s for phase in run.posts]),
             runs=as_runs(indices),
         )
         for indices, signals in zip(voxels, np.transpose(curves).tolist(), strict=True)

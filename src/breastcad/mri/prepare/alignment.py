@@ -32,10 +32,10 @@ class Alignment:
         post = in_memory(self.post, self.grid)
         return PhaseRegistration(post, self.grid, self.mask.searched, self.finest_mm)
 
-    def midline_mm(self) -> float:
-        """DICOM's x of the body's midline, or the scanner's where the field does not show it."""
+    def midline_mm(self) -> float | None:
+        """DICOM's x of the body's midline, if the field shows it."""
         if self.mask.midline is None:
-            return 0.0
+            return None
         place = point(np.multiply(self.grid.shape, (0.5, 0.5, self.mask.midline)))
         return round(self.grid.to_mm(place)[0], 1)
 

@@ -16,7 +16,6 @@ from breastcad.io.files import printable
 from breastcad.io.png import encode_png, pixels_digest
 from breastcad.io.result_tables import write_rows
 from breastcad.mri.index.manifest import (
-    DynamicRun,
     Manifest,
     Phase,
     PhaseRole,
@@ -27,8 +26,11 @@ from breastcad.mri.index.manifest import (
 )
 from breastcad.mri.index.roles import assign_roles
 from breastcad.mri.index.run import whole_run
+from breastcad.mri.prepare.checks.anatomy import why_no_side
+from breastcad.mri.prepare.checks.intensities import Intensities
+from breastcad.mri.prepare.checks.phases import checked_phases
+from breastcad.mri.prepare.checks.quality import flags
 from breastcad.mri.prepare.marks.lesions import marked_lesions
-from breastcad.mri.prepare.quality import check_anatomy, flags, refuse_without_uptake
 from breastcad.mri.prepare.render import levels, render
 from breastcad.mri.prepare.scan import (
     RUN_FILE,
@@ -43,10 +45,7 @@ from breastcad.mri.prepare.sketches import Sketches
 from breastcad.mri.prepare.uptake import Uptake
 from breastcad.mri.prepare.voc import annotation
 from breastcad.mri.prepare.volumes import (
-    Planes,
-    in_memory,
     read_onto,
-    read_volume,
     source_fingerprints,
 )
 from breastcad.settings.mri_preparation import Preparation
@@ -66,7 +65,8 @@ def prepare_patient(manifest_path: Path, settings: Preparation, folder: Path) ->
     scans: list[Scan] = []
     series: list[SeriesRole] = []
     unread: list[UnreadStudy] = []
-    for study in manifest.studies:
+    for intensities in map(Intensities, manifest.studies):
+        study = intensities.study
         pixels = None if study.problem else Sketches()
         suppressed = settings.fat_suppression == "required"
         roles, problem = assign_roles(study.stacks, dict(study.overrides), suppressed, pixels)
@@ -74,7 +74,9 @@ def prepare_patient(manifest_path: Path, settings: Preparation, folder: Path) ->
         try:
             if study.problem or problem:
                 raise UnusableError(study.problem or problem)
-            scans.append(_prepare(manifest.patient, study, roles, settings, folder, len(scans)))
+            scans.append(
+                _prepare(manifest.patient, intensities, roles, settings, folder, len(scans))
+            )
         except UnusableError as error:
             which = f"study {Visit(study.date, study.uid)}: " if len(manifest.studies) > 1 else ""
             unread.append(_unread(study, printable(f"{which}{error}{study.damage}")))
@@ -110,25 +112,24 @@ def _unread(study: StudyManifest, reason: str) -> UnreadStudy:
 
 def _prepare(
     patient: str,
-    study: StudyManifest,
+    intensities: Intensities,
     roles: Mapping[Stack, PhaseRole],
     settings: Preparation,
     folder: Path,
     index: int,
 ) -> Scan:
     """Write the images of her scan with this index."""
-    run = whole_run(roles)
+    study, run = intensities.study, whole_run(roles)
     first = run.posts[0]
     header = next(stack.header for stack, role in roles.items() if role.name == first.role)
     projection_file, mask_file, motion_file, labels_file, run_file = _side_files(folder, index)
     marks = marked_lesions(study, first.grid, labels_file)
     masked, corrected = settings.mask == "breast", settings.motion == "correct"
-    pre, post, grid = _first_phases(run, whole=corrected)
-    uptake = Uptake(pre, post)
-    warnings = [Flag(role.warning) for role in roles.values() if role.warning]
-    if all(role.phase is None for _, role in study.overrides):
-        warnings += check_anatomy(run, uptake, grid, header.body_part)
-    refuse_without_uptake(run, uptake)
+    is_vouched = any(role.phase is not None for _, role in study.overrides)
+    (run, pre, post, grid, uptake, body), doubts = checked_phases(
+        run, intensities, None if is_vouched else header.body_part, whole=corrected
+    )
+    warnings = [*(Flag(role.warning) for role in roles.values() if role.warning), *doubts]
     images, motion_mm = [], hypot(*uptake.shift_mm(grid))
     if masked or corrected:
         # SciPy and SimpleITK take longer to load than the paper's preparation can spare.
@@ -143,7 +144,7 @@ def _prepare(
         uptake = Uptake(pre, post)
     projection_file.write_bytes(encode_png(levels(uptake.projection, uptake.white_enhancement)))
     for phase in [first] if settings.channels == "enhancement" else run.posts:
-        if phase is not first:
+        if phase.role != first.role:
             post = read_onto(phase, grid, elsewhere=pre)
             motion_mm = max(motion_mm, hypot(*Uptake(pre, post).shift_mm(grid)))
             if corrected:
@@ -157,6 +158,9 @@ def _prepare(
     warnings += flags(run, uptake, lesions, boxes, motion_mm)
     if masked:
         warnings += alignment.marks_outside(lesions, boxes)
+    midline_mm = alignment.midline_mm() if masked else None
+    if no_side := why_no_side(body, run.posts[0], grid, midline_mm is not None):
+        warnings.append(Flag(no_side))
     run.write(run_file)
     # Models of format 1 know a study by this image alone.
     middle = (folder / "images" / images[len(images) // 2].name).read_bytes()
@@ -176,16 +180,9 @@ def _prepare(
         flags=warnings,
         mask=mask_file.name if masked else None,
         displacements=motion_file.name if corrected else None,
-        midline_mm=alignment.midline_mm() if masked else 0.0,
+        midline_mm=None if no_side else midline_mm or 0.0,
         fingerprints=[*source_fingerprints(first), fingerprint(middle)],
     )
-
-
-def _first_phases(run: DynamicRun, whole: bool) -> tuple[Planes, Planes, Grid]:
-    """The pre-contrast and the first post-contrast phase, held in memory if needed `whole`."""
-    post, grid = read_volume(run.posts[0])
-    pre = read_onto(run.pre, grid, elsewhere=post)
-    return (in_memory(pre, grid), in_memory(post, grid), grid) if whole else (pre, post, grid)
 
 
 def _prefix(index: int) -> str:

@@ -73,8 +73,8 @@ class Scan(Record, frozen=True):
     """The name of the breast mask's file in the patient's folder. It covers the prepared grid."""
     displacements: str | None = None
     """The name of the file with the pre-contrast phase's motion, if that was corrected."""
-    midline_mm: float = 0.0
-    """DICOM's x between the patient's right and left."""
+    midline_mm: float | None = 0.0
+    """DICOM's x between the patient's right and left, or None if nothing tells her sides apart."""
     fingerprints: list[str] = []
     """By which the study is recognised under another ID or UID."""
 
@@ -124,7 +124,9 @@ class Scan(Record, frozen=True):
     def to_mm(self, place: Point) -> Point:
         return self.grid.to_mm(place)
 
-    def side(self, place: Point) -> Literal["left", "right"]:
+    def side(self, place: Point) -> Literal["left", "right", ""]:
+        if self.midline_mm is None:
+            return ""
         return "left" if self.to_mm(place)[0] > self.midline_mm else "right"
 
     def lesions_on(self, index: int) -> list[Box]:

@@ -17,7 +17,7 @@ from breastcad.mri.index.manifest import Phase, SliceSource
 from breastcad.mri.index.volume_files import read_voxels
 
 SIZE_PX = 448
-SAME_PLACE_VOXELS = 0.1
+MIN_WHOLE_RANGE = 32
 MIN_COVERED = 0.8
 MAX_SINGLE_FRAMES = 12
 """More frames of a compressed file than this are decoded all at once."""
@@ -38,12 +38,14 @@ class SliceLayout(NamedTuple):
     grid: Grid
 
 
-def lay_out(delivered: Grid, size_px: int = SIZE_PX) -> SliceLayout:
+def lay_out(delivered: Grid, size_px: int = SIZE_PX, is_turned: bool = False) -> SliceLayout:
     first, second = (axis for axis in range(3) if axis != delivered.axial_axis)
     x, y, _ = delivered.steps_mm[first]
     axes = (delivered.axial_axis, *((second, first) if abs(x) > abs(y) else (first, second)))
     axial = delivered.permuted(axes)
     flipped = [axis for axis, step in enumerate(axial.steps_mm) if step[2 - axis] < 0]
+    if is_turned:
+        flipped = sorted({*flipped} ^ {1, 2})
     upright = axial.flipped(flipped)
     extents_mm = np.multiply(upright.shape, upright.voxel_mm)[1:]
     height, width = (max(1, round(size_px * mm / max(extents_mm))) for mm in extents_mm)
@@ -93,7 +95,7 @@ class _Streamed:
 
 def read_volume(phase: Phase) -> tuple[Planes, Grid]:
     """The phase's signal, and the prepared grid that it lies on."""
-    planes = _Streamed(phase, lay_out(phase.grid))
+    planes = _Streamed(phase, lay_out(phase.grid, is_turned=phase.is_turned))
     is_plain, grid = all(source.plain for source in phase.sources), planes.layout.grid
     return planes if is_plain and not is_read_whole(phase) else in_memory(planes, grid), grid
 
@@ -115,7 +117,7 @@ def in_memory(planes: Planes, grid: Grid) -> Signal:
 def read_onto(phase: Phase, grid: Grid, elsewhere: Planes) -> Planes:
     """The phase's signal on `grid`. Where it does not reach, another's stands in: no change."""
     planes, source_grid = read_volume(phase)
-    if _same_grid(source_grid, grid):
+    if source_grid.matches(grid):
         return planes
     volume = _resampled(in_memory(planes, source_grid), source_grid, grid)
     if (covered := np.isfinite(volume).mean()) < MIN_COVERED:
@@ -134,13 +136,26 @@ def source_fingerprints(phase: Phase) -> list[str]:
     count = layout.grid.shape[0]
     middle = _axial_slices(phase, layout.axes, range((count - 1) // 2, count // 2 + 1))
     slices = (np.sort(pixels, axis=None) for _, pixels in middle)
-    return [fingerprint(values.astype("<i4").tobytes()) for values in slices if np.ptp(values)]
+    return [fingerprint(_as_bytes(values)) for values in slices if np.ptp(values)]
 
 
-def _same_grid(a: Grid, b: Grid) -> bool:
-    corners = np.eye(4, 3, -1) * a.shape
-    carried = [b.from_mm(a.to_mm(corner)) for corner in corners]
-    return a.shape == b.shape and np.allclose(carried, corners, atol=SAME_PLACE_VOXELS)
+def _as_bytes(values: NDArray[Any]) -> bytes:
+    """As whole numbers, unless they are normalised, when every scan would give the same ones."""
+    is_normalised = values.dtype.kind == "f" and np.ptp(values) < MIN_WHOLE_RANGE
+    return values.astype("<f4" if is_normalised else "<i4").tobytes()
+
+
+def sample_signal(phase: Phase) -> Signal:
+    """The signal of a whole NIfTI or NRRD volume, or of the middle image of a DICOM series."""
+    source = phase.sources[len(phase.sources) // 2]
+    if phase.is_dicom:
+        (stored,) = _stored([source], phase.grid.shape[1:])
+    else:
+        stored = read_voxels(source.file, source.frame)
+    signal = stored.astype(np.float32)
+    signal *= source.slope
+    signal += source.intercept
+    return signal
 
 
 def _axial_slices(

@@ -67,7 +67,10 @@ class ScanEvaluation(Evaluation):
             write_frame(path, table)
 
     def patients(self, unread: Iterable[str] = ()) -> pd.DataFrame:
-        """Each patient's highest score, and each side's. Those of the `unread` are empty."""
+        """Each patient's highest score, and each side's. Those of the `unread` are empty.
+
+        So are both sides' scores of a patient with a finding whose side is not known.
+        """
         read = pd.Index(self.cases["patient"].unique(), name="patient")
         parts = {"score": self.findings} | {
             f"{side}_score": self.findings[self.findings["side"] == side]
@@ -75,6 +78,8 @@ class ScanEvaluation(Evaluation):
         }
         best = {name: rows.groupby("patient")["score"].max() for name, rows in parts.items()}
         table = pd.DataFrame(best, dtype=float).reindex(read).fillna(0)
+        sideless = self.findings.loc[~self.findings["side"].isin(["left", "right"]), "patient"]
+        table.loc[sideless.unique(), ["left_score", "right_score"]] = np.nan
         return table.reindex(pd.Index(sorted({*read, *unread}), name="patient")).reset_index()
 
     def in_fold(self, number: int) -> "ScanEvaluation":

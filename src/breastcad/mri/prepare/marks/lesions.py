@@ -6,6 +6,7 @@ from typing import NamedTuple
 from breastcad.errors import UnusableError
 from breastcad.geometry.grids import Box, DukeBox, Grid
 from breastcad.mri.index.manifest import BoxRow, StudyManifest
+from breastcad.mri.index.volume_files import read_volume_header, volume_name
 from breastcad.mri.prepare.scan import Scan
 
 
@@ -26,7 +27,7 @@ def marked_lesions(study: StudyManifest, delivered: Grid, labels_file: Path) -> 
     from breastcad.geometry.nifti import write_labels
     from breastcad.mri.prepare.marks.masks import lesion_boxes, lesion_labels
 
-    labels = lesion_labels(study.masks, delivered)
+    labels = lesion_labels(study.masks, delivered, _stated_grids(study))
     write_labels(labels, delivered, labels_file)
     masked = [
         MarkedLesion(DukeBox.of(box, delivered.shape), sections)
@@ -43,6 +44,13 @@ def with_marks(scan: Scan, study: StudyManifest, labels_file: Path) -> Scan:
         "sections": [[scan.delivered.carry(box, scan.grid) for box in m.sections] for m in marks],
     }
     return scan.model_copy(update={**carried, "marked": study.marked})
+
+
+def _stated_grids(study: StudyManifest) -> list[Grid]:
+    """Both grids of each of the study's NIfTI files whose qform and sform disagree."""
+    files = {stack.header.file for stack in study.stacks if len(stack.sources) == 1}
+    headers = (read_volume_header(file) for file in files if volume_name(file.path))
+    return [grid for header in headers if header.other_grid for grid in header.grids]
 
 
 def _checked_box(mark: BoxRow, shape: tuple[int, int, int]) -> DukeBox:

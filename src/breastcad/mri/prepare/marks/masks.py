@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from breastcad.errors import UnusableError
 from breastcad.geometry.grids import Box, Grid, point
+from breastcad.mri.index.formats.header import VolumeHeader
 from breastcad.mri.index.manifest import MaskFile
 from breastcad.mri.index.volume_files import read_volume_header, read_voxels, volume_name
 from breastcad.mri.prepare.marks.dicom_seg import Segment, read_segmentation
@@ -20,6 +21,7 @@ MIN_LESION_MM3, MIN_LESION_VOXELS = 20.0, 3
 """A smaller piece is a speck, unless it is a study's largest."""
 MAX_LESIONS = 100
 MIN_SHARED_FIELD, MIN_INSIDE = 0.8, 0.95
+MAX_LABEL_ERROR = 0.05
 EVERY_SEGMENT = "all"
 NORMAL_TISSUE = re.compile(r"breast|tissue|\bfat|gland|\bfgt|vessel|muscle|skin|nipple|implant")
 LESION = re.compile(r"lesion|tumou?r|mass|cancer|carcinoma|neoplas|malign|benign|enhanc|finding")
@@ -33,12 +35,18 @@ class _Selection(NamedTuple):
     grid: Grid
 
 
-def lesion_labels(marks: Sequence[MaskFile], scan: Grid) -> NDArray[np.uint8]:
-    """Each separate piece of the masks, numbered from 1 on `scan`, the largest first."""
+def lesion_labels(
+    marks: Sequence[MaskFile], scan: Grid, stated: Sequence[Grid] = ()
+) -> NDArray[np.uint8]:
+    """Each separate piece of the masks, numbered from 1 on `scan`, the largest first.
+
+    `stated` are other grids that the scan's header gives to the same voxels.
+    """
     marked = np.zeros(scan.shape, bool)
     for mark in marks:
         is_volume = volume_name(mark.file.path)
-        _place(_from_volume(mark) if is_volume else _from_seg(mark, scan), scan, marked, mark)
+        selection = _from_volume(mark, scan, stated) if is_volume else _from_seg(mark, scan)
+        _place(selection, scan, marked, mark)
     labels = np.zeros(scan.shape, np.uint8)
     if not (window := _bounds(marked)):
         return labels
@@ -83,15 +91,15 @@ def _from_seg(mark: MaskFile, scan: Grid) -> _Selection:
     return _Selection(segmentation.voxels(chosen), segmentation.grid)
 
 
-def _from_volume(mark: MaskFile) -> _Selection:
+def _from_volume(mark: MaskFile, scan: Grid, stated: Sequence[Grid]) -> _Selection:
     """3D Slicer names its segments, and puts those that overlap into separate layers."""
-    grid, layers, fields = read_volume_header(mark.file)
+    header = read_volume_header(mark.file)
+    grid, layers, fields = _grid_of_mask(mark, header, scan, stated), header.volumes, header.fields
     described = [key.removesuffix("_ID") for key in fields if re.fullmatch(r"Segment\d+_ID", key)]
     if layers > 1 and not described:
         raise UnusableError(f"{mark.file.path} holds {layers} volumes. Save the mask as one.")
     if not described:
-        values = read_voxels(mark.file)
-        present = _label_values(mark, values)
+        values, present = _labels(mark, read_voxels(mark.file))
         chosen = _chosen(mark, [Segment(value, "") for value in present]) if present else []
         return _Selection(np.isin(values, [segment.number for segment in chosen]), grid)
     segments = [
@@ -108,18 +116,39 @@ def _from_volume(mark: MaskFile) -> _Selection:
     return _Selection(voxels, grid)
 
 
+def _grid_of_mask(mark: MaskFile, header: VolumeHeader, scan: Grid, stated: Sequence[Grid]) -> Grid:
+    """Programs differ in which of NIfTI's two forms they read, and in which they write."""
+    if any(
+        mine.matches(its)
+        for mine in header.grids
+        for its in (scan, *stated)
+        if its.shape == scan.shape
+    ):
+        return scan
+    if header.other_grid:
+        raise UnusableError(
+            f"{mark.file.path} has a qform and an sform that disagree, and neither is its scan's. "
+            "Save it with both alike."
+        )
+    return header.grid
+
+
 def _whole(text: str | None, default: int) -> int:
     return int(text) if text and text.isdecimal() else default
 
 
-def _label_values(mark: MaskFile, values: NDArray[Any]) -> list[int]:
-    present = np.unique(values[values != 0])
-    if len(present) > MAX_LESIONS or (present % 1).any() or (present < 0).any():
+def _labels(mark: MaskFile, values: NDArray[Any]) -> tuple[NDArray[Any], list[int]]:
+    """The voxels' labels, and those that occur. A file's slope can leave a label slightly off."""
+    present = np.unique(values)
+    whole = np.rint(present.astype(float))
+    is_whole = np.abs(present - whole).max() <= MAX_LABEL_ERROR and np.diff(whole).all()
+    if len(present) > MAX_LESIONS + 1 or not is_whole or whole[0] < 0:
         raise UnusableError(
             f"{mark.file.path} is not a mask: it should hold 0, and a whole number for each "
             "segment. Threshold it if it holds probabilities."
         )
-    return [int(value) for value in present]
+    labels = np.rint(values) if values.dtype.kind == "f" else values
+    return labels, [int(value) for value in whole if value]
 
 
 def _chosen(mark: MaskFile, segments: Sequence[Segment]) -> list[Segment]:

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from breastcad.errors import UnusableError
 from breastcad.geometry.grids import Box, DukeBox, Grid
 from breastcad.mri.index.manifest import DynamicRun
+from breastcad.mri.prepare.checks.anatomy import unpadded
 from breastcad.mri.prepare.scan import Flag
 from breastcad.mri.prepare.uptake import SHRINK, Uptake
-from breastcad.mri.prepare.volumes import SIZE_PX, lay_out
 
 MAX_MOTION_MM = 3.0
 MIN_BRIGHTENING = 0.6
-MAX_TYPICAL_RATIO = 1.6
 MIN_BOX_ENHANCEMENT = 0.2
 """On two real studies, about 19 in 20 boxes placed at random fall below it."""
 MIN_GAINED, CLEAR_GAINED, MIN_GAINED_OVER_LOST = 0.15, 0.35, 1.5
@@ -46,10 +45,8 @@ def refuse_without_uptake(run: DynamicRun, uptake: Uptake) -> None:
 def check_anatomy(run: DynamicRun, uptake: Uptake, grid: Grid, body_part: str) -> Iterator[Flag]:
     """Refuse another part of the body. `body_part` is what BodyPartExamined says."""
     first = run.posts[0]
-    top, left = ((SIZE_PX - length) // (2 * SHRINK) for length in lay_out(first.grid).filled)
-    depth, rows, columns = uptake.post.shape
-    slab = uptake.post[depth * 2 // 5 : depth * 3 // 5 + 1].mean(axis=0)
-    slab = slab[top : rows - top, left : columns - left]
+    depth = len(uptake.post)
+    slab = unpadded(uptake.post, first)[depth * 2 // 5 : depth * 3 // 5 + 1].mean(axis=0)
     slab = slab / max(float(np.percentile(slab, 95)), 1e-9)
     outlines = _outlines(slab > TISSUE_LEVEL)
     fix = "If it is a breast MRI, give its roles in mri.roles."
@@ -75,13 +72,7 @@ def flags(
     """`lesions` are the `given` boxes on the prepared grid."""
     post = f"Series {run.posts[0].series_number}"
     pre = f"series {run.pre.series_number}"
-    ratio = uptake.typical_ratio()
-    if not 1 / MAX_TYPICAL_RATIO <= ratio <= MAX_TYPICAL_RATIO:
-        yield Flag(
-            f"{post} is {ratio:.1f} times as bright as {pre} throughout: the gain changed. Check "
-            "that both are of one dynamic run, and if not, give the roles in mri.roles."
-        )
-    elif uptake.brightening() < MIN_BRIGHTENING:
+    if run.has_kinetics and uptake.brightening() < MIN_BRIGHTENING:
         yield Flag(
             f"{post} loses about as much signal as it gains against {pre}: the patient moved, or "
             "took up little contrast. Look at her subtraction before you rely on it."

@@ -1,0 +1,44 @@
+"""Whether a volume's stated size could be that of a scan of the breasts."""
+
+from breastcad.errors import UnusableError
+from breastcad.geometry.grids import Grid
+
+MIN_VOXEL_MM = 0.15
+MIN_FIELD_MM, MAX_FIELD_MM, MAX_HEIGHT_MM = 40.0, 650.0, 520.0
+"""No magnet images a field of more than about 550 mm, or 500 mm from feet to head."""
+
+
+def refuse_impossible_grid(grid: Grid, name: str) -> None:
+    """Refuse a default matrix, and a size that no scanner gives. `name` begins the message."""
+    if grid.is_default:
+        raise UnusableError(
+            f"{name} has lost its geometry: it has the default matrix, with voxels of exactly "
+            "1 mm and a corner at zero. Save it with the voxel size, orientation and origin of "
+            "the original images."
+        )
+    extents_mm = _extents_mm(grid)
+    if (
+        min(grid.voxel_mm) < MIN_VOXEL_MM
+        or not MIN_FIELD_MM <= max(extents_mm) <= MAX_FIELD_MM
+        or extents_mm[grid.axial_axis] > MAX_HEIGHT_MM
+    ):
+        raise UnusableError(
+            f"{name} {stated_size(grid)}, which no breast MRI has. Correct its voxel size, which "
+            "may be in other units or in another order."
+        )
+
+
+def stated_size(grid: Grid) -> str:
+    """The voxel size and the field that it implies, in words that follow a file's name."""
+    voxel, field = (
+        " × ".join(f"{mm:.{digits}g}" for mm in reversed(lengths))
+        for lengths, digits in (
+            (grid.voxel_mm, 3),
+            ([float(f"{mm:.3g}") for mm in _extents_mm(grid)], 7),
+        )
+    )
+    return f"has a voxel size of {voxel} mm, and so a field of {field} mm"
+
+
+def _extents_mm(grid: Grid) -> list[float]:
+    return [count * mm for count, mm in zip(grid.shape, grid.voxel_mm, strict=True)]

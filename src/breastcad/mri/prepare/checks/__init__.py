@@ -1,0 +1,1 @@
+"""What the pixels of a scan must show, whatever its headers say."""

@@ -1,0 +1,154 @@
+"""Whether a study's values are still the scanner's signal, and how to come back to it.
+
+A magnitude image is zero in the air, and all phases of a run share one scale. Normalisation undoes
+one or both, which would falsify every percentage of uptake.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from math import isclose
+from typing import NamedTuple
+
+import numpy as np
+
+from breastcad.errors import UnusableError
+from breastcad.mri.index.manifest import DynamicRun, Phase, SliceSource, Stack, StudyManifest
+from breastcad.mri.index.series import not_a_phase
+from breastcad.mri.prepare.scan import Flag
+from breastcad.mri.prepare.volumes import sample_signal
+
+MAX_SAMPLE = 200_000
+MAX_FLOOR = 0.1
+"""As a share of the range of the signal. A lowest value above this is an offset."""
+MAX_TAIL = 4.0
+"""Noise around zero has its lowest value at least this many times as far out as its quartile."""
+MAX_ZEROS, MAX_NEGATIVE = 0.05, 0.15
+"""As shares of the voxels."""
+NEGATIVE, SAME_FLOOR = 0.05, 0.01
+"""As shares of the range of the signal."""
+MIN_RATIO, USUAL_RATIO, MAX_RATIO = 0.85, 1.12, 1.6
+"""Of post-contrast to pre-contrast signal in typical tissue. Four real studies have 1.1 to 1.3."""
+AS_ACQUIRED = "Supply the phases with their intensities as acquired."
+
+
+class Levels(NamedTuple):
+    """What one volume's values are like."""
+
+    lowest: float
+    span: float
+    """From the lowest value to the 99th percentile."""
+    is_offset: bool
+    is_negative: bool
+    """Whether much of it is well below zero."""
+    highest: float
+    at_highest: int
+    """The number of voxels that have the highest value."""
+
+
+class Intensities:
+    """The levels of all that may be a phase of one study."""
+
+    def __init__(self, study: StudyManifest) -> None:
+        self._levels: dict[tuple[str, int | None], Levels] = {}
+        for stack in study.stacks if not study.problem else ():
+            if stack.grid and stack.sources and not not_a_phase(stack.header):
+                with suppress(UnusableError):  # It is reported if the stack is used.
+                    self._levels[_key(stack.sources)] = _measure(stack)
+        self.study = study._replace(stacks=[self._from_zero(stack) for stack in study.stacks])
+        """The study, in which a phase with an offset has its lowest value at zero."""
+
+    def checked(self, run: DynamicRun, ratio: float) -> tuple[DynamicRun, list[Flag]]:
+        """The run with its first two phases on one scale, and the warnings about its values.
+
+        `ratio` is the first post-contrast phase's typical signal over the pre-contrast one's.
+        """
+        phases = {phase.role: phase for phase in (run.pre, *run.posts)}
+        levels = {
+            r: self._levels[key]
+            for r, p in phases.items()
+            if (key := _key(p.sources)) in self._levels
+        }
+        for role, level in levels.items():
+            if (
+                level.is_negative
+                and not level.is_offset
+                and role in (run.pre.role, run.posts[0].role)
+            ):
+                raise UnusableError(
+                    f"{phases[role]} has many negative intensities: it is a subtraction, or was "
+                    f"normalised within a mask. {AS_ACQUIRED}"
+                )
+        first, pre = f"Series {run.posts[0].series_number}", f"series {run.pre.series_number}"
+        if cause := _scaled_apart(levels, is_whole=not run.pre.is_dicom):
+            cause = f"Each phase was normalised by itself: {cause}."
+        elif not MIN_RATIO <= ratio <= MAX_RATIO:
+            cause = (
+                f"{first} is {ratio:.1f} times as bright as {pre} throughout: the gain changed, or "
+                "each phase was normalised by itself, or the two are not of one dynamic run."
+            )
+        elif offsets := [level.lowest for level in levels.values() if level.is_offset]:
+            kind = "negative intensities" if offsets[0] < 0 else "no intensities near zero"
+            return run, [
+                Flag(
+                    f"The phases have {kind}, as after normalisation. Their common lowest value, "
+                    f"{offsets[0]:.3g}, was taken as zero, and uptake and washout rest on that."
+                )
+            ]
+        else:
+            return run, []
+        posts = list(run.posts)
+        if 0 < ratio <= MAX_RATIO:
+            posts[0] = _times(posts[0], USUAL_RATIO / ratio)
+        warning = Flag(f"{cause} Uptake and washout are left empty. {AS_ACQUIRED}")
+        return DynamicRun(pre=run.pre, posts=posts, has_kinetics=False), [warning]
+
+    def _from_zero(self, stack: Stack) -> Stack:
+        level = self._levels.get(_key(stack.sources)) if stack.sources else None
+        if not level or not level.is_offset:
+            return stack
+        sources = [each._replace(intercept=each.intercept - level.lowest) for each in stack.sources]
+        return replace(stack, sources=sources)
+
+
+def _key(sources: Sequence[SliceSource]) -> tuple[str, int | None]:
+    return sources[0].file.path, sources[0].frame
+
+
+def _measure(stack: Stack) -> Levels:
+    assert stack.grid
+    values = sample_signal(Phase("", stack.header.number, stack.grid, stack.sources)).ravel()
+    lowest, highest = float(values.min()), float(values.max())
+    sample = values[:: len(values) // MAX_SAMPLE | 1]
+    quartile, top = np.percentile(sample, [25, 99]).tolist()
+    span = top - lowest
+    is_below = MAX_TAIL * quartile < lowest < 0 and np.mean(sample == 0) < MAX_ZEROS
+    is_negative = np.mean(sample < -NEGATIVE * span) > MAX_NEGATIVE
+    is_offset = bool(is_below or lowest > MAX_FLOOR * span > 0)
+    at_highest = int(np.count_nonzero(values == highest))
+    return Levels(lowest, span, is_offset, bool(is_negative), highest, at_highest)
+
+
+def _scaled_apart(levels: Mapping[str, Levels], is_whole: bool) -> str:
+    """The sign that the phases do not share a scale, or "". Only whole volumes show their top."""
+    if len(levels) < 2:
+        return ""
+    pre, post, *_ = every = list(levels.values())
+    apart = max(abs(level.lowest - pre.lowest) for level in every)
+    if any(level.is_offset for level in every) and apart > SAME_FLOOR * pre.span:
+        negative = "are negative intensities, and " if pre.lowest < 0 else ""
+        return f"their lowest values {negative}differ"
+    # A ceiling that the phases share holds more voxels after contrast than before.
+    same_top = all(isclose(level.highest, pre.highest, rel_tol=1e-5) for level in every)
+    if is_whole and same_top and post.at_highest < 1.5 * pre.at_highest + 3:
+        return f"all have the same highest value, {pre.highest:.4g}"
+    return ""
+
+
+def _times(phase: Phase, factor: float) -> Phase:
+    return phase._replace(
+        sources=[
+            source._replace(slope=source.slope * factor, intercept=source.intercept * factor)
+            for source in phase.sources
+        ]
+    )
