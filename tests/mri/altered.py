@@ -7,6 +7,8 @@ import nrrd
 import numpy as np
 import SimpleITK as sitk
 
+from breastcad.mri.index.manifest import DynamicRun
+from breastcad.mri.measure.scan import measure_scan
 from tests.mri.archives import DYNAMIC, prepare
 from tests.mri.volume_files import box_mask, itk_image
 
@@ -124,6 +126,13 @@ def said(outcome):
 def lesion_mm(outcome):
     (lesion,) = outcome.scan.lesions
     return outcome.scan.to_mm(lesion.centre)
+
+
+def kinetics(outcome):
+    scan, folder = outcome.scan, outcome.folder
+    boxes = [scan.grid.carry(lesion, scan.delivered) for lesion in scan.lesions]
+    measured = measure_scan(scan, DynamicRun.read(folder / "phases-0.json"), folder, boxes)
+    return measured.findings[0].kinetics
 
 
 def same_images(outcome, expected, levels=1):

@@ -52,12 +52,19 @@ def read_pixels(path: str | Path, frame: int | None = None) -> "tuple[Dataset, N
     # Uncompressed MR is read without pydicom, and need not wait for it to load.
     from pydicom import dcmread, pixel_array
 
+    with reading(path):
+        header = dcmread(path, defer_size="64 KB")
+        frames = int(header.get("NumberOfFrames") or 1)
+        refuse_oversize(path, header.Rows, header.Columns, frames)
+        return header, pixel_array(header, index=frame)
+
+
+@contextmanager
+def reading(path: str | Path) -> Iterator[None]:
+    """Exclude the case if what is read of this DICOM file proves damaged."""
     try:
         with warnings.catch_warnings(action="ignore"), fail_if_unreachable(path):
-            header = dcmread(path, defer_size="64 KB")
-            frames = int(header.get("NumberOfFrames") or 1)
-            refuse_oversize(path, header.Rows, header.Columns, frames)
-            return header, pixel_array(header, index=frame)
+            yield
     except (InputError, UnusableError, MemoryError):
         raise
     except Exception as error:  # A damaged file makes the decoders raise almost anything.

@@ -49,6 +49,9 @@ def test_headers_decide_and_other_files_are_listed(tmp_path):
         ({"ImageType": ["DERIVED", "PRIMARY", "TOMO_PROJ"]}, "tomosynthesis"),
         ({"ImageType": ["DERIVED", "PRIMARY", "TOMOSYNTHESIS", "GENERATED_2D"]}, "same view"),
         ({"ImageType": ["DERIVED", "PRIMARY", "POST_CONTRAST", "SUBTRACTION"]}, "contrast"),
+        ({"ImageType": ["DERIVED", "PRIMARY", "", "RECOMBINED"]}, "contrast"),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "", "HIGH_ENERGY"]}, "high-energy"),
+        ({"SeriesDescription": "L CC DES"}, "contrast"),
         ({"NumberOfFrames": 50}, "same view"),
         ({"SOPClassUID": uid.SecondaryCaptureImageStorage}, "same view"),
         ({"PartialView": "YES"}, "same view"),
@@ -65,7 +68,30 @@ def test_the_standard_image_is_chosen_over_a_later_one_of_another_kind(archive, 
 def test_a_repeat_replaces_the_first_exposure_with_a_warning(archive):
     archive.add("w/A.dcm", AcquisitionTime="101500")
     assert archive.index()["w_L_CC"][0] == "w/A.dcm"
-    assert "repeated" in archive.warnings
+    assert "repeated, or taken in parts" in archive.warnings
+    assert "not searched: only w/A.dcm was, and not w/LCC-recent.dcm" in archive.warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "tags", "warning"),
+    [
+        ("w/tile.dcm", {"PartialView": "YES"}, "taken in parts, so part of the breast was not"),
+        ("w/LCC-recent.dcm", {"PartialView": "YES"}, "partial view, so part of the breast was not"),
+        ("w/xccl.dcm", {"ViewPosition": "XCCL"}, "exam was not searched: w/xccl.dcm"),
+        ("w/r.dcm", {"side": "R", "PresentationIntentType": "FOR PROCESSING"}, "searched: w/r.dcm"),
+        ("w/second.dcm", {"StudyInstanceUID": "1.2.3.4"}, "part of the breast was not searched"),
+    ],
+)
+def test_every_result_says_that_a_part_was_not_searched(archive, name, tags, warning):
+    archive.add(name, **tags)
+    assert set(archive.index()) == {"w_L_CC"}
+    assert warning in " ".join(archive.found.warnings_about("w", "w_L_CC"))
+
+
+def test_a_synthetic_or_raw_copy_of_a_view_leaves_nothing_unsearched(archive):
+    archive.add("w/2d.dcm", ImageType=["DERIVED", "PRIMARY", "TOMOSYNTHESIS", "GENERATED_2D"])
+    archive.add("w/raw.dcm", PresentationIntentType="FOR PROCESSING")
+    assert (archive.index(), archive.warnings) == (CLEAN, "")
 
 
 def test_a_copy_changes_nothing(archive):

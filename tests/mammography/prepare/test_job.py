@@ -113,7 +113,8 @@ def test_a_lone_image_is_searched_and_leaves_no_earlier_file(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("pixel_mm", "reason"), [(2.0, "past the limit of 600 mm"), (0.02, "shows no breast")]
+    ("pixel_mm", "reason"),
+    [(2.0, "makes the breast 841 mm long"), (0.02, "makes the breast 8 mm long")],
 )
 def test_a_wrong_pixel_size_makes_the_pair_unusable(tmp_path, pixel_mm, reason):
     results = replace(phantom()[0], prior_pixel_mm=pixel_mm).run(tmp_path, QUICK)

@@ -10,12 +10,10 @@ import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
-from breastcad.mri.index.manifest import DynamicRun
 from breastcad.mri.measure.kinetics import Kinetics, initial_phases
-from breastcad.mri.measure.scan import measure_scan
 from breastcad.mri.prepare.checks.anatomy import BACK, HEAD, LEFT, SURELY_TURNED, Body
 from breastcad.phantoms.mri_anatomy import make_anatomy
-from tests.mri.altered import Run, as_nrrd, lesion_mm, nifti, said, same_images
+from tests.mri.altered import Run, as_nrrd, kinetics, lesion_mm, nifti, said, same_images
 from tests.mri.archives import (
     DYNAMIC,
     SHAPE,
@@ -32,13 +30,6 @@ from tests.mri.archives import (
 @pytest.fixture(scope="module")
 def run():
     return Run.of(phantom())
-
-
-def kinetics(outcome):
-    scan, folder = outcome.scan, outcome.folder
-    boxes = [scan.grid.carry(lesion, scan.delivered) for lesion in scan.lesions]
-    measured = measure_scan(scan, DynamicRun.read(folder / "phases-0.json"), folder, boxes)
-    return measured.findings[0].kinetics
 
 
 def scaled_storage(image):

@@ -1,6 +1,7 @@
 """The pixels check the headers: polarity, orientation, and whether an image is a mammogram."""
 
 import json
+import re
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from breastcad.mammography.index.manifest import CircleMark, Pair, ViewKey
 from breastcad.mammography.prepare.cohort import write_cohort
 from breastcad.mammography.prepare.job import subtract_pair
 from breastcad.mammography.prepare.loading.appearance import Appearance
-from breastcad.mammography.prepare.loading.images import read_pair
+from breastcad.mammography.prepare.loading.images import read_mammogram, read_pair
 from breastcad.mammography.report.dicom_results import write_dicom_results
 from breastcad.mammography.study.dataset import RegionDataset
 from breastcad.mammography.study.findings import PairEvaluation
@@ -77,6 +78,8 @@ def turned(change, *directions):
         ("MLO", turned(lambda image: np.rot90(image, 2), "P", "HL"), UNCHANGED, ""),
         ("MLO", turned(np.rot90, "FR", "P"), turned(np.transpose, "FR", "A"), ""),
         ("CC", turned(np.flipud, "A", "L"), UNCHANGED, ""),
+        ("MLO", turned(UNCHANGED[0], "FR", "P"), UNCHANGED, "its pixels are upright"),
+        ("MLO", (np.rot90, {"PatientOrientation": None}), UNCHANGED, "is rotated"),
         ("CC", UNCHANGED, (np.flipud, {}), "turned upside down"),
         ("CC", (UNCHANGED[0], {"PresentationLUTShape": "INVERSE"}), UNCHANGED, "is a negative"),
         ("CC", UNCHANGED, (lambda image: 1 - image, {}), "is a negative"),
@@ -155,3 +158,54 @@ def test_real_mammograms_pass_and_their_negatives_are_known(data):
         appearance = Appearance.of(cv2.imread(path, cv2.IMREAD_GRAYSCALE))
         assert (appearance.other_subject, appearance.is_negative) == (None, False), path
         assert appearance.inverted.is_negative, path
+
+
+def told(folder, image, pixel_mm):
+    """The exclusion, or the warnings, of an image from 0 to 1."""
+    cv2.imwrite(folder / "a.png", np.uint16(65535 * image))
+    pair = Pair(patient="w", laterality="L", view="MLO", recent=source(folder / "a.png", pixel_mm))
+    try:
+        return " ".join(read_pair(pair)[0].warnings)
+    except UnusableError as error:
+        return f"Excluded: {error}"
+
+
+def with_implant(image):
+    """A white half ellipse at the chest wall."""
+    wall = np.flatnonzero(image.any(axis=0))[-1]
+    return cv2.ellipse(image.copy(), (int(wall), 560), (170, 260), 0, 0, 360, 1, cv2.FILLED)
+
+
+@pytest.mark.parametrize(
+    ("change", "pixel_mm", "pattern"),
+    [
+        (UNCHANGED[0], 0.2, "^$"),
+        (with_implant, 0.2, "^$"),
+        (UNCHANGED[0], 0.05, r"Excluded.* 0\.05 mm, which makes the breast [45]\d mm long"),
+        (UNCHANGED[0], 0.07, r"^a\.png .* makes the breast [67]\d mm long\. That is unusual"),
+        (UNCHANGED[0], 0.5, r"Excluded.* makes the breast [45]\d\d mm long"),
+        (
+            lambda a: np.exp(-2.6 * (a / 0.2 - 0.2).clip(0, 1) - 1.2 * a),
+            0.2,
+            "Excluded.* raw counts",
+        ),
+        (lambda a: cv2.equalizeHist(np.uint8(255 * a)) / 255, 0.2, "histogram-equalised"),
+        (lambda a: (a > 0.06) * (0.4 + a / 30), 0.2, "almost no contrast"),
+        (lambda a: a > 0.5, 0.2, "Excluded.* it is a mask"),
+        (lambda a: a[:550], 0.2, "shows only part of the breast"),
+    ],
+)
+def test_a_real_film_with_a_wrong_size_or_grey_scale(tmp_path, data, change, pixel_mm, pattern):
+    film = cv2.imread(data / "mias/images/mdb202.png", cv2.IMREAD_GRAYSCALE) / 255
+    assert re.search(pattern, told(tmp_path, change(film), pixel_mm))
+
+
+def test_a_pixel_size_that_cannot_be_gives_way_to_one_that_can(tmp_path, drawn):
+    def read(in_table, **tags):
+        header = mammogram(drawn["CC"][0], MM, ViewKey("w", "L", "CC"), RECENT, VENDORS[0])
+        return read_mammogram(source(save(altered(header, **tags), tmp_path / "a.dcm"), in_table))
+
+    small = [0.07, 0.07]
+    assert read(None, PixelSpacing=small).pixel_mm == MM
+    assert read(0.7, PixelSpacing=small, ImagerPixelSpacing=small).pixel_mm == 0.7
+    assert read(0.7).pixel_mm == MM

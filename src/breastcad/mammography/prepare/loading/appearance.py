@@ -23,6 +23,7 @@ FLAT_RANGE = 0.01
 """Neighbouring pixels of air differ by less than this share of the grey scale."""
 MIN_AIR = 0.08
 MIN_SOLIDITY, MIN_SOLIDITY_GAP = 0.9, 0.05
+MIN_BULGE = 0.03
 MIN_FRAME = 0.03
 """The least width of white padding, as a share of the image. A film's white edge is narrower."""
 MIN_LEVELS = 8
@@ -115,6 +116,21 @@ class Appearance:
         if light > max(MIN_SOLIDITY, dark) and around_black > MIN_AIR * around_white:
             return False
         return around_white > (MIN_AIR if dark > light + MIN_SOLIDITY_GAP else 2) * around_black
+
+    @property
+    def dark_bulge(self) -> float:
+        """How much more of the middle rows is dark than of those near the top and the bottom.
+
+        It is negative for dark air, into which a breast bulges.
+        """
+        bands = np.array_split(self.thumbnail < 0.25, min(10, len(self.thumbnail)))
+        shares = [band.mean() for band in bands]
+        return float(np.median(shares) - (shares[0] + shares[-1]) / 2)
+
+    @property
+    def may_be_negative(self) -> bool:
+        """Whether the dark part has more of a breast's shape than the bright part has."""
+        return self.dark_bulge > MIN_BULGE and _solidity(~self._body) > _solidity(self._body)
 
     @property
     def other_subject(self) -> str | None:

@@ -20,7 +20,7 @@ USUAL_BREAST_MM, POSSIBLE_BREAST_MM = (80.0, 330.0), (60.0, 430.0)
 MIN_CONTRAST = 0.06
 """Raw counts fall exponentially, so nearly all of their range lies between air and skin."""
 MIN_UNEVENNESS = 0.02
-MAX_BOTTOM_CUT, MAX_FRONT_CUT = 0.93, 0.6
+MAX_BOTTOM_CUT, MAX_FRONT_CUT = 0.925, 0.6
 AS_SHOWN = "Supply the image for presentation, as a radiologist's screen shows it."
 
 
@@ -45,7 +45,10 @@ def examine(pixels: NDArray[Any], pixel_mm: float, stated: Orientation, name: st
         )
     inside = within_white_frame(pixels)
     delivered = Appearance.of(pixels[inside])
-    if is_negative := delivered.is_negative:
+    is_negative = delivered.is_negative
+    if not is_negative and pixels[inside].shape != pixels.shape and delivered.dark_bulge > 0:
+        is_negative = Appearance.of(pixels).is_negative  # What seemed a frame may be the air.
+    if is_negative:
         pixels = ~pixels
         inside = within_white_frame(pixels)
         delivered = Appearance.of(pixels[inside])
@@ -111,6 +114,11 @@ def _check_values(
         yield (
             "is a negative, with white air, so it was inverted. If it holds a detector's raw "
             "counts, masses may be missed."
+        )
+    elif image.may_be_negative:
+        yield (
+            "may be a negative, or hold a detector's raw counts: its dark part has the shape of a "
+            f"breast. It was searched as it is. {AS_SHOWN}"
         )
     if is_flat:
         yield (

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, dcmread
 
-from breastcad.dicom.pixels import fail_if_unreachable, read_pixels, refuse_oversize
+from breastcad.dicom.pixels import read_pixels, reading, refuse_oversize
 from breastcad.errors import UnusableError
 from breastcad.mammography.index.headers import hoist_functional_groups, laterality, pixel_size
 from breastcad.mammography.index.manifest import ImageSource
@@ -43,18 +43,16 @@ def read_displayed(source: ImageSource) -> Displayed:
         ) from error
     table = np.rint(shown * np.iinfo(unsigned).max).astype(unsigned)
     pixels = table[stored.astype(unsigned, copy=False)]
-    return Displayed(pixels, pixel_size(header), _orientation(header))
+    with reading(source.path):
+        return Displayed(pixels, pixel_size(header), _orientation(header))
 
 
 def read_geometry(source: ImageSource) -> tuple[tuple[int, int], float | None]:
     """The rows and columns, and the pixel size if the header has one."""
-    with warnings.catch_warnings(action="ignore"), fail_if_unreachable(source.path):
-        try:
-            header = dcmread(source.path, stop_before_pixels=True)
-            hoist_functional_groups(header)
-            shape = int(header.Rows), int(header.Columns)
-        except (AttributeError, EOFError, NotImplementedError, TypeError, ValueError) as error:
-            raise UnusableError(f"{source.name} has a damaged header. Copy it again.") from error
+    with reading(source.path):
+        header = dcmread(source.path, defer_size="64 KB", stop_before_pixels=True)
+        hoist_functional_groups(header)
+        shape = int(header.Rows), int(header.Columns)
         refuse_oversize(source.name, *shape)
         return shape, pixel_size(header)
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from breastcad.errors import UnusableError
 from breastcad.geometry.grids import Grid
@@ -25,7 +26,7 @@ TISSUE_LEVEL, OUTLINE_LEVEL, MAX_SKIN_STEP = 0.3, 0.25, 1.5
 """As shares of the typical tissue's signal above the air's."""
 MIN_FIELD_MM = 120.0
 """A smaller field is cut out around a lesion, and may show skin on any side."""
-LOBES_WEIGHT = 3.0
+LOBES_WEIGHT = 6.0
 SURELY_TURNED, SURELY_SIDEWAYS = 0.5, 0.9
 """Limits of `Body.facing`, which is at least 0.7 towards the front in 13 real scans."""
 MAX_FRONT_SHARE = 0.3
@@ -158,13 +159,26 @@ def _skin(volume: Signal) -> float:
     places = (first + np.reshape([-3, 0, 1, 2], (4, 1, 1))).clip(0, len(volume) - 1)
     outside, *inside = np.take_along_axis(volume, places, axis=0)
     step = np.minimum(np.max(inside, axis=0) - outside, MAX_SKIN_STEP)
-    return float(np.mean(np.square(step) * (first > 0)))
+    return float(np.mean(np.square(step) * ((first > 0) & ~_within_body(volume[0]))))
+
+
+def _within_body(face: Signal) -> NDArray[np.bool_]:
+    """Where a face of the field cuts the body, lungs included. Rays from there meet no skin."""
+    inside = np.zeros(face.shape, np.uint8)
+    if (tissue := cv2.findNonZero(_solid(face > TISSUE_LEVEL).view(np.uint8))) is not None:
+        cv2.fillConvexPoly(inside, cv2.convexHull(tissue), (1,))
+    return inside > 0
+
+
+def _solid(tissue: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Without the specks that noise leaves."""
+    mask = np.ascontiguousarray(tissue).view(np.uint8)
+    return np.asarray(cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0)
 
 
 def _lobes(image: Signal) -> _Lobes:
     """The two lobes on either side of the deepest cleft in the middle of an outline's top."""
-    tissue = np.ascontiguousarray(image > OUTLINE_LEVEL).view(np.uint8)
-    solid = cv2.morphologyEx(tissue, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
+    solid = _solid(image > OUTLINE_LEVEL)
     if not (columns := np.flatnonzero(solid.any(axis=0))).size:
         return _Lobes()
     solid = solid[:, columns[0] : columns[-1] + 1]

@@ -29,6 +29,7 @@ NEGATIVE, SAME_FLOOR = 0.05, 0.01
 """As shares of the range of the signal."""
 MIN_RATIO, USUAL_RATIO, MAX_RATIO = 0.85, 1.12, 1.6
 """Of post-contrast to pre-contrast signal in typical tissue. Four real studies have 1.1 to 1.3."""
+MIN_MEAN_RATIO = 1.002
 AS_ACQUIRED = "Supply the phases with their intensities as acquired."
 
 
@@ -41,6 +42,7 @@ class Levels(NamedTuple):
     is_offset: bool
     is_negative: bool
     """Whether much of it is well below zero."""
+    mean: float
     highest: float
     at_highest: int
     """The number of voxels that have the highest value."""
@@ -126,7 +128,9 @@ def _measure(stack: Stack) -> Levels:
     is_negative = np.mean(sample < -NEGATIVE * span) > MAX_NEGATIVE
     is_offset = bool(is_below or lowest > MAX_FLOOR * span > 0)
     at_highest = int(np.count_nonzero(values == highest))
-    return Levels(lowest, span, is_offset, bool(is_negative), highest, at_highest)
+    return Levels(
+        lowest, span, is_offset, bool(is_negative), float(values.mean()), highest, at_highest
+    )
 
 
 def _scaled_apart(levels: Mapping[str, Levels], is_whole: bool) -> str:
@@ -142,6 +146,8 @@ def _scaled_apart(levels: Mapping[str, Levels], is_whole: bool) -> str:
     same_top = all(isclose(level.highest, pre.highest, rel_tol=1e-5) for level in every)
     if is_whole and same_top and post.at_highest < 1.5 * pre.at_highest + 3:
         return f"all have the same highest value, {pre.highest:.4g}"
+    if is_whole and post.mean - post.lowest < MIN_MEAN_RATIO * (pre.mean - pre.lowest):
+        return "the mean signal does not rise after contrast"
     return ""
 
 
