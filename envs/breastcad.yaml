@@ -123,7 +123,7 @@ dependencies:
       - pygments==2.21.1
       - pyjpegls==1.5.1
       - pylibjpeg==2.1.0
-      - pylibjpeg-libjpeg==2.5.0
+      - pylibjpeg-libjpeg==2.4.0
       - pylibjpeg-openjpeg==2.6.0
       - pynrrd==1.1.4
       - pyparsing==3.3.4

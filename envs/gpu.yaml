@@ -123,7 +123,7 @@ dependencies:
       - pygments==2.21.1
       - pyjpegls==1.5.1
       - pylibjpeg==2.1.0
-      - pylibjpeg-libjpeg==2.5.0
+      - pylibjpeg-libjpeg==2.4.0
       - pylibjpeg-openjpeg==2.6.0
       - pynrrd==1.1.4
       - pyparsing==3.3.4
@@ -198,7 +198,7 @@ dependencies:
       - zipp==4.1.2
       - nvidia-cublas-cu12==12.5.3.2
       - nvidia-cuda-cupti-cu12==12.5.82
-      - nvidia-cuda-nvcc-cu12==12.5.82
+      - nvidia-cuda-nvcc-cu12==12.6.85
       - nvidia-cuda-nvrtc-cu12==12.5.82
       - nvidia-cuda-runtime-cu12==12.5.82
       - nvidia-cudnn-cu12==9.3.0.75

@@ -29,6 +29,12 @@ def test_the_gpu_lock_has_all_that_tensorflow_asks_for_and_a_cudnn_for_the_v100(
     assert Version(pinned["nvidia-cudnn-cu12"]) < Version("9.11")
 
 
+def test_the_locks_avoid_an_assembler_that_miscompiles_and_a_decoder_that_rhel_8_must_build():
+    pinned = dict(pin.split("==") for pin in PINS + GPU_PINS)
+    assert Version(pinned["nvidia-cuda-nvcc-cu12"]) >= Version("12.6.85")
+    assert pinned["pylibjpeg-libjpeg"] != "2.5.0"
+
+
 def test_the_gpu_environment_adds_those_pins():
     cpu, gpu = (
         yaml.safe_load((ROOT / f"envs/{name}.yaml").read_text())["dependencies"][-1]["pip"]
