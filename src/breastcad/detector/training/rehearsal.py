@@ -11,14 +11,12 @@ from breastcad.detector.saving import save_model
 from breastcad.detector.training.loop import TrainingPlan
 from breastcad.io.png import decode_png, encode_png
 from breastcad.learning.devices import Devices
-from breastcad.learning.trainer import Trainer
+from breastcad.learning.rehearsal import rehearse_training
 from breastcad.settings.detector import Detector, Training
 
 IMAGES = 64
 IMAGE_PX = 448
 LESION_PX = 32
-GPU_STEPS = 100
-CPU_STEPS = 4
 
 
 def rehearse(
@@ -31,22 +29,12 @@ def rehearse(
     examples = _generated_examples(folder)
     write_records(examples, folder / "records")
     plan = TrainingPlan(Records.read(folder / "records"), detector, training, 0, weights)
-    steps = CPU_STEPS if devices.names == ["CPU:0"] else GPU_STEPS
-    seconds = 0.0
-    for start in (0, steps):
-        trainer = Trainer(plan.task(devices.xla), devices, folder / "checkpoints", folder / "board")
-        if trainer.step != start:
-            raise RuntimeError(f"Training resumed from step {trainer.step}, and not from {start}.")
-        trainer.train_until(start + 1, plan.batches)  # The first step includes the compilation.
-        compiled_at = trainer.history[-1].seconds
-        trainer.train_until(start + steps, plan.batches)
-        seconds += trainer.history[-1].seconds - compiled_at
-        trainer.save_checkpoint()
+    trainer, speed = rehearse_training(plan.task(devices.xla), plan.batches, devices, folder)
     save_model(trainer.weights(), detector, folder / "model")
     for found in detect(load(folder / "model"), [decode_png(examples[0].png.read_bytes())]):
         if not np.isfinite(found.boxes).all():
             raise RuntimeError("The saved detector gives boxes that are not finite.")
-    return 2 * (steps - 1) * training.batch_size / seconds
+    return speed
 
 
 def _generated_examples(folder: Path) -> list[Example]:
