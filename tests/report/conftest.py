@@ -24,26 +24,38 @@ LOAD_EVERY_PICTURE = """Promise.all([...document.images].map(image => {
 
 
 @pytest.fixture(scope="package")
-def browser():
+def tab():
+    """One tab serves every test, since a new profile costs more than most tests do."""
     if not (chromium := shutil.which("chromium")):
         pytest.skip("no chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        context = browser.new_context(offline=True, viewport=LAPTOP)
+        context.set_default_timeout(120_000)
+        yield context.new_page()
 
 
 @pytest.fixture
-def visit(browser):
-    """`visit(path)` opens a page, and fails the test on anything broken or fetched from afar."""
-    context = browser.new_context(offline=True, viewport=LAPTOP)
-    context.set_default_timeout(120_000)
-    page, faults = context.new_page(), []
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda box: faults.append(box))
-    page.on("request", lambda sent: sent.url.startswith(LOCAL) or faults.append(sent.url))
+def visit(tab, tmp_path_factory):
+    """`visit(path)` opens a page, and fails the test on anything broken or fetched from afar.
+
+    Each test starts with empty storage.
+    """
+    page, faults, blank = tab, [], tmp_path_factory.getbasetemp() / "blank.html"
+    blank.write_text("<script>localStorage.clear(); sessionStorage.clear()</script>")
+    page.goto(blank.as_uri())
+    listeners = {
+        "console": lambda message: faults.append(message.text),
+        "pageerror": lambda error: faults.append(error),
+        "dialog": lambda box: faults.append(box),
+        "request": lambda sent: sent.url.startswith(LOCAL) or faults.append(sent.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
 
     def opened(path, fragment=""):
-        page.goto("about:blank")
+        if page.url.startswith(path.as_uri()):
+            page.goto("about:blank")  # A new fragment alone would not load the page again.
         page.goto(path.as_uri() + fragment)
         wait_until_ready(page)
         page.evaluate(LOAD_EVERY_PICTURE)
@@ -55,7 +67,10 @@ def visit(browser):
         return page
 
     yield opened
-    context.close()
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
+    for other in set(page.context.pages) - {page}:
+        other.close()
     assert not faults
 
 

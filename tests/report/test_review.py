@@ -18,6 +18,7 @@ from tests.report.seeing import (
     click,
     drag,
     load,
+    on_screen,
     open_patient,
     pane,
     press,
@@ -42,6 +43,11 @@ def test_a_reviewed_mri_prediction_gives_a_study_its_boxes(scans, predicted_scan
     # The reader takes the first patient's lesion for missed, and draws it.
     open_patient(page, SCRIPT)
     axial, (top, left, bottom, right) = pane(page, "Axial"), lesion.rectangle
+    axial.get_by_label("Slice").fill("0")
+    page.keyboard.press("o")
+    page.mouse.click(*on_screen(pane(page, "projection"), lesion.centre[:0:-1]))
+    assert int(axial.get_by_label("Slice").input_value()) in lesion.slices
+    page.keyboard.press("o")
     axial.get_by_label("Slice").fill(str(lesion.slices[0]))
     click(page, "Add lesion")
     drag(axial, (left, top), (right, bottom))

@@ -33,6 +33,7 @@ from breastcad.mri.prepare.checks.quality import flags
 from breastcad.mri.prepare.marks.lesions import marked_lesions
 from breastcad.mri.prepare.render import levels, render
 from breastcad.mri.prepare.scan import (
+    DEPTHS_FILE,
     RUN_FILE,
     Flag,
     Prepared,
@@ -59,7 +60,7 @@ def prepare_patient(manifest_path: Path, settings: Preparation, folder: Path) ->
     manifest = Manifest.read(manifest_path)
     for name in ("images", "annotations"):
         (folder / name).mkdir(parents=True, exist_ok=True)
-    for name in SIDE_FILES:
+    for name in (*SIDE_FILES, DEPTHS_FILE):
         for stale in folder.glob(name.format("*")):
             stale.unlink()
     scans: list[Scan] = []
@@ -143,6 +144,8 @@ def _prepare(
         np.save(motion_file, displacements)
         uptake = Uptake(pre, post)
     projection_file.write_bytes(encode_png(levels(uptake.projection, uptake.white_enhancement)))
+    depths = (uptake.post - uptake.pre).argmax(axis=0)
+    np.save(folder / DEPTHS_FILE.format(index), depths.astype(np.uint16))
     for phase in [first] if settings.channels == "enhancement" else run.posts:
         if phase.role != first.role:
             post = read_onto(phase, grid, elsewhere=pre)

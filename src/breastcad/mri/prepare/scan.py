@@ -15,6 +15,8 @@ from breastcad.io.records import Record
 from breastcad.mri.index.manifest import SeriesRole, study_fingerprints
 
 UNREAD = "Could not be read"
+DEPTHS_FILE = "depths-{}.npy"
+"""In a patient's folder: for each coarse pixel of a projection, the slice that enhances most."""
 RUN_FILE = "phases-{}.json"
 """In a patient's folder: the `DynamicRun` of her scan with this index."""
 

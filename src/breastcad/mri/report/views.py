@@ -18,7 +18,7 @@ from breastcad.grouping import grouped
 from breastcad.io.user_tables import read_table
 from breastcad.mri.index.user_tables import read_boxes
 from breastcad.mri.measure.measurements import Measurement, read_measurements
-from breastcad.mri.prepare.scan import Scan, SliceImage, image_path, read_marked_scans
+from breastcad.mri.prepare.scan import DEPTHS_FILE, Scan, SliceImage, image_path, read_marked_scans
 from breastcad.report.page import Cells
 from breastcad.report.pictures import Album, Picture, Shape, ShapeKind, side_by_side
 from breastcad.report.views import (
@@ -146,7 +146,7 @@ class ScanView(CaseView[ScanFinding]):
             image=fingerprint(f"{scan.study} {scan.fingerprints[:1]}".encode(errors="replace")),
             shape=scan.delivered.shape,
             date=scan.date,
-            sides="RL",
+            sides="" if scan.midline_mm is None else "RL",
             width=columns,
             height=rows,
             close_up_px=CLOSE_UP_MM / scan.voxel_mm[2],
@@ -204,7 +204,7 @@ class ScanView(CaseView[ScanFinding]):
         projection = self.paths.projection(self.scan.patient, self.index)
         whole = ImageLayer("Subtraction", [album.link(projection.name, projection)])
         # An earlier release kept no depths, and a click then finds only the slices of outlines.
-        file = projection.with_name(f"depths-{self.index}.npy")
+        file = projection.with_name(DEPTHS_FILE.format(self.index))
         depths = np.load(file).tolist() if file.exists() else []
         return [
             Pane("Maximum intensity projection", [whole], projection=True, depths=depths),

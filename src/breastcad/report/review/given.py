@@ -28,7 +28,10 @@ def given_rows(
         is_placed = row["label"] != NORMAL and (marks.shape == "box" or "view" in row)
         if not (is_placed and any(view.layout.is_named_by(row) for view in read)):
             yield row
-    for view in read:
-        if not view.marks and not any(map(view.layout.is_named_by, rows)):
-            cells = view.layout.cells
-            yield {"patient": cells["patient"], "study": cells["study"], "label": NORMAL}
+    answered = {
+        view.layout.cells["study"]
+        for view in read
+        if view.marks or any(map(view.layout.is_named_by, rows))
+    }
+    for study in sorted({view.layout.cells["study"] for view in read} - answered, key=str):
+        yield {"patient": read[0].case.patient, "study": study, "label": NORMAL}

@@ -115,13 +115,13 @@ class Cards {
     const isShown = (lesion) =>
       lesion.id === selected || (lesion.isWeak ? this.elements.get(lesion.id).closest("details").open : !addedNumber(lesion) || lesion.state === "accepted");
     return this.lesions.filter(isShown).flatMap((lesion) =>
-      lesion.views.filter(({ contours }) => contours.length).flatMap(({ case: index, item, shape, cover }) => {
+      lesion.views.filter(({ contours }) => contours.length).flatMap(({ case: index, item, shape, cover, slice }) => {
         const { id, state } = lesion;
         const label = cover?.label ?? lesion.label;
         const verdict = { accepted: `✓ ${label}`, rejected: "✗ rejected", passed: "✗ not accepted" }[state];
         const tag = [item?.tag ?? `+${addedNumber(lesion) || ""}`, verdict].filter(Boolean).join(" ");
         const colour = ["benign", "suspicious"].includes(label) ? label : "lesion";
-        const common = { lesion: id, case: index, below: item?.kind === "mark" };
+        const common = { lesion: id, case: index, slice, below: item?.kind === "mark" };
         const classes = (...names) => [...names, state, id === selected ? "selected" : ""].join(" ");
         const isSaved = state === "accepted" && !cover && (item?.kind !== "mark" || id === selected);
         const kind = item?.kind === "mark" ? "mark" : state === "accepted" ? colour : (item?.kind ?? "added");

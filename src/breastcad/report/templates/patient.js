@@ -19,7 +19,7 @@ const findings = [...Map.groupBy(items.filter(({ kind }) => kind !== "mark"), ({
 }));
 const patient = { name: data.name, key: data.key, cases, findings, table: placeRows(data.rows, cases).table };
 const cards = new Cards(cases, items);
-const viewer = new Viewer(cases, data.hangings, { say, sketch, add, pick: (id) => select(id, id !== selected) });
+const viewer = new Viewer(cases, data.hangings, { say, sketch, add, pick: (id, show) => select(id, show && id !== selected) });
 const store = new Store("../store.html", () => (reading ? refresh() : start()));
 const editor = new Editor(store, workKey(patient), refresh);
 let reading, selected, extended;

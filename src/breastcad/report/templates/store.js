@@ -2,8 +2,19 @@
 // and under no path, so it follows a folder that is moved, copied or predicted again.
 const PREFIX = "breastcad/";
 
+// A browser that is set to keep no data refuses its storage. The images can be seen all the same.
+function orElse(otherwise, read) {
+  try {
+    return read();
+  } catch {
+    return otherwise;
+  }
+}
+
 const localEntries = () =>
-  Object.entries(localStorage).filter(([key]) => key.startsWith(PREFIX)).map(([key, text]) => [key.slice(PREFIX.length), text]);
+  orElse([], () => Object.entries(localStorage))
+    .filter(([key]) => key.startsWith(PREFIX))
+    .map(([key, text]) => [key.slice(PREFIX.length), text]);
 
 // Write all the texts or none. Null removes a key. Returns the browser's reason if it fails.
 function writeLocal(texts) {
@@ -148,7 +159,7 @@ class Editor {
   // `onChange` is called when the page must be drawn again.
   constructor(store, name, onChange) {
     Object.assign(this, { store, onChange, name: `${PREFIX}steps/${name}` });
-    this.steps = new Steps(JSON.parse(sessionStorage.getItem(this.name)) ?? undefined);
+    this.steps = new Steps(orElse(null, () => JSON.parse(sessionStorage.getItem(this.name))) ?? undefined);
   }
 
   change(texts) {

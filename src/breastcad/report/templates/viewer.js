@@ -3,7 +3,7 @@ const PLAIN_GREY = { level: 0.5, width: 1 };
 
 class Viewer {
   panes = [];
-  drawings = []; // The outlines, each as { case, contours, classes, tag, lesion, below }.
+  drawings = []; // The outlines, each as { case, contours, slice, classes, tag, lesion, below }.
   cameras = new Map();
   calipers = [];
   grey = PLAIN_GREY;
@@ -13,7 +13,7 @@ class Viewer {
   beside = false; // Whether each prior stands beside its recent image.
   alone = false; // Whether only the active case is hung.
 
-  // `reader` has `say(text)`, `pick(id)`, `sketch(pane, start, end)` and `add(view)`.
+  // `reader` has `say(text)`, `pick(id, show)`, `sketch(pane, start, end)` and `add(view)`.
   constructor(cases, hangings, reader) {
     Object.assign(this, { cases, hangings: new Map(Object.entries(hangings)), reader, active: 0 });
     cases.forEach((exam, index) => {
@@ -123,13 +123,13 @@ class Viewer {
   }
 
   click(pane, point, picked) {
-    if (picked && !this.tool) this.reader.pick(picked);
+    if (picked && !this.tool) this.reader.pick(picked, this.closeUp || pane.role === "projection");
     if (pane.role !== "projection") return;
     const [stack, slice] = [this.stack(pane.exam.index), pane.sliceAt(point)];
-    const crosses = ({ lesion, contours }) => lesion === picked && contours.some(({ first, last }) => first <= slice && slice <= last);
+    const crosses = ({ lesion, contours }) => lesion === picked && contours.some(({ first, last }) => slice !== null && first <= slice && slice <= last);
     // A click in an outline stays on that lesion, though something brighter may lie behind it.
-    if (slice === null || (picked && !this.tool && !this.drawings.some(crosses))) return;
-    stack.slice = slice;
+    const outline = !this.tool && !this.drawings.some(crosses) && this.drawings.find(({ lesion }) => picked && lesion === picked);
+    stack.slice = outline ? outline.slice : (slice ?? stack.slice);
     if (stack.camera) stack.camera = { ...stack.camera, centre: point };
   }
 
