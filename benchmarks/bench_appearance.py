@@ -1,32 +1,41 @@
-"""Whether the check of polarity and plausibility lets every real mammogram through."""
+"""Whether the checks of an image let every real mammogram through, and stop MRI slices."""
 
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
-
 from benchmarks.measure import Row
-from breastcad.mammography.prepare.loading.appearance import Appearance
-from tests.support import DATA
+from breastcad.errors import UnusableError
+from breastcad.mammography.prepare.loading.checks import examine
+from breastcad.mammography.prepare.loading.orientation import Orientation
+from tests.mammography import sources
+
+IMAGE_MM = 250
+"""The length that every image is given, since most of the sources' pixel sizes are nominal."""
 
 
 def rows(scratch: Path) -> Iterator[Row]:
-    sets = ("cbis", "mias", "temporal", "cdd", "mcbd")
-    paths = [path for name in sets for path in (DATA / name / "images").iterdir()]
-    altered, negatives, highest, seconds = 0, 0, 0.0, 0.0
-    for path in paths:
-        pixels, started = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), time.process_time()
-        assert pixels is not None, path
-        appearance = Appearance.of(pixels)
-        altered += appearance.is_negative or appearance.other_subject is not None
-        seconds += time.process_time() - started
-        negatives += appearance.inverted.is_negative
-        highest = max(highest, *appearance.signs.values())
+    strengths: dict[str, list[float]] = {name: [] for name in sources.SOURCES}
+    altered, warned, seconds = 0, 0, 0.0
+    for name, values in strengths.items():
+        for path, pixels in sources.mammograms(name):
+            values.append(sources.strength(pixels))
+            started = time.process_time()
+            try:
+                verdict = examine(pixels, IMAGE_MM / max(pixels.shape), Orientation(), path.name)
+            except UnusableError:
+                altered += 1
+            else:
+                altered += verdict.pixels is not pixels or verdict.orientation != Orientation()
+                warned += bool(verdict.warnings)
+            seconds += time.process_time() - started
+    count = sum(map(len, strengths.values()))
+    others = [sources.strength(pixels) for pixels in sources.mri_slices()]
+    left_out = sum(sources.refused_when_left_out(strengths, others).values())
     yield Row(
-        f"Of {len(paths):,} mammograms, those excluded or inverted",
+        f"Of {count:,} mammograms, those excluded, inverted or turned",
         "real",
-        f"{altered}, in {1000 * seconds / len(paths):.1f} ms each",
-        f"The strongest sign of another subject is {highest:.2f} of its limit. "
-        f"Their negatives recognised: {negatives:,}",
+        f"{altered}, in {1000 * seconds / count:.1f} ms each",
+        f"{warned} get a warning. With the limit set without each source in turn, {left_out} are "
+        f"excluded. So are {sum(each > 1 for each in others)} of {len(others)} MRI slices",
     )

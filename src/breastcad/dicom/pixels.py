@@ -1,5 +1,7 @@
 """Decoding pixels, within limits that are checked before anything is allocated."""
 
+import io
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 MAX_PIXELS_A_SIDE = 10_000
 MAX_FRAMES = 10_000
 MAX_PIXELS_A_FILE = 500_000_000
+UNDEFINED_LENGTH = 0xFFFF_FFFF
+DEFLATED = "1.2.840.10008.1.2.1.99"
 
 
 def refuse_oversize(path: str | Path, rows: int, columns: int, frames: int = 1) -> None:
@@ -50,13 +54,39 @@ def fail_if_unreachable(path: str | Path) -> Iterator[None]:
 def read_pixels(path: str | Path, frame: int | None = None) -> "tuple[Dataset, NDArray[Any]]":
     """A file's header and its stored values, in any transfer syntax: all, or one frame's."""
     # Uncompressed MR is read without pydicom, and need not wait for it to load.
-    from pydicom import dcmread, pixel_array
+    from pydicom import pixel_array
 
     with reading(path):
-        header = dcmread(path, defer_size="64 KB")
+        header = read_header(path)
         frames = int(header.get("NumberOfFrames") or 1)
         refuse_oversize(path, header.Rows, header.Columns, frames)
         return header, pixel_array(header, index=frame)
+
+
+class _BoundedFile(io.BufferedReader):
+    """A file that never allocates more for a read than it holds, whatever a header claims."""
+
+    def __init__(self, path: str | Path) -> None:
+        super().__init__(io.FileIO(os.fspath(path)))
+        self.size = os.fstat(self.fileno()).st_size
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(size and min(size, self.size))
+
+
+def read_header(path: str | Path) -> "Dataset":
+    """Read a DICOM file's attributes. Large ones, such as its pixels, are read when first used."""
+    from pydicom import dcmread
+
+    with _BoundedFile(path) as file:
+        header = dcmread(file, defer_size="64 KB")
+    # A deflated file is read from memory, and may hold more than its size.
+    is_deflated = header.file_meta.get("TransferSyntaxUID") == DEFLATED
+    for tag in [] if is_deflated else list(header.keys()):
+        length = getattr(header.get_item(tag, keep_deferred=True), "length", 0)
+        if file.size < length != UNDEFINED_LENGTH:
+            raise EOFError(f"{tag} claims {length:,} bytes")
+    return header
 
 
 @contextmanager

@@ -242,3 +242,21 @@ def test_kinetics_of_a_fast_protocol_start_from_its_early_peak(tmp_path, study):
     usual = kinetics(prepare(tmp_path / "usual", phantom()))
     assert (uptake, washout) == pytest.approx(usual, abs=12)
     assert Kinetics.of([100, 150, 250, 240, 200], initial=3) == (150, 20)
+
+
+def test_a_run_in_two_parts_is_never_searched_as_if_one_were_the_whole(tmp_path):
+    study = phantom(shape=(24, 64, 64))
+    for number, name in enumerate(DYNAMIC, start=20):
+        lower = study.series[f"series-{number}"] = add_series(study, name, number)[12:]
+        del study.series[name][12:]
+        for instance, image in enumerate(lower, start=1):
+            image.InstanceNumber = instance
+    assert "the run is in 2 parts" in prepare(tmp_path, study, boxes=None).reason
+    (roles := tmp_path / "roles.csv").write_text("patient,series_number,role\nP,20,pre\nP,21,post1")
+    chosen = prepare(tmp_path, boxes=None, roles=roles)
+    assert "Part of the exam was not searched: series 4, 5, 8" in said(chosen)
+    assert [chosen.roles[number] for number in (4, 5, 8, 20, 21)] == [
+        *["other"] * 3,
+        "pre",
+        "post1",
+    ]

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 from breastcad.errors import UnusableError
+from breastcad.geometry.grids import Box, Grid, point
 from breastcad.mri.index.manifest import PRE, PhaseRole, Stack
 from breastcad.mri.index.selection import (
     UNLIKE,
@@ -60,7 +61,39 @@ def assign_roles(
     roles = {stack: taken if role.phase in given else role for stack, role in roles.items()}
     roles |= overruled
     problem = _lacking(roles.values()) if given or not problem else problem
+    if len(parts := _parts_of_body(dynamic_run(stacks, need_fat_suppression)[0])) > 1:
+        roles, problem = _one_part(parts, roles, problem, is_chosen=bool(given))
     return {stack: roles[stack] for stack in stacks}, problem
+
+
+def _parts_of_body(stacks: Sequence[Stack]) -> list[list[Stack]]:
+    """The runs whose fields lie apart, as when each breast is scanned by itself."""
+    parts: dict[Grid, list[Stack]] = {}
+    for stack in stacks:
+        if grid := stack.grid:
+            centre_mm = grid.to_mm(point(length / 2 for length in grid.shape))
+            holding = (g for g in parts if Box((0, 0, 0), g.shape).contains(g.from_mm(centre_mm)))
+            parts.setdefault(next(holding, grid), []).append(stack)
+    return [part for part in parts.values() if len(part) > 1]
+
+
+def _one_part(
+    parts: Sequence[Sequence[Stack]], roles: dict[Stack, PhaseRole], problem: str, is_chosen: bool
+) -> tuple[dict[Stack, PhaseRole], str]:
+    """Only the user may choose a part to search, and the results then say that it is a part."""
+    if not is_chosen:
+        listed = " and ".join(map(_listed, parts))
+        return roles, (
+            f"the run is in {len(parts)} parts that cover different tissue: {listed}. One part is "
+            "not the whole exam. Give each its own study, or give one's roles in mri.roles."
+        )
+    for part in parts:
+        if not any(roles[stack].phase == PRE for stack in part):
+            numbers = ", ".join(dict.fromkeys(str(stack.header.number) for stack in part))
+            warning = f"Part of the exam was not searched: series {numbers} cover other tissue."
+            roles = roles | dict.fromkeys(part, other := PhaseRole(None, "covers other tissue"))
+            roles[part[0]] = other._replace(warning=warning)
+    return roles, problem or _lacking(roles.values())
 
 
 def _inferred(

@@ -15,7 +15,9 @@ from breastcad.mammography.index.manifest import CircleMark, Pair, ViewKey
 from breastcad.mammography.prepare.cohort import write_cohort
 from breastcad.mammography.prepare.job import subtract_pair
 from breastcad.mammography.prepare.loading.appearance import Appearance
+from breastcad.mammography.prepare.loading.checks import examine
 from breastcad.mammography.prepare.loading.images import read_mammogram, read_pair
+from breastcad.mammography.prepare.loading.orientation import Orientation
 from breastcad.mammography.report.dicom_results import write_dicom_results
 from breastcad.mammography.study.dataset import RegionDataset
 from breastcad.mammography.study.findings import PairEvaluation
@@ -23,6 +25,7 @@ from breastcad.mammography.study.held_out import PooledScores
 from breastcad.phantoms.mammography_breast import PhantomBreast, PhantomLesion, draw_visits
 from breastcad.phantoms.mammography_files import VENDORS, mammogram, save
 from breastcad.settings.subtraction import Subtraction
+from tests.mammography import sources
 from tests.mammography.archives import PRIOR, RECENT, Archive, altered, rows, source, synthetic
 
 MM = 0.8
@@ -145,19 +148,19 @@ def test_another_kind_of_image_is_unusable(tmp_path, image):
         read_pair(pair)
 
 
-def test_real_mammograms_pass_and_their_negatives_are_known(data):
-    paths = [
-        *sorted((data / "temporal/images").iterdir()),
-        *sorted((data / "overlays").iterdir()),
-        *sorted((data / "mias/images").iterdir())[::4],
-        *sorted((data / "cbis/images").iterdir())[::12],
-        *sorted((data / "cdd/images").iterdir()),
-        *sorted((data / "mcbd/images").iterdir()),
-    ]
-    for path in paths:
-        appearance = Appearance.of(cv2.imread(path, cv2.IMREAD_GRAYSCALE))
-        assert (appearance.other_subject, appearance.is_negative) == (None, False), path
-        assert appearance.inverted.is_negative, path
+def test_no_real_mammogram_is_refused_or_inverted_and_every_mri_slice_is_refused(data):
+    strengths = {name: [] for name in sources.SOURCES}
+    for name, values in strengths.items():
+        for path, pixels in sources.mammograms(name):
+            assert (
+                examine(pixels, 250 / max(pixels.shape), Orientation(), path.name).pixels is pixels
+            )
+            assert Appearance.of(~pixels).is_negative, path
+            values.append(sources.strength(pixels))
+    others = [sources.strength(pixels) for pixels in sources.mri_slices()]
+    assert len(others) > 30
+    assert min(others) > 1
+    assert sources.refused_when_left_out(strengths, others) == dict.fromkeys(strengths, 0)
 
 
 def told(folder, image, pixel_mm):

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset, dcmread
+from pydicom import Dataset
 
-from breastcad.dicom.pixels import read_pixels, reading, refuse_oversize
+from breastcad.dicom.pixels import read_header, read_pixels, reading, refuse_oversize
 from breastcad.errors import UnusableError
 from breastcad.mammography.index.headers import hoist_functional_groups, laterality, pixel_size
 from breastcad.mammography.index.manifest import ImageSource
@@ -50,7 +50,7 @@ def read_displayed(source: ImageSource) -> Displayed:
 def read_geometry(source: ImageSource) -> tuple[tuple[int, int], float | None]:
     """The rows and columns, and the pixel size if the header has one."""
     with reading(source.path):
-        header = dcmread(source.path, defer_size="64 KB", stop_before_pixels=True)
+        header = read_header(source.path)
         hoist_functional_groups(header)
         shape = int(header.Rows), int(header.Columns)
         refuse_oversize(source.name, *shape)

@@ -36,7 +36,7 @@ class NiftiFile:
     def __init__(self, file: BinaryIO) -> None:
         is_compressed = file.read(2) == GZIP_MAGIC
         file.seek(0)
-        self._stream = cast(BinaryIO, igzip.open(file)) if is_compressed else file
+        self._stream: BinaryIO = cast(Any, igzip).open(file) if is_compressed else file
         self._stored = stored = _parsed(self._stream.read(Nifti2Header.sizeof_hdr))
         count, *sizes = stored["dim"].tolist()
         self._type = stored.get_data_dtype()

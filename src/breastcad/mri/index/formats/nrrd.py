@@ -77,7 +77,7 @@ class NrrdFile:
         voxels = cast(NDArray[Any], nrrd.read_data(self._stored, self._file, index_order="C"))
         if self._volume_axis is None:
             return voxels
-        return voxels.take(volume, axis=-1 - self._volume_axis)
+        return np.asarray(voxels.take(volume, axis=-1 - self._volume_axis))
 
 
 def _lines(file: BinaryIO) -> Iterator[str]:
