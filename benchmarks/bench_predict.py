@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.inputs import WHOLE_STUDIES, duke_copies, plain_five_phases, real_pairs
 from benchmarks.measure import Cost, Row, measure
-from breastcad.mammography.study.network.images import is_held_out
+from breastcad.mammography.study.network.samples import is_held_out
 from tests.support import BIN, RELEASE, configure, phantom_study, released_command, unpack_release
 
 FILMS, SCANS = 60, 6

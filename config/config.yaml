@@ -236,12 +236,13 @@ mammography:
     methods: [subtraction]
     # The size of the pixels that are worked on, which every `_px` setting counts. Null: those of
     # the recent image.
-    pixel_mm: 0.2
-    # A folder from `breastcad train-network`. Null: the network that ships with breastcad.
+    pixel_mm: 0.4
+    # A folder from `breastcad train-network`, or a saved model's. Null: the ready model's.
     network: null
-    # How a region is called new, grown or stable: by `template` matching in the prior, or by its
-    # `contrast` in the registered prior, which gives no diameter and is never `uncertain`.
-    change: template
+    # How a region is called new, grown or stable. `cautious` and `template` match it in the prior
+    # and let a network judge; the first says `uncertain` unless it is sure. `contrast` compares the
+    # registered prior, gives no diameter and is never `uncertain`.
+    change: cautious
 
     # The paper's preprocessing of both images. Off by default: it erases some masses.
     enhancement:
@@ -269,7 +270,7 @@ mammography:
       # `network` takes the mass network's detections, and adds its scores to the features. `blobs`
       # searches the recent image and the subtraction at every size of mass. `network_and_blobs`
       # does both. `otsu` thresholds the subtraction.
-      method: network_and_blobs
+      method: network
       # The rim below the skin line in which nothing is searched for.
       skin_mm: 2.0
       # How many candidates to keep in an image. `otsu` keeps all.
@@ -297,6 +298,48 @@ mammography:
       # Measure those of `mass_*` and `network_*` that compare with the prior.
       temporal: true
 
+  # Training or fine-tuning the mass network in each fold. It is off until `steps` is set.
+  training:
+    # Batches for each detector and classifier: about 6000 from ImageNet's weights, and 600 to fine-
+    # tune. With null, a study trains no network.
+    steps: null
+    # Windows or crops a step, over all GPUs together.
+    batch_size: 16
+    # The peak, from which the rate falls to zero along a cosine. Fine-tuning takes a fifth.
+    learning_rate: 0.002
+    # The share of the steps over which the rate rises to its peak.
+    warmup: 0.03
+    # Start the backbone from ImageNet weights, which are fetched from the Hugging Face hub.
+    pretrained: true
+    # Instead of the hub: a folder with the backbone's `model.safetensors`, as timm publishes.
+    weights_folder: null
+    # The model to fine-tune: an earlier run's `results` or `models` folder, or `ready`.
+    start_from: null
+    # On GPUs that support it (A100 and later), compute in bfloat16, with weights in float32.
+    mixed_precision: true
+    # On GPUs, compile each one's forward and backward pass.
+    xla: true
+    # Stop a job that asked the scheduler for GPUs and finds none. If false, it uses CPUs.
+    require_gpus: true
+    # The time between checkpoints. Changing it re-runs nothing.
+    checkpoint_seconds: 600
+    # Batches for each classifier, if they are to differ from `steps`.
+    classifier_steps: null
+    # How many detectors and classifiers are averaged. Fine-tuning keeps the number it finds.
+    members: 2
+    # Fine-tuned weights are averaged with those that they started from, which count as this many
+    # women. So a few women change the network little.
+    start_weight: 20
+    # The share of a fold's training women whom its network does not see. Its scores of them fit the
+    # rounds and set the threshold.
+    validation: 0.2
+    # Further columns of the table of masses to learn, such as `shape` and `margins`. A cell may
+    # join several values with hyphens.
+    auxiliary: []
+    # For the target `mammography_network` alone: leave out one woman in this many, by the CRC-32 of
+    # her ID.
+    hold_out: null
+
   # From regions to findings, in two rounds.
   classification:
     # Set the threshold to mark the cancer of this share of the patients who have one, in place of
@@ -312,6 +355,10 @@ mammography:
     # `knn`, `svm`, `naive_bayes`, `random_forest`, `adaboost`, `bagging`, `gradient_boosting`,
     # `voting` or `network`. Choose it before you see the results, or its score is optimistic.
     classifier: logistic
+    # Start `logistic` from the rounds of the model whose network is used, and change them only if
+    # the study's women show that to be better. If false, or with a selection or SMOTE, it is fitted
+    # from scratch.
+    adapt: true
     # Further classifiers to score on the same folds.
     rivals: []
     # `standard` gives each feature mean 0 and SD 1 over the training regions. `unit_rows` gives
@@ -339,13 +386,14 @@ mammography:
     # The rule for the threshold, which is set on training patients alone. `auto`: the lowest
     # thresholds of `mass_score` and `suspicion` that leave 70 % of the women without a lesion with
     # no finding. A number: so many false findings an image, by `mass_score`. Null: a score of 0.5.
-    false_per_image: 1.0
+    false_per_image: auto
 
     # Normal tissue or mass.
     round_1:
-      # The columns of features.csv that this round may use, and `views_mass` and `views_suspicious`
-      # from the other view. `*` stands for any text. Without the network, its features are skipped.
-      features: [mass_*, network_*, views_mass]
+      # The columns of features.csv that this round may use, with `views_*` from the other view and
+      # `gain_*` from the prior. `*` stands for any text. Without the network, its features are
+      # skipped.
+      features: [network_mass, network_suspicious, network_cancer*, views_*, gain_*, mass_convergence, mass_convergence_fine, mass_convergence_weakest, mass_contrast, mass_contrast_to_noise, mass_isolation, mass_margin, mass_spiculation, mass_star, mass_size, mass_roundness, mass_depth, mass_clear, mass_forward, mass_enclosed]
       # How many features a selection keeps.
       selected: 14
       # Balance the training regions with SMOTE.
@@ -381,9 +429,10 @@ mammography:
 
     # Benign or suspicious.
     round_2:
-      # The columns of features.csv that this round may use, and `views_mass` and `views_suspicious`
-      # from the other view. `*` stands for any text. Without the network, its features are skipped.
-      features: [network_suspicious, views_suspicious, mass_spiculation, mass_contrast_change]
+      # The columns of features.csv that this round may use, with `views_*` from the other view and
+      # `gain_*` from the prior. `*` stands for any text. Without the network, its features are
+      # skipped.
+      features: [network_mass, network_suspicious, network_cancer*, views_*, gain_*, mass_spiculation, mass_size]
       # How many features a selection keeps.
       selected: 13
       # Balance the training regions with SMOTE.
@@ -454,3 +503,21 @@ ready_models:
     crops: null
     # Batches to train on.
     steps: 12000
+
+  # The ready mammography model. It is built when `sources` is set.
+  mammography:
+    # The collections to learn from, by name. Each has `pairs`, `masses`, `hold_out` and optionally
+    # `auxiliary`, as in `mammography`. The rounds are fitted on the women held out.
+    sources: {}
+    # Collections like those, whose women held out set the thresholds and the percentiles.
+    reference: {}
+    # Batches on the first source alone, from ImageNet's weights.
+    first_steps: 6000
+    # Instead of those: a network that has been trained on the first source's training women.
+    start_from: null
+    # Batches that then fine-tune each detector on all the sources.
+    steps: 12000
+    # The same for each classifier.
+    classifier_steps: 2500
+    # The simulated pairs of visits on which the change network is trained.
+    change_examples: 50000

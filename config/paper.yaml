@@ -115,6 +115,7 @@ mammography:
   jobs: 64
   classification:
     classifier: network
+    adapt: false
     rivals: [lda, knn, svm, naive_bayes, random_forest, adaboost, bagging, gradient_boosting, voting]
     scaling: unit_rows
     selection: t_test_and_importance

@@ -1,4 +1,5 @@
-# On top of the defaults: fine-tune the ready MRI detector. It brings its own `detector` settings.
+# On top of the defaults: fine-tune the ready model of each branch that has input, on CPUs or GPUs.
+# The MRI model brings its own `detector` settings.
 
 mri:
   training:
@@ -8,4 +9,10 @@ mri:
     crop: 0.4
     learning_rate: 0.0005
     pretrained: false
+    require_gpus: false
+
+mammography:
+  training:
+    start_from: ready
+    steps: 600
     require_gpus: false

@@ -44,11 +44,32 @@ rule cluster_check_gpu:
         "../workflow/scripts/cluster_check/gpu.py"
 
 
-# It asks for what a fold does. SLURM only tests a fold's time limit, so that it starts sooner.
-for name, resource in rules.mri_train.rule.resources.items():
-    if resource.raw is not None:
-        name = "rehearsed_runtime" if name == "runtime" else name
-        rules.cluster_check_gpu.rule.resources[name] = resource.with_name(name)
+rule cluster_check_mammography:
+    """Train the mass network on all of a fold's GPUs, then resume, export and detect."""
+    input:
+        MASS_IMAGENET,
+    output:
+        CLUSTER_CHECK / "mammography-gpu.txt",
+    log:
+        "logs/cluster_check/mammography-gpu.log",
+    conda:
+        GPU_ENVIRONMENT
+    threads: lambda wildcards: 16 if gpus_of(rules.mammography_train) else 1
+    resources:
+        runtime=30,
+    script:
+        "../workflow/scripts/cluster_check/mammography.py"
+
+
+# Each asks for what a fold does. SLURM only tests a fold's time limit, so that it starts sooner.
+for fold, rehearsal in (
+    (rules.mri_train, rules.cluster_check_gpu),
+    (rules.mammography_train, rules.cluster_check_mammography),
+):
+    for name, resource in fold.rule.resources.items():
+        if resource.raw is not None:
+            name = "rehearsed_runtime" if name == "runtime" else name
+            rehearsal.rule.resources[name] = resource.with_name(name)
 
 
 @cache
@@ -60,6 +81,7 @@ def fresh_checks():
     return [
         *rules.cluster_check_cpu.output,
         *expand(rules.cluster_check_gpu.output, experiment=rehearsed),
+        *(rules.cluster_check_mammography.output if MASS_TRAINING.steps else []),
     ]
 
 

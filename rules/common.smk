@@ -47,6 +47,11 @@ def contents(*paths):
     return content_digest(*filter(None, paths)) if workflow.is_main_process else None
 
 
+def gpus_of(training_rule):
+    """How many GPUs the profile gives a rule."""
+    return gpus_asked({"gres": training_rule.rule.resources.get("gres").raw})
+
+
 def tables_of(section, input_settings):
     """The files, not folders, that a branch's input settings name."""
     named = (getattr(section, name) for name in input_settings.model_fields)
@@ -99,7 +104,8 @@ REPORT = ReportPaths(Path() if settings.predict_with else RESULTS)
 
 ENVIRONMENT = ROOT + "/envs/breastcad.yaml"
 # The same with CUDA's wheels, which are several GB.
-NEEDS_CUDA = settings.mri.training.require_gpus and sys.platform == "linux"
+MASS_GPUS = settings.mammography.training.steps and settings.mammography.training.require_gpus
+NEEDS_CUDA = (settings.mri.training.require_gpus or MASS_GPUS) and sys.platform == "linux"
 GPU_ENVIRONMENT = ROOT + "/envs/gpu.yaml" if NEEDS_CUDA else ENVIRONMENT
 # envs/breastcad.post-deploy.sh links this package into the environment.
 os.environ["BREASTCAD_PACKAGE"] = breastcad.__path__[0]

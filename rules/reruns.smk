@@ -24,9 +24,16 @@ if workflow.is_main_process and any(REPORTED.get(branch) for branch in BRANCHES)
         long_rules={
             "mri_train": lambda job: Kept(fold_of(job).kept_model),
             "mri_detect": lambda job: Kept(fold_of(job).kept_detections),
+            "mammography_train": lambda job: Kept(MAMMOGRAPHY.network(job.network).kept_network),
             "mammography_classify": lambda job: Kept(MAMMOGRAPHY.kept_scores(job.job, job.jobs)),
         },
         forecasts={"mri_train": announce_training},
         folder_rules=["mri_prepare_patient", "mammography_subtract_pair"],
-        trusted_rules=["mri_weights", "mri_fold_model", "mammography_pair_file"],
+        trusted_rules=[
+            "mri_weights",
+            "mri_fold_model",
+            "mammography_weights",
+            "mammography_fold_network",
+            "mammography_pair_file",
+        ],
     ).install(workflow)

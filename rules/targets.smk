@@ -18,15 +18,27 @@ def everything(wildcards):
 
 
 if settings.mri.has_images and not settings.predict_with:
-    gpus = gpus_asked({"gres": rules.mri_train.rule.resources.get("gres").raw})
+    gpus = gpus_of(rules.mri_train)
     with refusing():
         for name in settings.mri.experiment_names:
             refuse_unshareable("mri", settings.mri.experiment(name).training.batch_size, gpus)
 
 
+if MASS_TRAINING.steps and not settings.predict_with:
+    gpus = gpus_of(rules.mammography_train)
+    with refusing():
+        refuse_unshareable("mammography", MASS_TRAINING.batch_size, gpus)
+        if MASS_TRAINING.require_gpus and gpus_of(rules.mri_train) and not gpus:
+            raise InputError(
+                "The profile gives mammography_train no GPUs. Copy profiles/slurm/config.yaml from "
+                "a new `breastcad init`, or set mammography.training.require_gpus to false."
+            )
+
+
 rule weights:
     input:
         weights_needed,
+        MASS_IMAGENET if MASS_TRAINING.steps else [],
 
 
 rule mri_check:
@@ -59,6 +71,11 @@ rule mammography_check:
 rule mammography_subtract:
     input:
         MAMMOGRAPHY.cohort,
+
+
+rule mammography_network:
+    input:
+        MAMMOGRAPHY.network(MAMMOGRAPHY.EVERYONE).network,
 
 
 rule mammography:

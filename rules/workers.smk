@@ -8,9 +8,14 @@ ON_THEIR_OWN = {
     "mri_detect",
     "mri_ready_model",
     "mri_predict_detect",
+    "mammography_weights",
+    "mammography_train",
+    "mammography_ready_network",
+    "mammography_ready_change",
     "mammography_classify",
     "mammography_model",
     "cluster_check_gpu",
+    "cluster_check_mammography",
 }
 
 share_interpreters(

@@ -30,7 +30,7 @@ slurm-logdir: logs/slurm
 # A job that fails is tried twice. One that is interrupted, and a fold that has saved a checkpoint
 # by its time limit, is resubmitted up to training_restarts times.
 retries: 1
-preemptible-rules: [mri_train]
+preemptible-rules: [mri_train, mammography_train]
 preemptible-retries: ?training_restarts
 
 default-resources:
@@ -42,14 +42,14 @@ default-resources:
   constraint: ?repr(str(cpu_constraint or ""))
 
 set-resources:
-  ?for rule in ["mri_train", "mri_detect", "mri_predict_detect"]:
+  ?for rule in ["mri_train", "mri_detect", "mri_predict_detect", "mammography_train"]:
     ?rule:
-      gres: ?":".join(map(str, filter(None, ["gpu", gpu_model, training_gpus if rule == "mri_train" else 1])))
+      gres: ?":".join(map(str, filter(None, ["gpu", gpu_model, training_gpus if rule.endswith("_train") else 1])))
       nodes: 1
       slurm_partition: ?repr(str(gpu_partition or ""))
       qos: ?repr(str(gpu_qos or ""))
       constraint: ?repr(str(gpu_constraint or ""))
-      ?if rule == "mri_train":
+      ?if rule.endswith("_train"):
         runtime: ?training_minutes
   mri_prepare_patient: {turn: 1}
   mri_predict_scan: {turn: 1}

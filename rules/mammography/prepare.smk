@@ -1,15 +1,30 @@
 # From each pair's two images to its regions and their features, and the cohort.
 
-from breastcad.mammography.prepare.network.card import network_folder, read_network_card
+from breastcad.mammography.prepare.network.card import (
+    change_network,
+    network_folder,
+    read_network_card,
+)
+from breastcad.mammography.study.folds.sources import starting_model, with_networks
+
+with refusing():
+    MAMMOGRAPHY_SETTINGS = with_networks(
+        settings.mammography, MAMMOGRAPHY, settings.defaults == "latest"
+    )
+
+
+def network_digest(folder):
+    with refusing():
+        return folder and read_network_card(folder).weights_sha256
 
 
 def subtraction_settings():
-    """With the digest of the network's weights in place of its path: other weights re-run a pair."""
-    subtraction = settings.mammography.subtraction
+    """With checksums in place of the networks' path, so that other weights re-run a pair."""
+    subtraction = MAMMOGRAPHY_SETTINGS.subtraction
     with refusing():
-        folder = network_folder(subtraction)
-        digest = folder and read_network_card(folder).weights_sha256
-    return subtraction.plain() | {"network": digest}
+        change = subtraction.change != "contrast" and change_network(subtraction).sha256
+    networks = network_folder(subtraction), starting_model(MAMMOGRAPHY_SETTINGS)
+    return subtraction.plain() | {"network": [*map(network_digest, networks), change]}
 
 
 def mammography_outcomes(wildcards):
@@ -33,8 +48,7 @@ rule mammography_subtract_pair:
         mem_mb=1000 if settings.mammography.subtraction.pixel_mm else 3000,
         runtime=1 if settings.mammography.subtraction.pixel_mm else 5,
     params:
-        subtraction=settings.mammography.subtraction.plain(),
-        network=subtraction_settings()["network"],
+        subtraction=subtraction_settings(),
     script:
         "../../workflow/scripts/mammography/subtract_pair.py"
 

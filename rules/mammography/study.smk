@@ -1,16 +1,7 @@
 # From the pairs' features to held-out scores, the study's tables and the final model.
 
-from breastcad.mammography.study.refusals import refuse_untrainable
-
 MAMMOGRAPHY_STUDY = settings.mammography.plain("folds", "split", "subtraction", "classification")
 SCORES = MAMMOGRAPHY.kept_scores("{job}", "{jobs}")
-
-
-def mammography_trainable(wildcards):
-    """The cohort, unless the index shows that preparing it would be in vain."""
-    with refusing():
-        refuse_untrainable(mammography_indexed(), settings.mammography)
-    return MAMMOGRAPHY.cohort
 
 
 def of_each_job(pattern):
@@ -23,6 +14,7 @@ checkpoint mammography_plan_classification:
     input:
         cohort=mammography_trainable,
         table=settings.mammography.split.table or [],
+        searched=searched_by_folds,
     output:
         SCORES.plan,
     log:
@@ -35,6 +27,7 @@ checkpoint mammography_plan_classification:
         runtime=10,
     params:
         settings=MAMMOGRAPHY_STUDY,
+        start=network_digest(starting_model(MAMMOGRAPHY_SETTINGS)),
         table=contents(settings.mammography.split.table),
         seed=settings.seed,
     script:
@@ -66,6 +59,7 @@ rule mammography_score:
         cohort=mammography_trainable,
         table=settings.mammography.split.table or [],
         plans=of_each_job(SCORES.plan),
+        searched=searched_by_folds,
         receipts=of_each_job(SCORES.receipt),
         patients=settings.mammography.patients or [],
     output:
@@ -96,6 +90,8 @@ rule mammography_model:
         cohort=mammography_trainable,
         table=settings.mammography.split.table or [],
         findings=rules.mammography_score.output.findings,
+        receipts=of_each_job(SCORES.receipt),
+        searched=MAMMOGRAPHY.network(MAMMOGRAPHY.FINAL).pairs if MASS_TRAINING.steps else [],
     output:
         update(directory(MAMMOGRAPHY.model)),
     log:

@@ -56,7 +56,7 @@ rule mri_weights:
         folder=lambda wildcards: experiment_of(wildcards).training.plain()["weights_folder"],
         content=lambda wildcards: contents(*own_weights(wildcards)),
     script:
-        "../../workflow/scripts/mri/weights.py"
+        "../../workflow/scripts/weights.py"
 
 
 checkpoint mri_plan_training:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from breastcad.mammography.study.network.images import is_held_out
+from breastcad.mammography.study.network.samples import is_held_out
 from tests.mammography.real_pairs import read_grey, read_rows
 from tests.support import DATA
 

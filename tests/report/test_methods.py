@@ -27,6 +27,10 @@ NO_METHOD = {
     # They say where and how a job runs.
     *"mammography.jobs mri.training.checkpoint_seconds mri.training.require_gpus".split(),
     *"mri.training.weights_folder accept_departures".split(),
+    *"mammography.training.checkpoint_seconds mammography.training.require_gpus".split(),
+    "mammography.training.weights_folder",
+    # A study does not read it.
+    "mammography.training.hold_out",
     # It is no part of a study.
     "ready_models",
     # It chooses other settings' values, and the text gives those.
@@ -37,6 +41,8 @@ PAPER = yaml.safe_load((ROOT / "config/paper.yaml").read_text())
 VALUES = {
     "mri.experiments": [{"a": {}, "b": {"folds": 3}}],
     "mri.training.start_from": [ROOT],
+    "mammography.training.start_from": [ROOT],
+    "mammography.training.auxiliary": [["shape"]],
     "mammography.folds": [3],
     "mammography.subtraction.methods": [["subtraction", "recent_only"]],
     **{f"{branch}.split.table": [ROOT / "README.md"] for branch in ("mri", "mammography")},
@@ -59,9 +65,10 @@ def contexts():
     every_classifier = {"mammography": {"classification": {"rivals": rivals}}}
     adapting = {
         "mri": {"training": {"start_from": ROOT}},
-        "mammography": {"classification": {"false_per_image": "auto"}},
+        "mammography": {"training": {"start_from": ROOT, "steps": 10}},
     }
-    configs = {}, merged(paper, every_classifier), adapting
+    training = {"mammography": {"training": {"steps": 10}}}
+    configs = {}, merged(paper, every_classifier), adapting, training
     return [check(config).model_dump(mode="json") for config in configs]
 
 
@@ -123,4 +130,4 @@ def test_the_papers_methods_are_named_only_where_they_ran():
 
 
 def test_the_features_are_those_that_a_round_used():
-    assert "3 of the 5 features (mass_size, mass_margin, mass_rank)" in text({})
+    assert "2 of the 5 features (mass_size, mass_margin)" in text({})

@@ -60,6 +60,7 @@ def test_the_papers_preset_sets_every_method_key():
         ),
         # What the user supplies:
         "mammography.subtraction.network",
+        "mammography.training",
         *(f"mri.{key}" for key in ("images", "boxes", "roles", "unmarked", "patients")),
         "mri.scans",
         "mri.masks",

@@ -14,7 +14,7 @@ from breastcad.settings.nested import merged
 from tests.support import ROOT, configure, snakemake, snakemake_command
 
 EXPERIMENT = "results/mri/experiments/default"
-LONG_RULES = ("mri_train", "mri_detect", "mammography_classify")
+LONG_RULES = ("mri_train", "mri_detect", "mammography_train", "mammography_classify")
 SMALL = yaml.safe_load((ROOT / "config/small.yaml").read_text())
 
 

@@ -1,4 +1,4 @@
-"""The two jobs of the target `cluster_check`. Each returns its lines of the summary."""
+"""The jobs of the target `cluster_check`. Each returns its lines of the summary."""
 
 import os
 from collections import Counter
@@ -12,9 +12,10 @@ from breastcad.mri.index.user_tables import input_files
 from breastcad.runtime.cluster import confirm_readable
 from breastcad.settings.mri import Mri
 from breastcad.settings.run import Settings, used_settings
+from breastcad.settings.study.mass_training import MassTraining
 
 if TYPE_CHECKING:
-    from breastcad.learning.devices import Gpu
+    from breastcad.learning.devices import Devices, Gpu
 
 
 def check_cpu_node(settings: Settings) -> str:
@@ -46,13 +47,35 @@ def check_gpu_node(
     devices = training_devices(gpus, training, cores)
     with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
         speed = rehearse(experiment.detector, training, weights, devices, Path(folder).absolute())
-    used = [gpu for gpu in gpus if gpu.device in devices.names]
-    models = [f"{count} × {model}" for model, count in Counter(gpu.model for gpu in used).items()]
     lines = [
         f"GPU job: {os.uname().nodename} trained {experiment.detector.backbone}, saved a "
         "checkpoint, resumed, saved the model and detected.",
-        f"GPUs: {', '.join(models) or 'none, and require_gpus is false'}. Trained on {devices}.",
+        _hardware(gpus, devices),
         f"Speed: {speed:.1f} images a second",
-        *describe_cost(settings, patients, speed, len(used)),
+        *describe_cost(settings, patients, speed, sum(gpu.device in devices.names for gpu in gpus)),
     ]
     return "".join(f"{line}\n" for line in lines)
+
+
+def check_mammography_node(
+    settings: MassTraining, gpus: "list[Gpu]", start: Path | None, scratch: Path, cores: int
+) -> str:
+    """Rehearse a fold's mass network, and estimate how long its steps will take."""
+    from breastcad.learning.devices import training_devices
+    from breastcad.mammography.study.network.rehearsal import rehearse
+
+    devices = training_devices(gpus, settings, cores)
+    with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
+        speed = rehearse(settings, start, devices, Path(folder).absolute())
+    minutes = 2 * settings.members * (settings.steps or 0) * settings.batch_size / speed / 60
+    return (
+        f"Mammography GPU job: {os.uname().nodename} trained the mass network, saved a checkpoint, "
+        f"resumed, saved the network and detected.\n{_hardware(gpus, devices)}\n"
+        f"Speed: {speed:.1f} windows a second, so at least {minutes:.0f} minutes a fold\n"
+    )
+
+
+def _hardware(gpus: "list[Gpu]", devices: "Devices") -> str:
+    used = Counter(gpu.model for gpu in gpus if gpu.device in devices.names)
+    models = ", ".join(f"{count} × {model}" for model, count in used.items())
+    return f"GPUs: {models or 'none, and require_gpus is false'}. Trained on {devices}."

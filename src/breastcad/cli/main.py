@@ -37,8 +37,8 @@ def parser() -> argparse.ArgumentParser:
         "run",
         "Run the workflow in the current folder.",
         "Targets: all (the default), mri_check, mri_prepare, mri_plan, mri, mammography_check, "
-        "mammography_subtract, mammography, weights, cluster_check, ready_models, or any "
-        f"result file. {PASSED_ON}",
+        "mammography_subtract, mammography, mammography_network, weights, cluster_check, "
+        f"ready_models, or any result file. {PASSED_ON}",
     )
 
     demo = command("demo", "Train and evaluate both branches on generated patients.", PASSED_ON)
@@ -56,14 +56,16 @@ def parser() -> argparse.ArgumentParser:
     add("--settings", type=Path, metavar="FILE", help="input settings, such as overrides, as YAML")
 
     evaluation.add_arguments(command("evaluate", "Score tables of findings from any tool."))
-    training.add_arguments(command("train-network", "Train the mass network on marked mammograms."))
+    training.add_arguments(
+        command("train-network", "Train or fine-tune the mass network.", PASSED_ON)
+    )
     return top
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     commands = parser()
     given, passed_on = commands.parse_known_args(argv)
-    if given.command in ("init", "evaluate", "train-network") and passed_on:
+    if given.command in ("init", "evaluate") and passed_on:
         commands.error(f"{given.command} does not take {' '.join(passed_on)}")
     try:
         return _carry_out(given, passed_on)
@@ -86,7 +88,7 @@ def _carry_out(given: argparse.Namespace, passed_on: list[str]) -> int:
         case "evaluate":
             return evaluation.run(given)
         case "train-network":
-            return training.train(given)
+            return training.train(given, passed_on)
         case "demo":
             study.start_demo(given.folder)
             return launcher.run(passed_on, given.folder, given.verbose)

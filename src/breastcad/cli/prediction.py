@@ -43,7 +43,7 @@ def set_up(
     checked = check({modality: method})
     if _names_a_file(checked.model_dump()):
         raise InputError(f"{models[modality] / CARD} names a file, which no saved model does.")
-    if modality == "mammography" and checked.mammography.subtraction.segmentation.uses_network:
+    if modality == "mammography":
         method["subtraction"]["network"] = str(models[modality].absolute())
     section = {**_input_section(settings_file, modality, method), **method}
     section |= input_settings(modality, images, marks)

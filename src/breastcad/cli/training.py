@@ -1,7 +1,15 @@
-"""The arguments of `breastcad train-network`."""
+"""`breastcad train-network`, which runs the rule that trains a study's networks, on every woman."""
 
 import argparse
+import shutil
 from pathlib import Path
+from typing import Any
+
+from breastcad.errors import InputError
+
+WORK = "work"
+HEADING = "# Written by `breastcad train-network`.\n"
+CHECKPOINT_SECONDS = 30
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,28 +23,77 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     auxiliary = "further columns of MASSES to learn, such as shape and margins"
     add("--auxiliary", nargs="+", default=[], metavar="COLUMN", help=auxiliary)
     add("--hold-out", type=_positive, metavar="N", help="leave out one woman in N, by her ID")
+    add("--start-from", metavar="MODEL", help="fine-tune `ready`, or the network in this folder")
     add("--imagenet", type=Path, metavar="FILE", help="EfficientNet-B0's weights, for use offline")
 
 
-def train(given: argparse.Namespace) -> int:
-    import logging
-
-    from breastcad.mammography.study.network.command import train_network
-
-    progress = logging.getLogger("breastcad")
-    progress.addHandler(logging.StreamHandler())
-    progress.setLevel(logging.INFO)
-    progress.propagate = False
-    options = {
-        name: getattr(given, name)
-        for name in ("steps", "members", "seed", "auxiliary", "hold_out", "imagenet")
-    }
-    card = train_network(given.pairs, given.masses, given.out, **options)
-    print(
-        f"Trained on {card.masses} masses in {card.images} images of {card.patients} women. "
-        f"To use the network in a study, set mammography.subtraction.network to {given.out}."
+def train(given: argparse.Namespace, passed_on: list[str]) -> int:
+    """Train in `DIR/work`, or go on from its checkpoints, and copy the network to `DIR`."""
+    from breastcad.cli import launcher, study
+    from breastcad.cohort.paths import MAMMOGRAPHY
+    from breastcad.mammography.prepare.network.card import (
+        NETWORK_CARD,
+        NETWORK_WEIGHTS,
+        read_network_card,
     )
+
+    out, work = given.out, given.out / WORK
+    settings = {"seed": given.seed, "mammography": _section(given)}
+    if out.exists() and any(out.iterdir()) and not work.is_dir():
+        raise InputError(f"{out} is not empty. Name a new or empty folder.")
+    try:
+        study.claim(work, HEADING + _starting_weights(given.imagenet), settings)
+    except InputError:
+        raise InputError(
+            f"{out} holds a run with other tables or options. Repeat that run's command to resume "
+            "it, or name a new folder."
+        ) from None
+    if given.imagenet:
+        _link_weights(given.imagenet, work)
+    if status := launcher.run(["mammography_network", *passed_on], work, given.verbose):
+        return status
+    if (network := work / MAMMOGRAPHY.network(MAMMOGRAPHY.EVERYONE).network).exists():
+        for name in NETWORK_WEIGHTS, NETWORK_CARD:
+            shutil.copyfile(network / name, out / name)
+        card = read_network_card(out)
+        print(
+            f"Trained on {card.masses} marked lesions in {card.images} images of {card.patients} "
+            f"women. To use the network in a study, set mammography.subtraction.network to {out}."
+        )
     return 0
+
+
+def _section(given: argparse.Namespace) -> dict[str, Any]:
+    """Return the branch's settings, with paths that hold from any folder."""
+    from breastcad.settings.run import check
+
+    for file in given.pairs, given.masses, given.imagenet:
+        if file and not file.is_file():
+            raise InputError(f"{file} is not there, or is not a file.")
+    training = {
+        name: getattr(given, name) for name in ("steps", "members", "auxiliary", "hold_out")
+    }
+    training |= {"start_from": given.start_from, "checkpoint_seconds": CHECKPOINT_SECONDS}
+    section = {"pairs": given.pairs, "masses": given.masses, "training": training}
+    checked = check({"mammography": section}).mammography
+    weights = {"weights_folder": "." if given.imagenet else None}
+    return checked.plain("pairs", "masses") | {
+        "training": checked.training.plain(*training) | weights
+    }
+
+
+def _starting_weights(imagenet: Path | None) -> str:
+    """Return a comment that differs for other weights, so that their run is not taken for this."""
+    from breastcad.io.files import content_digest
+
+    return f"# Starting weights: {content_digest(imagenet)}\n" if imagenet else ""
+
+
+def _link_weights(imagenet: Path, work: Path) -> None:
+    from breastcad.settings.training import WEIGHTS_FILE
+
+    (work / WEIGHTS_FILE).unlink(missing_ok=True)
+    (work / WEIGHTS_FILE).symlink_to(imagenet.absolute())
 
 
 def _positive(text: str) -> int:

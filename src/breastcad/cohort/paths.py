@@ -193,6 +193,7 @@ class MassNetworkPaths(_Folder):
 
     patients = _Inside("patients.json")
     network = _Inside("network")
+    checkpoints = _Inside("checkpoints")
     pairs = _Inside("pairs")
 
     @property
@@ -205,6 +206,8 @@ class MammographyPaths(BranchPaths):
     prepared = _Inside("pairs")
     record_name = "pair.json"
     format_1_results = ["folds/*-of-*.json"]
+    FINAL, EVERYONE = "final", "all"
+    """The names of the saved model's network, and of one that is trained on every woman."""
 
     pairs = _Inside("pairs.csv")
     marks = _Inside("marks.csv")
@@ -220,7 +223,7 @@ class MammographyPaths(BranchPaths):
     """Where a study trains networks: each pair's outlines from the one that was tested on it."""
 
     def network(self, name: str) -> MassNetworkPaths:
-        """Return the paths of a fold's network, of the saved model's (`final`), or of `all`."""
+        """Return the paths of a fold's network, of the `FINAL` one, or of that of `EVERYONE`."""
         return MassNetworkPaths(self.networks / name)
 
     def kept_scores(self, job: int | str, jobs: int | str) -> KeptPaths:

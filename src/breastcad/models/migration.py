@@ -52,7 +52,26 @@ EARLIER_DEFAULTS: dict[int, dict[Modality, dict[str, Any]]] = {
     },
     2: {
         "mri": {"scoring": {"ready_weight": 0}},
-        "mammography": {"classification": {"false_per_image": 1.0}},
+        "mammography": {
+            "subtraction": {
+                "pixel_mm": 0.2,
+                "segmentation": {"method": "network_and_blobs"},
+                "change": "template",
+            },
+            "classification": {
+                "adapt": False,
+                "false_per_image": 1.0,
+                "round_1": {"features": ["mass_*", "network_*", "views_mass"]},
+                "round_2": {
+                    "features": [
+                        "network_suspicious",
+                        "views_suspicious",
+                        "mass_spiculation",
+                        "mass_contrast_change",
+                    ]
+                },
+            },
+        },
     },
 }
 """For each earlier format, the values that give its method, wherever the next format's defaults

@@ -31,6 +31,15 @@ FALLBACK_RATE = 0.25
 """About the false findings an image at which 70 % of healthy women with two images have none."""
 
 
+NETWORK_SCORES = ("network_mass", "network_suspicious", "network_cancer*")
+SIGNS = tuple(
+    f"mass_{name}"
+    for name in "convergence convergence_fine convergence_weakest contrast contrast_to_noise "
+    "isolation margin spiculation star size roundness depth clear forward enclosed".split()
+)
+"""The measured signs of a mass that do not depend on a prior, or on the image's other regions."""
+
+
 class Hyperparameters(SettingsGroup):
     neighbours: PositiveInt = 1
     """The k of `knn`."""
@@ -43,9 +52,10 @@ class Hyperparameters(SettingsGroup):
 
 
 class Round(SettingsGroup):
-    features: tuple[str, ...] = Field(("mass_*", "network_*", "views_mass"), min_length=1)
-    """The columns of features.csv that this round may use, and `views_mass` and `views_suspicious`
-    from the other view. `*` stands for any text. Without the network, its features are skipped."""
+    features: tuple[str, ...] = Field((*NETWORK_SCORES, "views_*", "gain_*", *SIGNS), min_length=1)
+    """The columns of features.csv that this round may use, with `views_*` from the other view and
+    `gain_*` from the prior. `*` stands for any text. Without the network, its features are
+    skipped."""
     selected: PositiveInt = 14
     """How many features a selection keeps."""
     smote: bool = False
@@ -97,6 +107,10 @@ class Classification(OperatingPoint):
     """The classifier of findings.csv and of the saved model: `logistic`, `extra_trees`, `lda`,
     `knn`, `svm`, `naive_bayes`, `random_forest`, `adaboost`, `bagging`, `gradient_boosting`,
     `voting` or `network`. Choose it before you see the results, or its score is optimistic."""
+    adapt: bool = True
+    """Start `logistic` from the rounds of the model whose network is used, and change them only if
+    the study's women show that to be better. If false, or with a selection or SMOTE, it is fitted
+    from scratch."""
     rivals: tuple[Classifier, ...] = ()
     """Further classifiers to score on the same folds."""
     scaling: Scaling = "standard"
@@ -121,19 +135,14 @@ class Classification(OperatingPoint):
     merge_duplicates: bool = True
     """Drop each region that is nested with a better one, before the FROC and the threshold. If not,
     it stays in findings.csv as a `duplicate`, which the FROC counts."""
-    false_per_image: PositiveFloat | Literal["auto"] | None = 1.0
+    false_per_image: PositiveFloat | Literal["auto"] | None = "auto"
     """The rule for the threshold, which is set on training patients alone. `auto`: the lowest
     thresholds of `mass_score` and `suspicion` that leave 70 % of the women without a lesion with
     no finding. A number: so many false findings an image, by `mass_score`. Null: a score of 0.5."""
     round_1: Round = Round()
     """Normal tissue or mass."""
     round_2: Round = Round(
-        features=(
-            "network_suspicious",
-            "views_suspicious",
-            "mass_spiculation",
-            "mass_contrast_change",
-        ),
+        features=(*NETWORK_SCORES, "views_*", "gain_*", "mass_spiculation", "mass_size"),
         selected=13,
         penalty=10.0,
         learning_rate=0.0001,
@@ -168,6 +177,12 @@ class Classification(OperatingPoint):
     @property
     def is_default(self) -> bool:
         return self.rule == DEFAULT_RULE
+
+    @property
+    def adapts(self) -> bool:
+        """Whether `adapt` applies, for it changes no classifier but a plain logistic regression."""
+        is_plain = self.selection == "none" and self.scaling == "standard"
+        return self.adapt and self.classifier == "logistic" and is_plain
 
     def round(self, number: int) -> Round:
         return self.round_1 if number == 1 else self.round_2

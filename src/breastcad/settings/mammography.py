@@ -7,6 +7,7 @@ from pydantic import Field
 from breastcad.settings.base import InputFile, SettingsGroup
 from breastcad.settings.classification import Classification
 from breastcad.settings.mammography_input import MammographyInput
+from breastcad.settings.study.mass_training import MassTraining
 from breastcad.settings.study.split import Split
 from breastcad.settings.subtraction import Subtraction
 
@@ -38,6 +39,8 @@ class Mammography(MammographyInput):
     """How many jobs share the folds' training. It changes no result."""
     subtraction: Subtraction = Subtraction()
     """From a pair of mammograms to regions with features."""
+    training: MassTraining = MassTraining()
+    """Training or fine-tuning the mass network in each fold. It is off until `steps` is set."""
     classification: Classification = Classification()
     """From regions to findings, in two rounds."""
 

@@ -9,6 +9,7 @@ from breastcad.errors import InputError
 from breastcad.settings.base import InputFile, InputFolder, SettingError, SettingsGroup
 from breastcad.settings.mammography import Mammography
 from breastcad.settings.mri import Mri
+from breastcad.settings.study.ready_models import ReadyMammography
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -28,6 +29,8 @@ class ReadyMri(SettingsGroup):
 class ReadyModels(SettingsGroup):
     mri: ReadyMri = ReadyMri()
     """The ready MRI detector. It is built when `crops` is set."""
+    mammography: ReadyMammography = ReadyMammography()
+    """The ready mammography model. It is built when `sources` is set."""
 
 
 class Settings(SettingsGroup):

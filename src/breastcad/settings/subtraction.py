@@ -31,7 +31,7 @@ class Registration(SettingsGroup):
 
 
 class Segmentation(SettingsGroup):
-    method: Literal["network_and_blobs", "network", "blobs", "otsu"] = "network_and_blobs"
+    method: Literal["network", "network_and_blobs", "blobs", "otsu"] = "network"
     """`network` takes the mass network's detections, and adds its scores to the features. `blobs`
     searches the recent image and the subtraction at every size of mass. `network_and_blobs` does
     both. `otsu` thresholds the subtraction."""
@@ -71,7 +71,7 @@ class Subtraction(SettingsGroup):
     methods: tuple[Method, ...] = ("subtraction",)
     """What to compute and compare: `subtraction`, and optionally `temporal_analysis` (the recent
     image's features minus the prior's) and `recent_only` (no prior at all)."""
-    pixel_mm: Annotated[float, Field(ge=0.04, le=1)] | None = 0.2
+    pixel_mm: Annotated[float, Field(ge=0.04, le=1)] | None = 0.4
     """The size of the pixels that are worked on, which every `_px` setting counts. Null: those of
     the recent image."""
     enhancement: Enhancement = Enhancement()
@@ -81,12 +81,13 @@ class Subtraction(SettingsGroup):
     segmentation: Segmentation = Segmentation()
     """Finding the regions that may be masses."""
     network: InputFolder | None = None
-    """A folder from `breastcad train-network`. Null: the network that ships with breastcad."""
+    """A folder from `breastcad train-network`, or a saved model's. Null: the ready model's."""
     features: Features = Features()
     """Measuring each region."""
-    change: Literal["template", "contrast"] = "template"
-    """How a region is called new, grown or stable: by `template` matching in the prior, or by its
-    `contrast` in the registered prior, which gives no diameter and is never `uncertain`."""
+    change: Literal["cautious", "template", "contrast"] = "cautious"
+    """How a region is called new, grown or stable. `cautious` and `template` match it in the prior
+    and let a network judge; the first says `uncertain` unless it is sure. `contrast` compares the
+    registered prior, gives no diameter and is never `uncertain`."""
 
     @property
     def paper_features(self) -> bool:

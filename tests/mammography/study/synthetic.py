@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from breastcad.mammography.study.cross_validation import cross_validate
 from breastcad.mammography.study.dataset import MARK_COLUMNS, RegionDataset
+from breastcad.mammography.study.rounds.cross_validation import cross_validate
 from breastcad.mammography.study.tables import StudyTables
 from breastcad.settings.mammography import Mammography
 from tests.support import ROOT

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from breastcad.classification import training
 from breastcad.classification.selection import fit_projection
 from breastcad.classification.training import balance
-from breastcad.mammography.study.cross_validation import cross_validate
+from breastcad.mammography.study.rounds.cross_validation import cross_validate
 from breastcad.mammography.study.trials import main_trial
 from breastcad.settings.study.split import Split
 from tests.mammography.study.synthetic import random_study, results_of, study_settings

@@ -11,16 +11,18 @@ from breastcad.cohort.case import Case
 from breastcad.errors import InputError
 from breastcad.io.result_tables import write_rows
 from breastcad.mammography.prepare.outcome import REGION_COLUMNS
-from breastcad.mammography.study.final_model import write_model
 from breastcad.mammography.study.model import ROUNDS_FILE, SavedRounds
 from breastcad.mammography.study.prediction import open_model, predict, validate
+from breastcad.mammography.study.rounds.final_model import write_model
+from breastcad.mammography.study.rounds.fitting import RoundFitter
+from breastcad.models.card import ModelCard
 from tests.mammography.study.synthetic import random_study, results_of, study_settings
 
 
 def trained(folder, study):
-    settings = study_settings(rivals=["knn"])
-    findings = results_of(study, settings).evaluations["subtraction"].findings
-    write_model(folder, study, findings, settings, seed=0)
+    settings = study_settings(rivals=["knn"], false_per_image=1.0)
+    held_out = results_of(study, settings).evaluations["subtraction"]
+    write_model(folder, study, held_out, RoundFitter(study, settings, seed=0))
     return folder
 
 
@@ -38,6 +40,16 @@ def test_new_patients_meet_the_rate_that_the_threshold_was_set_for(model, strang
     metrics = validate(predict(strangers, model), seed=0)["metrics"].set_index("metric")
     assert metrics.loc["false_per_case_at_threshold", "value"] == pytest.approx(1, abs=0.4)
     assert metrics.loc["suspicious_called_suspicious", "value"] > 0.9
+
+
+def test_percentiles_of_new_women_without_cancer_are_about_uniform(model, strangers):
+    reference = ModelCard.read(model).reference_suspicions
+    women = predict(strangers, model).patients(reference).set_index("patient")
+    marks = strangers.marks[strangers.marks["label"] == "suspicious"]
+    ill = women.index.isin(strangers.patients_of(marks))
+    assert len(reference) == (~ill).sum() == 10
+    assert 20 < women["percentile"][~ill].mean() < 80
+    assert (women["percentile"][ill] == 100).all()
 
 
 def test_an_unread_woman_gets_findings_and_is_not_scored(model, strangers):

@@ -1,8 +1,11 @@
+from pathlib import Path
+
 from breastcad.runtime.jobs import running
 
 with running(snakemake):
     from breastcad.cohort.paths import MAMMOGRAPHY
     from breastcad.mammography.index.manifest import PairCohort
+    from breastcad.mammography.study.folds.sources import job_settings, starting_model
     from breastcad.mammography.study.reruns.plans import classification_plan
     from breastcad.models.kept import Kept
     from breastcad.models.study_record import record_study
@@ -12,4 +15,6 @@ with running(snakemake):
     record_study(MAMMOGRAPHY, patients, snakemake.config["defaults"] == "latest")
     settings = Mammography(**snakemake.params.settings)
     kept = Kept(MAMMOGRAPHY.kept_scores(snakemake.wildcards.job, snakemake.wildcards.jobs))
-    kept.settle(classification_plan(MAMMOGRAPHY, settings, snakemake.params.seed))
+    start = starting_model(job_settings(MAMMOGRAPHY, snakemake.config))
+    searched = list(map(Path, snakemake.input.searched))
+    kept.settle(classification_plan(MAMMOGRAPHY, settings, snakemake.params.seed, start, searched))

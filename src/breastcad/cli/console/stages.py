@@ -23,6 +23,10 @@ STAGES = {
     "mammography_index": "Mammography: indexing",
     "mammography_subtract_pair": "Mammography: subtracting pairs",
     "mammography_check_page": "Mammography: writing the check page",
+    "mammography_weights": "Mammography: fetching ImageNet weights",
+    "mammography_samples": "Mammography: reading training images",
+    "mammography_train": "Mammography: training networks",
+    "mammography_search": "Mammography: searching held-out women",
     "mammography_classify": "Mammography: cross-validating",
     "mammography_ready_pair": "Mammography: running the ready model",
     "mammography_model": "Mammography: training the final model",
@@ -31,6 +35,7 @@ STAGES = {
     "report": "Writing the report",
     "cluster_check_cpu": "Checking a CPU node",
     "cluster_check_gpu": "Checking a GPU node",
+    "cluster_check_mammography": "Checking a GPU node for mammography",
 }
 """By rule. The others only gather tables, and are shown only if they fail."""
 

@@ -1,5 +1,6 @@
 """From a compared pair to measured regions, by each of the three methods."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
@@ -24,8 +25,6 @@ from breastcad.settings.subtraction import Method, Subtraction
 
 Measured = list[tuple[Region, dict[str, float]]]
 
-MAX_DETECTIONS = 12
-
 
 @dataclass(frozen=True)
 class Analysis:
@@ -48,7 +47,7 @@ class Analysis:
             for (region, now), then in zip(alone, earlier, strict=True)
         ]
 
-    def contrast_change(self, region: Region) -> IntervalChange:
+    def contrast_change(self, region: Region, _: Mapping[str, float]) -> IntervalChange:
         return IntervalChange(judge_change(region, self._recent, self._temporal[0]), None)
 
     @cached_property
@@ -67,8 +66,7 @@ class Analysis:
             return threshold_regions(self.pair.subtraction, searched, settings)
         found: Candidates = {}
         if self._scored:
-            detections = self._scored.maps.detections(MAX_DETECTIONS)
-            found = network_candidates(detections, self.pair.recent, breast, searched, count)
+            found = network_candidates(self._scored, self.pair.recent, breast, searched, count)
         if settings.method != "network":
             found = with_blobs(found, self._recent, self._temporal[1], searched, count)
         return list(found.values())

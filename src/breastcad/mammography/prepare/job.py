@@ -1,30 +1,32 @@
 """The job of one pair: from its two images to its folder of pictures, regions and features."""
 
+import json
 import logging
 import shutil
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from breastcad.cohort.case import fingerprint
 from breastcad.errors import UnusableError
+from breastcad.io.files import write_if_changed
 from breastcad.io.result_tables import write_rows
 from breastcad.mammography.index.manifest import ImageSource, Pair
 from breastcad.mammography.prepare import outputs as pair_files
-from breastcad.mammography.prepare.analysis import Analysis, Measured
+from breastcad.mammography.prepare.analysis import Analysis
 from breastcad.mammography.prepare.breast import ANATOMY_MM, Breast, find_breast
-from breastcad.mammography.prepare.candidates.change import IntervalChange, VisitComparer
+from breastcad.mammography.prepare.candidates.change import VisitComparer
 from breastcad.mammography.prepare.candidates.regions import Region
+from breastcad.mammography.prepare.features.table import ChangeJudge, write_features
 from breastcad.mammography.prepare.loading.images import (
     Mammogram,
     checked,
     read_mammogram,
     read_pair,
 )
-from breastcad.mammography.prepare.loading.marks import Mark, mark_at, read_marks
+from breastcad.mammography.prepare.loading.marks import Mark, read_marks
 from breastcad.mammography.prepare.network.card import network_folder, read_network_card
 from breastcad.mammography.prepare.network.hashes import any_match, perceptual_hashes
-from breastcad.mammography.prepare.nipple import find_nipple, nipple_distance
 from breastcad.mammography.prepare.outcome import (
     FEATURE_FILES,
     OUTCOME,
@@ -33,6 +35,7 @@ from breastcad.mammography.prepare.outcome import (
     Outcome,
 )
 from breastcad.mammography.prepare.registration import anatomical as registration
+from breastcad.mammography.prepare.registration.known import Registrations
 from breastcad.mammography.prepare.subtraction import RegisteredPair, compare, contrast_ratio
 from breastcad.settings.subtraction import Subtraction
 
@@ -46,31 +49,131 @@ MIN_SHARE_SEEN = 0.7
 log = logging.getLogger(__name__)
 
 
-def subtract_pair(pair: Pair, settings: Subtraction, folder: Path) -> Outcome:
-    """Fill `folder` afresh. A pair that cannot be used leaves its reason and empty tables."""
+def subtract_pair(
+    pair: Pair, settings: Subtraction, folder: Path, seen: Sequence[str] | None = None
+) -> Outcome:
+    """Fill `folder` afresh. A pair that cannot be used leaves its reason and empty tables.
+
+    `seen` has the perceptual hashes of the images that must not be scored. By default they are
+    those that the settings' network was trained on.
+    """
+    registrations = Registrations.read(folder)
     shutil.rmtree(folder, ignore_errors=True)
-    try:
-        outcome = _process_or_go_alone(pair, settings, folder)
-    except UnusableError as error:
-        log.info("Unusable: %s", error)
-        outcome = Outcome(reason=str(error))
-        for method in settings.methods:
-            write_rows(folder / FEATURE_FILES[method], REGION_COLUMNS, [])
-    outcome.write(folder / OUTCOME)
+    outcome = _PairJob(settings, folder, registrations, seen, pictures=True).run(pair)
+    registrations.write(folder)
     return outcome
 
 
-def _process_or_go_alone(pair: Pair, settings: Subtraction, folder: Path) -> Outcome:
-    """A good breast is still searched when the other one, which would stand in, is damaged."""
-    try:
-        return _process(pair, settings, folder)
-    except UnusableError:
-        if pair.prior_kind != "other_breast" or not (fault := _fault_of_prior(pair)):
-            raise
-    alone = pair.model_copy(update={"prior": None, "prior_kind": "none"})
-    outcome = _process(alone, settings, folder)
-    flags = [*outcome.flags, f"The other breast cannot stand in: {fault}"]
-    return outcome.model_copy(update={"flags": flags})
+def search_pair(
+    pair: Pair, settings: Subtraction, folder: Path, prepared: Path | None = None
+) -> Outcome:
+    """Write a pair's tables and outlines, and no picture.
+
+    If `subtract_pair` has filled the folder `prepared`, its registration is not repeated.
+    """
+    registrations = Registrations.read(prepared or folder)
+    return _PairJob(settings, folder, registrations, None, pictures=False).run(pair)
+
+
+def without_its_prior(pair: Pair) -> Pair:
+    return pair.model_copy(update={"prior": None, "prior_kind": "none"})
+
+
+@dataclass(frozen=True)
+class _PairJob:
+    settings: Subtraction
+    folder: Path
+    registrations: Registrations
+    seen: Sequence[str] | None
+    pictures: bool
+
+    def run(self, pair: Pair) -> Outcome:
+        try:
+            outcome = self._process_or_go_alone(pair)
+        except UnusableError as error:
+            log.info("Unusable: %s", error)
+            outcome = Outcome(reason=str(error))
+            for method in self.settings.methods:
+                write_rows(self.folder / FEATURE_FILES[method], REGION_COLUMNS, [])
+        outcome.write(self.folder / OUTCOME)
+        return outcome
+
+    def _process_or_go_alone(self, pair: Pair) -> Outcome:
+        """A good breast is still searched when the other one, which would stand in, is damaged."""
+        try:
+            return self._process(pair)
+        except UnusableError:
+            if pair.prior_kind != "other_breast" or not (fault := _fault_of_prior(pair)):
+                raise
+        outcome = self._process(without_its_prior(pair))
+        flags = [*outcome.flags, f"The other breast cannot stand in: {fault}"]
+        return outcome.model_copy(update={"flags": flags})
+
+    def _process(self, pair: Pair) -> Outcome:
+        settings, registrations = self.settings, self.registrations
+        recent, prior = read_pair(pair)
+        marks = read_marks(pair, recent.pixels.shape)
+        working_mm = settings.pixel_mm or recent.pixel_mm
+        breast = _breast(recent, pair.recent, working_mm, pair)
+        earlier = _breast(prior, pair.prior, working_mm, pair) if prior and pair.prior else None
+        comparison = compare(breast, earlier, settings, registrations)
+        if earlier and (
+            flipped := _flipped_prior(pair, comparison, earlier, settings, registrations)
+        ):
+            earlier, comparison = flipped
+        regions = self._write_regions(pair, comparison, earlier, marks)
+        if self.pictures:
+            pair_files.write_recent(self.folder, comparison, regions)
+        quality = None
+        if earlier and comparison.field is not None:
+            if self.pictures:
+                pair_files.write_prior(self.folder, breast, earlier, comparison.field)
+            quality = registration.quality(breast, earlier, comparison.field)
+        log.info("%d regions; registration quality %s", len(regions), quality)
+        hashes = [text for each in (breast, earlier) if each for text in perceptual_hashes(each)]
+        return Outcome(
+            hashes=hashes,
+            trained_on=self._has_seen(hashes),
+            shape=recent.pixels.shape,
+            pixel_mm=recent.pixel_mm,
+            prior_kind=pair.prior_kind,
+            quality=quality,
+            flags=[
+                *(warning for each in (breast, earlier) if each for warning in each.image.warnings),
+                *_flags(pair, comparison, quality, settings),
+            ],
+            fingerprints=[
+                fingerprint(image.pixels.tobytes()) for image in (recent, prior) if image
+            ],
+            regions=len(regions),
+            marks=[_measure_mark(mark, comparison) for mark in marks],
+        )
+
+    def _write_regions(
+        self, pair: Pair, comparison: RegisteredPair, earlier: Breast | None, marks: list[Mark]
+    ) -> list[Region]:
+        settings, breast, field = self.settings, comparison.breast, comparison.field
+        analysis = Analysis(comparison, settings)
+        change_of: ChangeJudge | None = None
+        if earlier and field is not None and pair.prior_kind == "earlier_visit":
+            change_of = analysis.contrast_change
+            if settings.change != "contrast":
+                change_of = VisitComparer(breast, earlier, field, settings).compare
+        for method in settings.methods:
+            path = self.folder / FEATURE_FILES[method]
+            write_features(path, analysis.measure(method), comparison, change_of, pair, marks)
+        regions = [region for region, _ in analysis.measure("subtraction")]
+        outlines = {
+            number: pair_files.simplified(breast.delivered_points(region.outline))
+            for number, region in enumerate(regions, start=1)
+        }
+        write_if_changed(self.folder / "outlines.json", json.dumps(outlines))
+        return regions
+
+    def _has_seen(self, hashes: list[str]) -> bool:
+        if self.seen is None and (network := network_folder(self.settings)):
+            return any_match(hashes, read_network_card(network).seen)
+        return any_match(hashes, self.seen or [])
 
 
 def _fault_of_prior(pair: Pair) -> UnusableError | None:
@@ -82,52 +185,12 @@ def _fault_of_prior(pair: Pair) -> UnusableError | None:
     return None
 
 
-def _process(pair: Pair, settings: Subtraction, folder: Path) -> Outcome:
-    recent, prior = read_pair(pair)
-    marks = read_marks(pair, recent.pixels.shape)
-    working_mm = settings.pixel_mm or recent.pixel_mm
-    breast = _breast(recent, pair.recent, working_mm, pair)
-    earlier = _breast(prior, pair.prior, working_mm, pair) if prior and pair.prior else None
-    comparison = compare(breast, earlier, settings)
-    if earlier and (flipped := _flipped_prior(pair, comparison, earlier, settings)):
-        earlier, comparison = flipped
-    analysis = Analysis(comparison, settings)
-    change_of: Callable[[Region], IntervalChange] | None = None
-    if earlier and comparison.field is not None and pair.prior_kind == "earlier_visit":
-        change_of = analysis.contrast_change
-        if settings.change == "template":
-            change_of = VisitComparer(breast, earlier, comparison.field).compare
-    for method in settings.methods:
-        path = folder / FEATURE_FILES[method]
-        _write_features(path, analysis.measure(method), comparison, change_of, pair, marks)
-    regions = [region for region, _ in analysis.measure("subtraction")]
-    pair_files.write_recent(folder, comparison, regions)
-    quality = None
-    if earlier and comparison.field is not None:
-        pair_files.write_prior(folder, breast, earlier, comparison.field)
-        quality = registration.quality(breast, earlier, comparison.field)
-    log.info("%d regions; registration quality %s", len(regions), quality)
-    hashes = [text for each in (breast, earlier) if each for text in perceptual_hashes(each)]
-    network = network_folder(settings)
-    return Outcome(
-        hashes=hashes,
-        trained_on=network is not None and any_match(hashes, read_network_card(network).seen),
-        shape=recent.pixels.shape,
-        pixel_mm=recent.pixel_mm,
-        prior_kind=pair.prior_kind,
-        quality=quality,
-        flags=[
-            *(warning for each in (breast, earlier) if each for warning in each.image.warnings),
-            *_flags(pair, comparison, quality, settings),
-        ],
-        fingerprints=[fingerprint(image.pixels.tobytes()) for image in (recent, prior) if image],
-        regions=len(regions),
-        marks=[_measure_mark(mark, comparison) for mark in marks],
-    )
-
-
 def _flipped_prior(
-    pair: Pair, comparison: RegisteredPair, prior: Breast, settings: Subtraction
+    pair: Pair,
+    comparison: RegisteredPair,
+    prior: Breast,
+    settings: Subtraction,
+    registrations: Registrations,
 ) -> tuple[Breast, RegisteredPair] | None:
     """The prior turned upside down, and its comparison, if only that way matches."""
     breast, field = comparison.breast, comparison.field
@@ -143,7 +206,7 @@ def _flipped_prior(
         warnings=(*prior.image.warnings, warning),
     )
     turned = find_breast(image, prior.pixel_mm, oblique=pair.view == "MLO")
-    again = compare(breast, turned, settings)
+    again = compare(breast, turned, settings, registrations)
     needed = max(quality + MIN_FLIP_GAIN, UPSIDE_DOWN_QUALITY)
     if again.field is None or registration.quality(breast, turned, again.field) < needed:
         return None
@@ -155,41 +218,6 @@ def _breast(image: Mammogram, source: ImageSource, working_mm: float, pair: Pair
         return find_breast(image, working_mm, oblique=pair.view == "MLO")
     except UnusableError as error:
         raise UnusableError(f"{source.name} {error}") from error
-
-
-def _write_features(
-    path: Path,
-    measured: Measured,
-    comparison: RegisteredPair,
-    change_of: Callable[[Region], IntervalChange] | None,
-    pair: Pair,
-    marks: list[Mark],
-) -> None:
-    breast, rows = comparison.breast, []
-    from_nipple = nipple_distance(breast, oblique=pair.view == "MLO")
-    nipple = find_nipple(breast, oblique=pair.view == "MLO")
-    for number, (region, features) in enumerate(measured, start=1):
-        x, y = breast.delivered_points(region.centre).round(1).tolist()
-        mark = mark_at(marks, x, y)
-        label = "normal" if mark is None else marks[mark].label
-        seen = region.at_centre(comparison.seen)
-        change, prior_mm = change_of(region) if change_of and seen else (None, None)
-        behind, above = nipple.offsets(region.centre * breast.pixel_mm)
-        described = {
-            "region": number,
-            "x": x,
-            "y": y,
-            "diameter_mm": round(2 * region.radius * breast.pixel_mm, 2),
-            "change": change,
-            "mark": mark,
-            "label": label if pair.was_read else None,
-            "prior_diameter_mm": prior_mm and round(prior_mm, 2),
-            "from_nipple_mm": round(from_nipple(region.centre), 1),
-            "behind_nipple_mm": round(behind, 1),
-            "above_nipple_mm": round(above, 1),
-        }
-        rows.append(described | {name: float(f"{value:.7g}") for name, value in features.items()})
-    write_rows(path, list(rows[0]) if rows else REGION_COLUMNS, rows)
 
 
 def _flags(

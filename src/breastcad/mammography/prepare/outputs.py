@@ -1,6 +1,5 @@
 """A pair's pictures, outlines and transform, all in the geometry in which the images came."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 from numpy.typing import NDArray
 
-from breastcad.io.files import replacing, write_if_changed
+from breastcad.io.files import replacing
 from breastcad.io.png import encode_png
 from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.breast import Breast
@@ -34,11 +33,6 @@ def write_recent(folder: Path, comparison: RegisteredPair, regions: list[Region]
     _write(folder / "regions.png", cv2.resize(numbers, shape[::-1], interpolation=exact))
     _write_with_preview(folder, "recent", _displayed(breast))
     Hanging(axes=tuple(_axes(breast).ravel().tolist())).write(folder / "hanging.json")
-    outlines = {
-        number: simplified(breast.delivered_points(region.outline))
-        for number, region in enumerate(regions, start=1)
-    }
-    write_if_changed(folder / "outlines.json", json.dumps(outlines))
 
 
 def write_prior(folder: Path, recent: Breast, prior: Breast, field: FloatImage) -> None:

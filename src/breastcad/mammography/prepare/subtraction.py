@@ -9,7 +9,7 @@ from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.breast import Breast
 from breastcad.mammography.prepare.enhancement import enhance
 from breastcad.mammography.prepare.filters import FloatImage, Mask
-from breastcad.mammography.prepare.registration import anatomical as registration
+from breastcad.mammography.prepare.registration.known import Registrations
 from breastcad.settings.subtraction import Subtraction
 
 MATCH_MM = 1.0
@@ -50,7 +50,12 @@ def without_prior(breast: Breast, recent: FloatImage) -> RegisteredPair:
     return RegisteredPair(breast, recent, np.zeros_like(recent), np.zeros_like(breast.mask))
 
 
-def compare(breast: Breast, earlier: Breast | None, settings: Subtraction) -> RegisteredPair:
+def compare(
+    breast: Breast,
+    earlier: Breast | None,
+    settings: Subtraction,
+    known: Registrations | None = None,
+) -> RegisteredPair:
     recent = enhance(breast.pixels, settings.enhancement)
     if earlier is None:
         return without_prior(breast, recent)
@@ -60,7 +65,7 @@ def compare(breast: Breast, earlier: Breast | None, settings: Subtraction) -> Re
 
         field = demons(recent, prior, settings.registration)
     else:
-        field = registration.register(breast, earlier)
+        field = (known or Registrations()).between(breast, earlier)
     prior = filters.sample(prior, field)
     seen = breast.mask & earlier.shows(field)
     if settings.registration.match_intensities:

@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from breastcad.classification.updating import MIN_STANDARD_ERRORS
 from breastcad.mammography.prepare.network.card import network_folder, read_network_card
 from breastcad.report.methods import division, operating_point
-from breastcad.report.words import counted, listed
+from breastcad.report.words import counted, listed, share
 from breastcad.settings.classification import Classification, Hyperparameters, Round, Selection
 from breastcad.settings.mammography import Mammography
+from breastcad.settings.study.mass_training import FINE_TUNING_RATE, MassTraining
 from breastcad.settings.subtraction import (
     Enhancement,
     Registration,
@@ -55,8 +57,12 @@ DETECTORS = {
 }
 CHANGE = {
     "template": "template matching over scale and shift, judged by a small convolutional network",
+    "cautious": "template matching over scale and shift, judged by a small convolutional network, "
+    "and was left uncertain unless one class was highly probable",
     "contrast": "the region's contrast in the registered prior",
 }
+NETWORK = "a detector and a classifier derived from EfficientNet-B0 (Tan and Le, 2019)"
+SCORES = "Its scores, and those of the best-matching candidate in the other view, were features."
 VIEWS = "Findings were matched between views by their distance from the nipple and their size."
 JUDGING = (
     "A finding was a true positive if its centre lay inside a mark, and otherwise false. A mark "
@@ -80,7 +86,9 @@ def study(settings: Mammography, measured: Sequence[str]) -> list[str]:
     )
     if rivals := list(_rivals(settings)):
         validation += f" Also scored on the same folds: {listed(rivals)}."
-    return [_subtraction(settings.subtraction), _classification(settings, measured), validation]
+    network = _training(settings.training) if settings.training.steps else None
+    preparation = _subtraction(settings.subtraction, network)
+    return [preparation, _classification(settings, measured) + _adaptation(settings), validation]
 
 
 def prediction(settings: Mammography, measured: Sequence[str]) -> list[str]:
@@ -95,14 +103,15 @@ def threshold(settings: Classification) -> str:
     return f"{text} The scores that set it came from a cross-validation among training patients."
 
 
-def _subtraction(settings: Subtraction) -> str:
+def _subtraction(settings: Subtraction, network: str | None = None) -> str:
     size = f"a pixel size of {settings.pixel_mm:g} mm" if settings.pixel_mm else "full resolution"
     steps = list(_enhancement(settings.enhancement))
     enhanced = f", and enhanced by {listed(steps)}" if steps else ""
     return (
         f"Images were processed at {size}{enhanced}. {_registration(settings.registration)} "
-        f"{_candidates(settings.segmentation)} {_network(settings)}{_features(settings)} "
-        f"Change since an earlier visit was classified by {CHANGE[settings.change]}. {VIEWS}"
+        f"{_candidates(settings.segmentation)} {network or _network(settings)}"
+        f"{_features(settings)} Change since an earlier visit was classified by "
+        f"{CHANGE[settings.change]}. {VIEWS}"
     )
 
 
@@ -150,11 +159,40 @@ def _network(settings: Subtraction) -> str:
         return ""
     card = read_network_card(folder)
     return (
-        "The network, a detector and a classifier derived from EfficientNet-B0 (Tan and Le, 2019), "
-        "had been trained on "
-        f"{card.masses:,} masses of {counted(card.patients, 'patient')}, none of whom was scored "
-        "here. Its scores for mass and malignancy, and those of the best-matching candidate in the "
-        "other view, served as features. "
+        f"The network, {NETWORK}, had been trained on {counted(card.patients, 'patient')} with "
+        f"{card.masses:,} marked lesions, none of whom was scored here. {SCORES} "
+    )
+
+
+def _training(settings: MassTraining) -> str:
+    rate = settings.learning_rate * (FINE_TUNING_RATE if settings.start_from else 1)
+    weights = "ImageNet" if settings.pretrained else "random"
+    start = f"trained from {weights} weights, as an ensemble of {settings.members}"
+    if settings.start_from:
+        start = (
+            "fine-tuned from a trained one, with whose weights it was then averaged as if those "
+            f"came from {counted(settings.start_weight, 'patient')}"
+        )
+    auxiliary = f" It also learnt {listed(settings.auxiliary)}." if settings.auxiliary else ""
+    options = [("in bfloat16", settings.mixed_precision), ("compiled by XLA", settings.xla)]
+    on_gpus = listed(text for text, is_on in options if is_on) or "in float32"
+    return (
+        f"In each fold a network, {NETWORK}, was {start}. Adam took {settings.steps} steps for "
+        f"each detector and {settings.classifier_steps or settings.steps} for each classifier, in "
+        f"batches of {settings.batch_size}, at a learning rate that rose to {rate:g} over the "
+        f"first {share(settings.warmup)} and then fell along a cosine. Any GPUs ran it {on_gpus}."
+        f"{auxiliary} It did not see {share(settings.validation)} of the training patients, on "
+        f"whom the rounds were fitted. {SCORES} "
+    )
+
+
+def _adaptation(settings: Mammography) -> str:
+    if not (settings.classification.adapts and settings.subtraction.segmentation.uses_network):
+        return ""
+    return (
+        " Each round began from the starting model's weights, towards which the penalty pulled. "
+        "It kept them unless the update improved the log-likelihood in a cross-validation among "
+        f"the training patients by {MIN_STANDARD_ERRORS:g} standard errors."
     )
 
 

@@ -12,6 +12,7 @@ from breastcad.mammography.report.methods import CLASSIFIERS, METHODS
 from breastcad.mammography.report.paper import ROUNDS, RoundRow, beside_the_paper, conditions, notes
 from breastcad.mammography.report.results import measured_features, read_results
 from breastcad.mammography.report.views import TERMS
+from breastcad.mammography.study.folds.sources import with_networks
 from breastcad.report import charts
 from breastcad.report.document import Chapter
 from breastcad.report.page import Block, Caution, Cells, Chart, Charts, Table
@@ -81,7 +82,9 @@ def chapter(paths: MammographyPaths, run: Settings, report: ReportPaths) -> Chap
         ],
         evidence,
         list(beside_the_paper(paths, settings)),
-        methods.study(settings, measured_features(paths, results.findings)),
+        methods.study(
+            with_networks(settings, paths, latest=False), measured_features(paths, results.findings)
+        ),
         run.seed,
     )
 

@@ -16,6 +16,7 @@ from breastcad.cohort.paths import MammographyPaths
 from breastcad.errors import InputError
 from breastcad.io.result_tables import read_frame
 from breastcad.mammography.index.manifest import PairCohort
+from breastcad.mammography.prepare.features.gains import with_gains
 from breastcad.mammography.prepare.outcome import (
     FEATURE_FILES,
     OUTCOME,
@@ -31,6 +32,8 @@ IMAGE_COLUMNS = ["patient", "laterality", "view", "study", "prior_kind"]
 MARK_COLUMNS = [name for name in MarkOutcome.model_fields if name != "outline"]
 NETWORK_FEATURES = ("network_", "views_")
 """The defaults name these, and serve without the network too."""
+OPTIONAL_FEATURES = ("network_cancer*", "gain_*")
+"""The defaults name these too, which not every network or preparation gives."""
 NOBODY_READ = (
     "No woman has usable images that were read and that the mass network has not seen, so "
     "nothing can be scored. excluded.csv and warnings.csv in results/mammography say why."
@@ -90,7 +93,7 @@ class RegionDataset:
         return cls(
             images,
             pd.DataFrame(marks, columns=["pair", "mark", *MARK_COLUMNS]),
-            {method: with_view_features(table, images) for method, table in regions.items()},
+            {method: _with_context(table, images) for method, table in regions.items()},
             cohort.excluded,
         )
 
@@ -100,15 +103,16 @@ class RegionDataset:
     def with_regions_from(self, folders: dict[str, Path]) -> Self:
         """Return the pairs that another search could use, with its regions and perceptual hashes.
 
-        `folders` has that search's folder for each pair.
+        `folders` has that search's folder for each pair. It gave a table for each of the methods.
         """
         outcomes = {pair: Outcome.read(folder / OUTCOME) for pair, folder in folders.items()}
         usable = [pair for pair, outcome in outcomes.items() if not outcome.reason]
         hashes = pd.Series({pair: outcome.hashes for pair, outcome in outcomes.items()})
         images = self.images.loc[usable].assign(hashes=hashes[usable])
-        regions = _unknown_unmarked(_read_regions(folders, "subtraction"), images)
-        searched = replace(self, regions={"subtraction": with_view_features(regions, images)})
-        return searched._of(images)
+        folders = {pair: folders[pair] for pair in usable}
+        regions = {m: _unknown_unmarked(_read_regions(folders, m), images) for m in self.regions}
+        regions = {method: _with_context(table, images) for method, table in regions.items()}
+        return replace(self, regions=regions)._of(images)
 
     def _of(self, images: pd.DataFrame) -> Self:
         def kept(table: pd.DataFrame) -> pd.DataFrame:
@@ -144,6 +148,9 @@ class RegionDataset:
 
     def fingerprints(self) -> set[str]:
         return {mark for marks in self.images["fingerprints"] for mark in marks}
+
+    def hashes(self) -> set[str]:
+        return {text for texts in self.images["hashes"] for text in texts}
 
     def duplicates(self, method: Method, rows: Rows, scores: Floats) -> Labels:
         """Which of these regions hold the centre of a better one, or have their centre in it.
@@ -195,6 +202,11 @@ def _read_regions(folders: dict[str, Path], method: Method) -> pd.DataFrame:
     return regions.reindex(columns=regions.columns.union(list(REGION_COLUMNS), sort=False))
 
 
+def _with_context(regions: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
+    """Add the features that the other view and the prior give."""
+    return with_gains(with_view_features(regions, images), images)
+
+
 def _unknown_unmarked(regions: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
     """Empty the label of each unmarked region that may be a breast's unlocated lesion."""
     unknown = regions["mark"].isna() & (regions["pair"].map(images["breast_label"]) != "")
@@ -208,7 +220,7 @@ def _matching(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
         pattern: [name for name in names if fnmatchcase(name, pattern)] for pattern in wanted
     }
     for pattern, matched in matches.items():
-        if not matched:
+        if not matched and pattern not in OPTIONAL_FEATURES:
             raise InputError(
                 f"mammography.classification names the feature {pattern!r}, which is no column "
                 "of features.csv. Fix its spelling, or set subtraction.features.paper or .extra."

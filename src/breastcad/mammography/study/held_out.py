@@ -1,6 +1,6 @@
 """Scores from models that never saw the patient: by fold, and pooled over a trial's folds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
@@ -25,6 +25,10 @@ class HeldOutFold(BaseModel, frozen=True):
     scores: dict[Classifier, Array] = {}
     """Empty if the training patients lack a class."""
     thresholds: dict[Classifier, float] = {}
+    suspicion_thresholds: dict[Classifier, float | None] = {}
+    """In round 1: the `suspicion` from which a finding counts too, if there is one."""
+    note: str = ""
+    """Why the thresholds do not follow the rule that was asked for, if they do not."""
     chosen: list[str] = []
     """The features that the fold's selection kept."""
 
@@ -54,11 +58,27 @@ def by_trial(folds: Iterable[HeldOutFold]) -> dict[Trial, list[HeldOutFold]]:
 
 
 def pooled(folds: Sequence[HeldOutFold], classifier: Classifier) -> PooledScores:
-    """The test patients' regions, in the study's order, each called by its fold's threshold."""
-    tested = np.sort(np.concatenate([fold.regions for fold in folds]))
-    values, thresholds = np.full((2, len(tested)), np.nan)
-    for fold in folds:
-        if fold.scores:
-            rows = np.searchsorted(tested, fold.regions)
-            values[rows], thresholds[rows] = fold.scores[classifier], fold.thresholds[classifier]
+    """Return the test patients' regions, in the study's order, called by their fold's threshold."""
+    values = _by_region(folds, lambda fold: fold.scores.get(classifier))
+    return PooledScores(values, values >= _by_region(folds, lambda f: f.thresholds.get(classifier)))
+
+
+def pooled_suspicion(
+    first: Sequence[HeldOutFold], second: Sequence[HeldOutFold], classifier: Classifier
+) -> PooledScores:
+    """Return the product of both rounds' scores, called by the threshold of round 1's fold."""
+    values = pooled(first, classifier).values * pooled(second, classifier).values
+    thresholds = _by_region(first, lambda fold: fold.suspicion_thresholds.get(classifier))
     return PooledScores(values, values >= thresholds)
+
+
+def _by_region(
+    folds: Sequence[HeldOutFold], value_of: Callable[[HeldOutFold], Floats | float | None]
+) -> Floats:
+    """Spread each fold's values over its regions, with NaN where it has none."""
+    tested = np.sort(np.concatenate([fold.regions for fold in folds]))
+    values = np.full(len(tested), np.nan)
+    for fold in folds:
+        if (value := value_of(fold)) is not None:
+            values[np.searchsorted(tested, fold.regions)] = value
+    return values

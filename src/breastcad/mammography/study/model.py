@@ -8,8 +8,12 @@ import pandas as pd
 from pydantic import BaseModel
 
 from breastcad.classification.fitted import Fitted
+from breastcad.classification.scorers import EVEN_ODDS
 from breastcad.errors import InputError
+from breastcad.evaluation.operating_point import Thresholds
 from breastcad.io.files import write_if_changed
+from breastcad.mammography.study.dataset import RegionDataset
+from breastcad.mammography.study.findings import PairEvaluation
 from breastcad.mammography.study.held_out import PooledScores
 
 ROUNDS_FILE = "rounds.json"
@@ -38,6 +42,20 @@ class SavedRounds(BaseModel, frozen=True):
     suspicious: SavedRound
     seen: list[str] = []
     """The sorted perceptual hashes of the images that they were fitted on."""
+
+    def evaluated(
+        self, study: RegionDataset, thresholds: Thresholds, merge_duplicates: bool = True
+    ) -> PairEvaluation:
+        """Score every region by both rounds. A finding counts if it reaches either threshold."""
+        regions = study.regions["subtraction"]
+        mass = self.mass.score(regions, thresholds.score)
+        suspicious = self.suspicious.score(regions, EVEN_ODDS)
+        product = mass.values * suspicious.values
+        least = np.inf if thresholds.suspicion is None else thresholds.suspicion
+        suspicion = PooledScores(product, product >= least)
+        return PairEvaluation.of(
+            study, "subtraction", mass, suspicious, merge_duplicates, suspicion
+        )
 
     def write(self, folder: Path) -> None:
         write_if_changed(folder / ROUNDS_FILE, self.model_dump_json())

@@ -2,17 +2,15 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from breastcad.classification.scorers import EVEN_ODDS
 from breastcad.cohort.paths import MammographyPaths
 from breastcad.errors import InputError
+from breastcad.evaluation.operating_point import Thresholds
 from breastcad.io.result_tables import read_frame
 from breastcad.mammography.prepare.network.hashes import any_match
 from breastcad.mammography.study.dataset import NOBODY_READ, RegionDataset
 from breastcad.mammography.study.findings import PairEvaluation
-from breastcad.mammography.study.held_out import PooledScores
 from breastcad.mammography.study.model import SavedRounds
 from breastcad.mammography.study.summary import summarise_by_prior
 from breastcad.models.card import ModelCard
@@ -29,15 +27,10 @@ def predict(study: RegionDataset, model: Path, threshold: float | None = None) -
         )
     read = study.images[study.images["was_read"]]
     refuse_scoring(set(read["patient"][[any_match(each, rounds.seen) for each in read["hashes"]]]))
-    regions = study.regions["subtraction"]
-    mass = rounds.mass.score(regions, card.threshold if threshold is None else threshold)
-    suspicious = rounds.suspicious.score(regions, EVEN_ODDS)
-    merge = card.settings["classification"]["merge_duplicates"]
     # A threshold that the user gives is the only one, so that it means what it says.
-    by_suspicion = card.suspicion_threshold if threshold is None else None
-    product = mass.values * suspicious.values
-    suspicion = PooledScores(product, product >= (np.inf if by_suspicion is None else by_suspicion))
-    return PairEvaluation.of(study, "subtraction", mass, suspicious, merge, suspicion)
+    own = Thresholds(card.threshold, card.suspicion_threshold)
+    thresholds = own if threshold is None else Thresholds(threshold)
+    return rounds.evaluated(study, thresholds, card.settings["classification"]["merge_duplicates"])
 
 
 def open_model(folder: Path) -> Model:

@@ -4,7 +4,7 @@ from breastcad.cohort.folds import make_folds
 from breastcad.cohort.patient_table import PatientTable
 from breastcad.errors import InputError
 from breastcad.mammography.index.manifest import PairCohort
-from breastcad.settings.mammography import Mammography
+from breastcad.settings.mammography import LEAVE_ONE_OUT, Mammography
 
 
 def refuse_untrainable(index: PairCohort, settings: Mammography) -> None:
@@ -15,6 +15,8 @@ def refuse_untrainable(index: PairCohort, settings: Mammography) -> None:
         )
     read = len(index.used)
     schemes = [*settings.schemes(1), *settings.schemes(2)]
+    if settings.training.steps:
+        _refuse_for_networks(settings)
     needed = max(scheme if isinstance(scheme, int) else 2 for scheme in schemes)
     if read < needed:
         raise InputError(
@@ -31,3 +33,17 @@ def refuse_untrainable(index: PairCohort, settings: Mammography) -> None:
                 )
     if settings.patients:
         PatientTable(settings.patients).refuse_other_ids(index.by_patient)
+
+
+def _refuse_for_networks(settings: Mammography) -> None:
+    schemes = {*settings.schemes(1), *settings.schemes(2)}
+    if len(schemes) > 1 or LEAVE_ONE_OUT in schemes:
+        raise InputError(
+            "mammography.folds: each fold trains a network, so both rounds must share one set of "
+            "folds. Give one number, or set mammography.training.steps to null."
+        )
+    if not (segmentation := settings.subtraction.segmentation).uses_network:
+        raise InputError(
+            f"mammography.subtraction.segmentation.method: {segmentation.method} would not use the "
+            "trained networks. Set it to network, or mammography.training.steps to null."
+        )

@@ -9,7 +9,13 @@ import pandas as pd
 from breastcad.evaluation.patients import read_groups, roc
 from breastcad.mammography.study.dataset import RegionDataset
 from breastcad.mammography.study.findings import PairEvaluation
-from breastcad.mammography.study.held_out import HeldOutFold, by_trial, pooled
+from breastcad.mammography.study.held_out import (
+    HeldOutFold,
+    PooledScores,
+    by_trial,
+    pooled,
+    pooled_suspicion,
+)
 from breastcad.mammography.study.metrics import ScoredRegions, difference
 from breastcad.mammography.study.paper import (
     cohort_by_diagnosis,
@@ -76,6 +82,10 @@ class StudyTables:
 
     def judged(self, trial: Trial, classifier: Classifier) -> ScoredRegions:
         scores = pooled(self.folds[trial], classifier)
+        if trial.round == 1:
+            second = self.folds[main_trial(self.settings, 2, trial.method)]
+            by_suspicion = pooled_suspicion(self.folds[trial], second, classifier).called
+            scores = PooledScores(scores.values, scores.called | by_suspicion)
         examples = self._examples(trial.method, trial.round, self.settings.classification)
         return ScoredRegions.of(examples, scores, trial.round)
 
@@ -156,11 +166,13 @@ class StudyTables:
         trial = main_trial(self.settings, 1)
         splits = trial.folds(self.cohort.women(), self.settings.split, self.seed)
         rows = [
-            (patient, fold.number, fold.thresholds.get(self.classifier))
+            (patient, fold.number, *(each.get(self.classifier) for each in cutoffs), fold.note)
             for fold in self.folds[trial]
+            for cutoffs in [(fold.thresholds, fold.suspicion_thresholds)]
             for patient in splits[fold.number].test
         ]
-        return pd.DataFrame(rows, columns=["patient", "fold", "threshold"])
+        columns = ["patient", "fold", "threshold", "suspicion_threshold", "note"]
+        return pd.DataFrame(rows, columns=columns)
 
     def roc(self) -> pd.DataFrame:
         mains = [
@@ -176,13 +188,11 @@ class StudyTables:
         return trial.recipe(self.settings.classification, self.seed).classifiers
 
     def _evaluation(self, method: Method) -> PairEvaluation:
-        mass, suspicious = (
-            pooled(self.folds[main_trial(self.settings, round_, method)], self.classifier)
-            for round_ in ROUNDS
-        )
-        return PairEvaluation.of(
-            self.study, method, mass, suspicious, self.settings.classification.merge_duplicates
-        )
+        rounds = [self.folds[main_trial(self.settings, round_, method)] for round_ in ROUNDS]
+        mass, suspicious = (pooled(folds, self.classifier) for folds in rounds)
+        suspicion = pooled_suspicion(rounds[0], rounds[1], self.classifier)
+        merge = self.settings.classification.merge_duplicates
+        return PairEvaluation.of(self.study, method, mass, suspicious, merge, suspicion)
 
 
 def optional_tables(settings: Mammography) -> list[str]:

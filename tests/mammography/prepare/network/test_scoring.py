@@ -9,7 +9,8 @@ from breastcad.mammography.prepare.breast import find_breast
 from breastcad.mammography.prepare.loading.images import Mammogram
 from breastcad.mammography.prepare.network.card import NETWORK_CARD, NETWORK_WEIGHTS
 from breastcad.mammography.prepare.network.channels import channels_of
-from breastcad.mammography.prepare.network.scoring import Detection, ScoreMaps, load_network
+from breastcad.mammography.prepare.network.maps import Detection, ScoreMaps
+from breastcad.mammography.prepare.network.scoring import load_network
 from breastcad.models.ready import SHIPPED
 from tests.mammography.real_pairs import phantom
 from tests.support import run
@@ -20,9 +21,9 @@ READY = SHIPPED / "mammography"
 def test_a_peak_between_two_cells_is_one_detection_between_them():
     values = np.full((12, 12, 3), (-20, 1.5, np.log(2)), np.float32)
     values[5, 6:8, 0], values[5, 9, 0], values[11, 2, 0] = 3, 2, 1
-    first, second = ScoreMaps(values, pixel_mm=0.5).detections()
-    assert first == pytest.approx((18.25, 12.25, 16, 3, 1.5))
-    assert second.mass == 1  # The peak of 2 lies inside the first one's radius.
+    first, second = ScoreMaps(values, pixel_mm=0.55).detections()
+    assert first == pytest.approx((20.075, 13.475, 16, 3, 1.5))
+    assert second.logit == 1  # The peak of 2 lies inside the first one's radius.
 
 
 @pytest.mark.parametrize(("gain", "pixel_mm"), [(1, 0.2), (0.4, 0.5)])
@@ -41,9 +42,9 @@ def test_the_classifier_tells_a_phantom_mass_from_the_same_place_without_it():
         visits, _ = phantom(*changes, laterality="L")
         breast = find_breast(Mammogram(visits.recent, visits.pixel_mm), 0.4, oblique=True)
         x, y = (np.array([mass.x, mass.y]) + 0.5) * visits.pixel_mm
-        undecided = Detection(x, y, radius=8, mass=0, suspicious=0)
+        undecided = Detection(x, y, radius=8, logit=0, suspicious=0)
         channels = channels_of(breast.pixels, breast)
-        scores.append(load_network(READY).classified(channels, undecided).mass)
+        scores.append(load_network(READY).classified(channels, undecided).logit)
     assert scores[0] > 0 > scores[1]
 
 
@@ -51,7 +52,7 @@ def test_the_classifier_tells_a_phantom_mass_from_the_same_place_without_it():
 def test_a_file_that_was_cut_short_is_named(tmp_path, name):
     folder = shutil.copytree(READY, tmp_path / "copy")
     (folder / name).write_bytes((READY / name).read_bytes()[:100])
-    with pytest.raises(InputError, match=f"{name} is missing or damaged"):
+    with pytest.raises(InputError, match=f"{name} is (missing or )?damaged"):
         load_network(folder)
 
 

@@ -5,8 +5,9 @@ network judges those matches. The search is in the prior as it was taken, about 
 registration gives. The registered prior cannot serve: its areas change by up to a factor of two.
 """
 
-from functools import cache, cached_property
-from typing import Any, Literal, NamedTuple
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -22,17 +23,20 @@ from breastcad.mammography.prepare.candidates.templates import (
 )
 from breastcad.mammography.prepare.enhancement import peripheral_correction
 from breastcad.mammography.prepare.filters import FloatImage
-from breastcad.models.ready import SHIPPED
+from breastcad.mammography.prepare.network.card import change_network
+from breastcad.mammography.prepare.network.scoring import open_network
+from breastcad.settings.subtraction import Subtraction
 
 Change = Literal["new", "grown", "stable", "uncertain"]
 
-CHANGE_WEIGHTS = SHIPPED / "change.tflite"
-"""From benchmarks/build_change_model.py."""
 OUTCOMES = ("new", "grown", "stable", "shrunk")
 GAIN_TOLERANCE = 0.3
 """The logarithm of a ratio of tissue contrasts that compression alone can cause."""
-MIN_PROBABILITY = {"new": 0.5, "grown": 0.5, "stable": 0.6}
-"""A wrong `stable` does the most harm."""
+MIN_PROBABILITIES = {"template": (0.5, 0.5, 0.6), "cautious": (0.8, 0.8, 0.8)}
+"""For each value of the setting `change`, the least probabilities of new, grown and stable."""
+MIN_MASS_LOGIT = -1.0
+"""The change network takes a region for a mass. Where the mass network doubts that, it is likely
+overlapping tissue, which differs between any two visits."""
 MIN_CONTRAST = 1.5
 """In SDs of the tissue's pattern. A fainter region may go unmatched in the prior by chance."""
 
@@ -43,12 +47,32 @@ class IntervalChange(NamedTuple):
 
 
 class VisitComparer:
-    def __init__(self, recent: Breast, prior: Breast, field: FloatImage) -> None:
+    def __init__(
+        self, recent: Breast, prior: Breast, field: FloatImage, settings: Subtraction
+    ) -> None:
         self.recent, self.prior, self.field = recent, prior, field
+        self._method, self._network = settings.change, open_network(*change_network(settings))
 
-    def compare(self, region: Region) -> IntervalChange:
-        recent, prior = self.patches(region)
-        return judge_patches(recent, prior, self._radius(region), self._images[2])
+    def compare(self, region: Region, features: Mapping[str, float]) -> IntervalChange:
+        """Judge a region, whose `features` may hold the mass network's logits."""
+        logits = [features[name] for name in ("network_mass", "network_cancer") if name in features]
+        if self._method == "cautious" and max(logits, default=0) < MIN_MASS_LOGIT:
+            return IntervalChange("uncertain", None)
+        (recent, prior), radius = self.patches(region), self._radius(region)
+        comparison = compare_patches(recent, prior, radius)
+        [signature] = self._network.signatures
+        outputs = self._network.run(signature, views=comparison.views, features=comparison.features)
+        new, grown, stable = outputs["probabilities"][:3] >= MIN_PROBABILITIES[self._method]
+        smaller, same, best = (
+            2 * radius * PATCH_MM * match.scale
+            for match in (comparison.smaller, comparison.same, comparison.best)
+        )
+        is_clear = contrasts(recent, IN_PLACE, radius)[0] >= MIN_CONTRAST * self._images[2]
+        if new:
+            return IntervalChange("new" if is_clear else "uncertain", None)
+        if grown and is_clear:
+            return IntervalChange("grown", smaller)
+        return IntervalChange("stable", same) if stable else IntervalChange("uncertain", best)
 
     def patches(self, region: Region) -> tuple[FloatImage, FloatImage]:
         """The region's surroundings in both visits, at one size and turned the same way."""
@@ -78,33 +102,6 @@ class VisitComparer:
         ratio = np.log(contrast / prior_contrast)
         gain = float(np.exp(ratio - np.clip(ratio, -GAIN_TOLERANCE, GAIN_TOLERANCE)))
         return recent, gain * prior, contrast
-
-
-def judge_patches(
-    recent: FloatImage, prior: FloatImage, radius: float, tissue_sd: float
-) -> IntervalChange:
-    comparison = compare_patches(recent, prior, radius)
-    outputs = _network()(views=comparison.views, features=comparison.features)
-    new, grown, stable, _ = outputs["probabilities"]
-    smaller, same, best = (
-        2 * radius * PATCH_MM * match.scale
-        for match in (comparison.smaller, comparison.same, comparison.best)
-    )
-    is_clear = contrasts(recent, IN_PLACE, radius)[0] >= MIN_CONTRAST * tissue_sd
-    if new >= MIN_PROBABILITY["new"]:
-        return IntervalChange("new" if is_clear else "uncertain", None)
-    if grown >= MIN_PROBABILITY["grown"] and is_clear:
-        return IntervalChange("grown", smaller)
-    if stable >= MIN_PROBABILITY["stable"]:
-        return IntervalChange("stable", same)
-    return IntervalChange("uncertain", best)
-
-
-@cache
-def _network() -> Any:
-    from ai_edge_litert.interpreter import Interpreter  # paper.yaml need not load it.
-
-    return Interpreter(str(CHANGE_WEIGHTS), num_threads=1).get_signature_runner()
 
 
 def flattened_tissue(breast: Breast) -> tuple[FloatImage, float]:

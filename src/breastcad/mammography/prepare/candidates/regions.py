@@ -52,6 +52,11 @@ class Region:
     def outline(self) -> Points:
         return np.asarray(filters.contours(self.inside)[0] + self.corner)
 
+    def contains(self, x: float, y: float) -> bool:
+        row, column = round(y) - self.top, round(x) - self.left
+        rows, columns = self.inside.shape
+        return 0 <= row < rows and 0 <= column < columns and bool(self.inside[row, column])
+
     def at_centre(self, image: NDArray[Any]) -> float:
         return float(image[round(self.centre[1]), round(self.centre[0])])
 

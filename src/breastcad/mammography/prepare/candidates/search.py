@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from breastcad.mammography.prepare import filters
@@ -9,8 +10,18 @@ from breastcad.mammography.prepare.breast import Breast
 from breastcad.mammography.prepare.candidates.blobs import Blob, ConvergenceMaps
 from breastcad.mammography.prepare.candidates.regions import RAYS, Region
 from breastcad.mammography.prepare.filters import FloatImage, Mask, Points
-from breastcad.mammography.prepare.network.scoring import Detection
+from breastcad.mammography.prepare.network.maps import Detection, Map
+from breastcad.mammography.prepare.network.scoring import ScoredImage
 
+MAX_MASSES, MAX_CANCERS = 12, 4
+"""The most detections that are taken from the map of masses, and from each map of cancer."""
+MIN_CANCER_LOGIT = -1.5
+MIN_OUTLINED_LOGIT = 0.0
+"""Only a likelier cancer takes the network's own outline, which may swallow a mass beside it."""
+MIN_OUTLINED_RADIUS_MM = 13.0
+"""The network's outlines are too coarse for a smaller lesion."""
+MASS_SHARE = 0.7
+"""A likely mass with this share of an outline's radius is the same lesion, and is better drawn."""
 CROSSINGS = np.geomspace(0.5, 1.7, 24)
 """Where an outline may cross a ray, in radii of the blob."""
 INNERMOST = ((6.0, 9.0), (0.4, 0.76))
@@ -33,18 +44,63 @@ Candidates = dict[Blob, Region]
 
 
 def network_candidates(
-    detections: list[Detection], image: FloatImage, breast: Breast, searched: Mask, count: int
+    scored: ScoredImage, image: FloatImage, breast: Breast, searched: Mask, count: int
 ) -> Candidates:
-    """At most `count` of the network's detections, outlined, and centred where `searched`."""
-    kept: Candidates = {}
-    smooth, mm = filters.blur(image, OUTLINE_BLUR_MM / breast.pixel_mm), breast.pixel_mm
-    for found in detections:
-        blob = Blob(0, found.x / mm - 0.5, found.y / mm - 0.5, found.radius / mm)
-        if len(kept) < count and breast.shows(np.array([[[blob.x, blob.y]]])).all():
-            region = outline(smooth, blob, breast, _crossings(found))
-            if region.at_centre(searched):
-                kept[blob] = region
+    """Outline the network's masses and cancers, and keep the best `count` centred where `searched`.
+
+    A large cancer is one region, in place of all the detections in it.
+    """
+    masses, mm = scored.masses.detections(MAX_MASSES), breast.pixel_mm
+    cancers = [found for maps in scored.cancers for found in maps.detections(MAX_CANCERS)]
+    cancers = sorted((each for each in cancers if each.logit > MIN_CANCER_LOGIT), key=_weakness)
+    large = _large_cancers(scored, cancers, masses, breast)
+    kept = {blob: region for blob, region in large.items() if region.at_centre(searched)}
+    outlined, smooth = list(kept.values()), filters.blur(image, OUTLINE_BLUR_MM / mm)
+    for found in [*masses, *cancers]:
+        blob = _blob(found, mm)
+        if (
+            not breast.shows(np.array([[[blob.x, blob.y]]])).all()
+            or any(region.contains(blob.x, blob.y) for region in outlined)
+            or (found in cancers and any(blob.repeats(other) for other in kept))
+        ):
+            continue
+        if (region := outline(smooth, blob, breast, _crossings(found))).at_centre(searched):
+            kept[blob] = region
+    return {blob: kept[blob] for blob in sorted(kept, key=lambda b: -b.convergence)[:count]}
+
+
+def _large_cancers(
+    scored: ScoredImage, cancers: list[Detection], masses: list[Detection], breast: Breast
+) -> Candidates:
+    """Return the network's outline about each likely cancer that no one mass accounts for."""
+    if not (likely := [found for found in cancers if found.logit > MIN_OUTLINED_LOGIT]):
+        return {}
+    mm, shape = breast.pixel_mm, breast.mask.shape
+    logits = sum(maps.resampled(Map.LESION, shape, mm) for maps in scored.cancers)
+    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(((logits > 0) & breast.mask).view("u1"))
+    inner, kept = [_blob(mass, mm) for mass in masses if mass.logit > 0], {}
+    for number, (left, top, width, height, _) in enumerate(boxes[1:].tolist(), start=1):
+        part = numbers[top : top + height, left : left + width] == number
+        region = Region(top, left, filters.fill(filters.contours(part), part.shape))
+        peaks = [b for b in (_blob(found, mm) for found in likely) if region.contains(b.x, b.y)]
+        is_mass = any(
+            region.contains(mass.x, mass.y) and mass.radius > MASS_SHARE * region.radius
+            for mass in inner
+        )
+        if peaks and region.radius * mm >= MIN_OUTLINED_RADIUS_MM and not is_mass:
+            x, y = region.centre.tolist()
+            kept[Blob(peaks[0].convergence, x, y, region.radius)] = region
     return kept
+
+
+def _blob(found: Detection, pixel_mm: float) -> Blob:
+    """The logit stands for the blob's strength."""
+    x, y, radius = (mm / pixel_mm for mm in found[:3])
+    return Blob(found.logit, x - 0.5, y - 0.5, radius)
+
+
+def _weakness(found: Detection) -> float:
+    return -found.logit
 
 
 def _crossings(found: Detection) -> Points:

@@ -15,6 +15,8 @@ ZERO, UNIT = 128, 28
 AIR = (ZERO - 3 * UNIT, ZERO, ZERO)
 INNER_MM = 4.0
 """The statistics leave out this much below the skin."""
+MIN_ZOOM = 0.6
+"""Below this magnification, interpolation would skip pixels, so the image is halved first."""
 CROP_PX = 96
 USUAL_RADIUS_PX = 20
 CROP_RADII, CROP_GROWTH = 5, 0.7
@@ -24,7 +26,7 @@ Channels = NDArray[np.uint8]
 
 
 def channels_of(image: FloatImage, breast: Breast) -> Channels:
-    """An image on the breast's grid, and two high-pass copies, each scaled by the tissue's spread.
+    """Stack an image on the breast's grid with two high-pass copies, scaled by the tissue's spread.
 
     The copies have had peripheral correction, so a mass near the skin looks as it would further in.
     The pixels are `CHANNEL_MM` wide, and they end a little past the breast.
@@ -56,16 +58,16 @@ def channels_of(image: FloatImage, breast: Breast) -> Channels:
 
 
 def network_input(channels: Channels, affine: Points, shape: tuple[int, int]) -> FloatImage:
-    """The channels moved by a 2 × 3 matrix into an image of `shape`, with air beyond them."""
+    """Move the channels by a 2 × 3 matrix into an image of `shape`, with air beyond them."""
+    if abs(np.linalg.det(affine[:, :2])) < MIN_ZOOM**2:
+        channels, affine = np.asarray(cv2.pyrDown(channels), np.uint8), affine * (2, 2, 1)
     moved = cv2.warpAffine(channels, affine, shape[::-1], borderValue=AIR)
     return (moved.astype(np.float32) - ZERO) / UNIT
 
 
 def crop(channels: Channels, centre: Points, radius: float, turn: Points) -> FloatImage:
-    """The classifier's input: a detection and its surroundings, moved by the 2 × 2 `turn`."""
+    """Cut out a detection and its surroundings for the classifier, turned by a 2 × 2 matrix."""
     zoom = CROP_PX / (CROP_RADII * USUAL_RADIUS_PX * (radius / USUAL_RADIUS_PX) ** CROP_GROWTH)
-    if zoom < 0.6:  # Interpolation would skip pixels.
-        channels, centre, zoom = np.asarray(cv2.pyrDown(channels), np.uint8), centre / 2, 2 * zoom
     linear = zoom * turn
     affine = np.column_stack([linear, (CROP_PX - 1) / 2 - linear @ centre])
     return network_input(channels, affine, (CROP_PX, CROP_PX))

@@ -26,8 +26,10 @@ def perceptual_hashes(breast: Breast) -> list[str]:
 
 
 def any_match(hashes: Iterable[str], known: Iterable[str]) -> bool:
-    different = np.bitwise_count(_words(hashes)[:, None] ^ _words(known)).sum(axis=2)
-    return bool((different <= MAX_DIFFERENT_BITS).any())
+    """Return whether any of `hashes` is near enough to one of `known` to be of the same image."""
+    others = _words(known)
+    differences = (np.bitwise_count(words ^ others).sum(axis=1) for words in _words(hashes))
+    return any((bits <= MAX_DIFFERENT_BITS).any() for bits in differences)
 
 
 def _hash(image: FloatImage) -> str:

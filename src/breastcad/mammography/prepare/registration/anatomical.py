@@ -37,10 +37,10 @@ EDGES_MM = 6.0
 """The skin and the muscle's edge look alike in any two breasts, so quality leaves them out."""
 
 
-def register(recent: Breast, prior: Breast) -> FloatImage:
-    """For each working pixel of the recent image, its (x, y) among the prior's working pixels."""
+def register(recent: Breast, prior: Breast) -> Matrix:
+    """Return the weights of the transform from the recent image to the prior."""
     fixed, moving = recent.trimmed(), prior.trimmed()
-    warps = Warps(np.multiply(fixed.mask.shape[::-1], fixed.pixel_mm))
+    warps = _warps(fixed)
     hypotheses = _starts(warps, fixed, moving)
     for level in COARSE:
         matcher = Matcher(warps, fixed, moving, level)
@@ -51,7 +51,13 @@ def register(recent: Breast, prior: Breast) -> FloatImage:
         matcher = Matcher(warps, fixed, moving, level)
         matcher.ignore(_unmatched_blobs(now, then, warps, weights))
         weights = matcher.refine(weights)
-    return warps.field(weights, grid_mm(recent, recent.mask.shape)) / prior.pixel_mm - 0.5
+    return weights
+
+
+def field_of(weights: Matrix, recent: Breast, prior: Breast) -> FloatImage:
+    """Return each working pixel's (x, y) among the prior's working pixels."""
+    grid = grid_mm(recent, recent.mask.shape)
+    return _warps(recent.trimmed()).field(weights, grid) / prior.pixel_mm - 0.5
 
 
 def quality(recent: Breast, prior: Breast, field: FloatImage) -> float:
@@ -60,6 +66,10 @@ def quality(recent: Breast, prior: Breast, field: FloatImage) -> float:
     places = filters.regrid(filters.resize(field, fixed.shape), prior.mask.shape, moving.shape)
     inside = filters.resize(np.minimum(recent.depth, recent.from_muscle), fixed.shape) > EDGES_MM
     return filters.correlation(fixed[inside], filters.sample(moving, places)[inside])
+
+
+def _warps(trimmed: Breast) -> Warps:
+    return Warps(np.multiply(trimmed.mask.shape[::-1], trimmed.pixel_mm))
 
 
 def _starts(warps: Warps, recent: Breast, prior: Breast) -> list[Matrix]:

@@ -7,7 +7,7 @@ from breastcad.cohort.paths import MammographyPaths
 from breastcad.evaluation.baseline import remove_other_findings, write_baseline
 from breastcad.io.result_tables import read_frame
 from breastcad.mammography.index.manifest import Pair, PairCohort
-from breastcad.mammography.prepare.job import subtract_pair
+from breastcad.mammography.prepare.job import search_pair, without_its_prior
 from breastcad.mammography.prepare.network.card import read_network_card
 from breastcad.mammography.prepare.network.hashes import any_match
 from breastcad.mammography.study.baseline.settings import ready_subtraction
@@ -22,8 +22,7 @@ from breastcad.settings.classification import Classification
 
 def search_with_ready(pair: Pair, model: Path, folder: Path) -> None:
     """Write the regions that the ready model finds in a pair's recent image."""
-    alone = pair.model_copy(update={"prior": None, "prior_kind": "none"})
-    subtract_pair(alone, ready_subtraction(model), folder)
+    search_pair(without_its_prior(pair), ready_subtraction(model), folder)
 
 
 def compare_with_ready(

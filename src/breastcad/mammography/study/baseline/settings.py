@@ -6,8 +6,8 @@ from breastcad.mammography.prepare.network.card import network_folder, read_netw
 from breastcad.models.card import ModelCard
 from breastcad.settings.subtraction import Subtraction
 
-DECIDE_REGIONS = ("pixel_mm", "enhancement", "segmentation", "features")
-"""The other settings concern the prior, which the ready model's scores do not use."""
+DECIDE_REGIONS = ("pixel_mm", "enhancement", "segmentation")
+"""The others concern the prior and further features, which the ready rounds do not read."""
 
 
 def ready_subtraction(model: Path) -> Subtraction:

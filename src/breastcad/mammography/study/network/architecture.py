@@ -1,124 +1,177 @@
-"""The network's two stages, each on EfficientNet-B0 as far as stride 16.
+"""The mass network's stages, each on EfficientNet-B0 as far as stride 16.
 
-The detector maps a whole breast at stride 8. The classifier scores a crop about each detection.
+A detector maps a whole breast at stride 8. The classifier scores a crop about each detection.
 
 EfficientNet is by Tan and Le (ICML 2019), and its ImageNet weights are timm's. Its
 squeeze-and-excitation gates pool over the whole input, so they would act differently on a training
 window and on a whole breast. Each is replaced by a constant.
+
+Exporting folds each batch normalisation into its convolution. A network is fine-tuned in that
+form, which halves the cost of a step and keeps a few women from shifting the statistics.
 """
 
-from collections.abc import Mapping, Sequence
-from itertools import count, takewhile
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 from scipy import special, stats
 
+from breastcad.errors import InputError
+from breastcad.learning.timm import Tensors, load_module
 from breastcad.mammography.prepare.network.channels import CROP_PX
-from breastcad.mammography.prepare.network.scoring import TURNS
+from breastcad.mammography.prepare.network.maps import Map
+from breastcad.mammography.study.network.stored import Layers
 
-STAGE_STRIDES = (1, 2, 2, 2, 1)
+
+class BlockGroup(NamedTuple):
+    blocks: int
+    expansion: int
+    channels: int
+    kernel: int
+    stride: int
+
+
+STEM_CHANNELS = 32
+STAGES = (
+    BlockGroup(1, 1, 16, 3, 1),
+    BlockGroup(2, 6, 24, 3, 2),
+    BlockGroup(2, 6, 40, 5, 2),
+    BlockGroup(3, 6, 80, 3, 2),
+    BlockGroup(3, 6, 112, 5, 1),
+)
 SKIP_STAGE = 2
-"""The last at stride 8."""
+"""The last stage at stride 8."""
+FROZEN_STAGES = 2
+"""Fine-tuning leaves the stem and this many stages as they are. They take a third of a step."""
 HEAD_CHANNELS = 64
 POOLING_SDS = (0.13, 0.35)
 """The classifier pools over a detection and over its surroundings, in shares of the crop."""
-SCORES = 2
-"""The classifier's: mass and malignancy."""
-MAPS = 3
-"""Mass, malignancy and size. Any further outputs serve training alone."""
-INITIAL_MASS_LOGIT = -3.0
-NORM = {"momentum": 0.95, "epsilon": 1e-5}
-
-Tensors = Mapping[str, Any]
+CLASSIFIER_SCORES = 2
+"""Its logits of mass and of malignancy. Any further outputs serve training alone."""
+RARE_LOGIT = -3.0
+NORMALISATION = {"momentum": 0.95, "epsilon": 1e-5}
 
 
-def build_detector(imagenet: Tensors, auxiliary: int) -> keras.Model:
-    """From channels whose sides are multiples of 16 to `MAPS + auxiliary` maps."""
-    images = keras.Input((None, None, 3))
-    stages = _backbone(images, imagenet)
-    fine, coarse = (_head_layer(each, 1) for each in (stages[SKIP_STAGE], stages[-1]))
-    # Nearest-neighbour upsampling, in a form that LiteRT runs quickly at any input size.
-    x = tf.nn.relu(fine + tf.nn.depth_to_space(tf.concat([coarse] * 4, -1), 2))
-    biases = [INITIAL_MASS_LOGIT] + [0] * (MAPS + auxiliary - 1)
-    last = keras.layers.Conv2D(
-        len(biases),
-        1,
-        kernel_initializer=keras.initializers.RandomNormal(stddev=0.01),
-        bias_initializer=keras.initializers.Constant(biases),
-    )
-    return keras.Model(images, last(tf.nn.relu(_head_layer(x, 3))))
+@dataclass(frozen=True)
+class StageBuilder:
+    """Builds the stages from `trained` layers, or else from ImageNet's or random weights."""
 
+    traits: int = 0
+    """The number of auxiliary outputs."""
+    imagenet: Tensors | None = None
+    trained: Layers | None = None
 
-def build_classifier(imagenet: Tensors, auxiliary: int) -> keras.Model:
-    """From crops to `SCORES + auxiliary` logits."""
-    crops = keras.Input((CROP_PX, CROP_PX, 3))
-    features = _backbone(crops, imagenet)[-1]
-    cells = features.shape[1]
-    away = np.hypot(*(np.indices((cells, cells, 1))[:2] - (cells - 1) / 2)) / cells
-    windows = (np.exp(-0.5 * (away / sd) ** 2).astype(np.float32) for sd in POOLING_SDS)
-    x = tf.concat([tf.reduce_sum(features * (w / w.sum()), (1, 2)) for w in windows], -1)
-    x = keras.layers.BatchNormalization(**NORM)(x)
-    return keras.Model(crops, keras.layers.Dense(SCORES + auxiliary, kernel_initializer="zeros")(x))
+    def detector(self) -> keras.Model:
+        """Build a network from channels, whose sides are multiples of 16, to the maps."""
+        images = keras.Input((None, None, 3))
+        stages = self._backbone(images)
+        fine, coarse = (self._convolution(stages[n], HEAD_CHANNELS, 1) for n in (SKIP_STAGE, -1))
+        # Nearest-neighbour upsampling, in a form that LiteRT runs quickly at any input size.
+        x = tf.nn.relu(fine + tf.nn.depth_to_space(tf.concat([coarse] * 4, -1), 2))
+        x = tf.nn.relu(self._convolution(x, HEAD_CHANNELS, 3))
+        biases = np.zeros(len(Map) + self.traits)
+        biases[[Map.MASS, Map.CANCER, Map.LESION]] = RARE_LOGIT
+        last = keras.layers.Conv2D(
+            len(biases),
+            1,
+            kernel_initializer=keras.initializers.RandomNormal(stddev=0.01),
+            bias_initializer=keras.initializers.Constant(biases),
+            dtype="float32",
+        )
+        return self._loaded(keras.Model(images, last(x)))
 
+    def classifier(self) -> keras.Model:
+        """Build a network from crops to logits."""
+        crops = keras.Input((CROP_PX, CROP_PX, 3))
+        features = tf.cast(self._backbone(crops)[-1], tf.float32)
+        cells = features.shape[1]
+        away = np.hypot(*(np.indices((cells, cells, 1))[:2] - (cells - 1) / 2)) / cells
+        windows = (np.exp(-0.5 * (away / sd) ** 2).astype(np.float32) for sd in POOLING_SDS)
+        x = tf.concat([tf.reduce_sum(features * (w / w.sum()), (1, 2)) for w in windows], -1)
+        if not self.trained:
+            x = keras.layers.BatchNormalization(**NORMALISATION)(x)
+        outputs = CLASSIFIER_SCORES + self.traits
+        last = keras.layers.Dense(outputs, kernel_initializer="zeros", dtype="float32")
+        return self._loaded(keras.Model(crops, last(x)))
 
-def export(detectors: Sequence[keras.Model], classifiers: Sequence[keras.Model] = ()) -> bytes:
-    """Each stage's mean as a LiteRT file, with 16-bit weights and built-in operators alone."""
+    def _backbone(self, images: tf.Tensor) -> list[tf.Tensor]:
+        """Return the features after each stage."""
+        x = tf.nn.silu(self._convolution(images, STEM_CHANNELS, 3, 2, ("conv_stem", "bn1")))
+        features = []
+        for number, stage in enumerate(STAGES):
+            for block in range(stage.blocks):
+                y = self._mbconv(
+                    x, stage, f"blocks.{number}.{block}.", 1 if block else stage.stride
+                )
+                x = x + y if block else y
+            features.append(x)
+        if self.trained:
+            keras.Model(images, features[FROZEN_STAGES - 1]).trainable = False
+        return features
 
-    def detect(images: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"maps": tf.add_n([each(images) for each in detectors])[..., :MAPS] / len(detectors)}
+    def _mbconv(self, x: tf.Tensor, stage: BlockGroup, name: str, stride: int) -> tf.Tensor:
+        """Expand, unless this is the first stage; then convolve each channel, and project."""
+        modules = [("conv_dw", "bn1"), ("conv_pw", "bn2")]
+        if stage.expansion > 1:
+            modules = [("conv_pw", "bn1"), ("conv_dw", "bn2"), ("conv_pwl", "bn3")]
+        *expansions, depthwise, projection = ((name + a, name + b) for a, b in modules)
+        for module in expansions:
+            x = tf.nn.silu(self._convolution(x, stage.expansion * x.shape[-1], 1, 1, module))
+        x = tf.nn.silu(self._convolution(x, None, stage.kernel, stride, depthwise))
+        gates = _mean_gates(self.imagenet, f"{name}se.", depthwise[1]) if self.imagenet else 1.0
+        return self._convolution(x, stage.channels, 1, 1, projection, gates)
 
-    def classify(crops: tf.Tensor) -> dict[str, tf.Tensor]:
-        total = tf.add_n([each(crops) for each in classifiers])
-        return {"scores": total[:, :SCORES] / len(classifiers)}
+    def _convolution(
+        self,
+        x: tf.Tensor,
+        channels: int | None,
+        size: int,
+        stride: int = 1,
+        modules: tuple[str, str] | None = None,
+        gates: Any = 1.0,
+    ) -> tf.Tensor:
+        """Add a convolution, which is depthwise without `channels`, and its normalisation."""
+        if stride > 1:  # Keras would pad one side more than the other, and PyTorch pads both alike.
+            x = keras.layers.ZeroPadding2D(size // 2)(x)
+        padding = "valid" if stride > 1 else "same"
+        options = {"strides": stride, "padding": padding, "use_bias": bool(self.trained)}
+        convolution = (
+            keras.layers.Conv2D(channels, size, **options)
+            if channels
+            else keras.layers.DepthwiseConv2D(size, **options)
+        )
+        if self.trained:
+            return convolution(x)
+        normalisation = keras.layers.BatchNormalization(**NORMALISATION)
+        x = normalisation(convolution(x))
+        if self.imagenet and modules:
+            for layer, module in zip((convolution, normalisation), modules, strict=True):
+                load_module(layer, self.imagenet, module)
+            convolution.set_weights([convolution.get_weights()[0] * np.reshape(gates, (-1, 1))])
+        return x
 
-    module = tf.Module()
-    module.networks = [*detectors, *classifiers]
-    module.detect = tf.function(detect, [tf.TensorSpec((1, None, None, 3), name="images")])
-    functions = [module.detect.get_concrete_function()]
-    if classifiers:
-        crops = tf.TensorSpec((len(TURNS), CROP_PX, CROP_PX, 3), name="crops")
-        module.classify = tf.function(classify, [crops])
-        functions.append(module.classify.get_concrete_function())
-    converter = tf.lite.TFLiteConverter.from_concrete_functions(functions, module)
-    converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    converter.target_spec.supported_types = [tf.float16]
-    return bytes(converter.convert())
-
-
-def _backbone(images: tf.Tensor, imagenet: Tensors) -> list[tf.Tensor]:
-    """The features after each stage."""
-    x = tf.nn.silu(_pretrained(images, imagenet, "conv_stem", "bn1", stride=2))
-    stages = []
-    for stage, stride in enumerate(STAGE_STRIDES):
-        names = (f"blocks.{stage}.{block}." for block in count())
-        for block, name in enumerate(takewhile(lambda n: f"{n}conv_dw.weight" in imagenet, names)):
-            y = _mbconv(x, imagenet, name, 1 if block else stride)
-            x = x + y if block else y
-        stages.append(x)
-    return stages
-
-
-def _head_layer(x: tf.Tensor, size: int) -> tf.Tensor:
-    x = keras.layers.Conv2D(HEAD_CHANNELS, size, padding="same", use_bias=False)(x)
-    return keras.layers.BatchNormalization(**NORM)(x)
-
-
-def _mbconv(x: tf.Tensor, imagenet: Tensors, name: str, stride: int) -> tf.Tensor:
-    """Expansion, which the first block lacks, then depthwise convolution and projection."""
-    norms, projection = [f"{name}bn1", f"{name}bn2"], f"{name}conv_pw"
-    if f"{name}conv_pwl.weight" in imagenet:
-        x = tf.nn.silu(_pretrained(x, imagenet, projection, norms[0]))
-        norms, projection = [f"{name}bn2", f"{name}bn3"], f"{name}conv_pwl"
-    x = tf.nn.silu(_pretrained(x, imagenet, f"{name}conv_dw", norms[0], stride))
-    gates = _mean_gates(imagenet, f"{name}se.", norms[0])
-    return _pretrained(x, imagenet, projection, norms[1], gates=gates)
+    def _loaded(self, network: keras.Model) -> keras.Model:
+        """Give each layer the first unused trained weights of its shape, if there are any."""
+        if not self.trained:
+            return network
+        *hidden, last = (layer for layer in network.layers if layer.weights)
+        unused = list(self.trained)
+        for layer in hidden:
+            shapes = [kernel.shape for kernel, _ in unused]
+            if (shape := tuple(layer.weights[0].shape)) not in shapes:
+                raise InputError("The network to start from has another architecture.")
+            layer.set_weights(unused.pop(shapes.index(shape)))
+        weights = last.get_weights()
+        for new, old in zip(weights, unused[-1], strict=True):
+            new[..., : old.shape[-1]] = old
+        last.set_weights(weights)
+        return network
 
 
 def _mean_gates(imagenet: Tensors, name: str, norm: str) -> Any:
-    """The gates for an average image, whose normalised activations are Gaussian."""
+    """Return the gates for an average image, whose normalised activations are Gaussian."""
 
     def dense(values: Any, layer: str) -> Any:
         weights, bias = (imagenet[f"{name}{layer}.{part}"] for part in ("weight", "bias"))
@@ -130,24 +183,3 @@ def _mean_gates(imagenet: Tensors, name: str, norm: str) -> Any:
     quantiles = stats.norm.ppf(np.linspace(0.02, 0.98, 25))[:, None]
     pooled = silu(imagenet[f"{norm}.bias"] + imagenet[f"{norm}.weight"] * quantiles).mean(axis=0)
     return special.expit(dense(silu(dense(pooled, "conv_reduce")), "conv_expand"))
-
-
-def _pretrained(
-    x: tf.Tensor, imagenet: Tensors, convolution: str, norm: str, stride: int = 1, gates: Any = 1.0
-) -> tf.Tensor:
-    """A convolution and its batch normalisation."""
-    kernel = imagenet[f"{convolution}.weight"].transpose(2, 3, 1, 0) * np.reshape(gates, (-1, 1))
-    size, _, inputs, outputs = kernel.shape
-    if stride > 1:  # Keras would pad one side more than the other, and PyTorch pads both alike.
-        x = keras.layers.ZeroPadding2D(size // 2)(x)
-    options = {"strides": stride, "padding": "valid" if stride > 1 else "same", "use_bias": False}
-    if inputs == 1:
-        layer, kernel = keras.layers.DepthwiseConv2D(size, **options), kernel.swapaxes(2, 3)
-    else:
-        layer = keras.layers.Conv2D(outputs, size, **options)
-    normalisation = keras.layers.BatchNormalization(**NORM)
-    x = normalisation(layer(x))
-    layer.set_weights([kernel])
-    parts = ("weight", "bias", "running_mean", "running_var")
-    normalisation.set_weights([imagenet[f"{norm}.{part}"] for part in parts])
-    return x

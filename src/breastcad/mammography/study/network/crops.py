@@ -6,20 +6,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from breastcad.mammography.prepare.filters import FloatImage
 from breastcad.mammography.prepare.network.channels import USUAL_RADIUS_PX, crop
-from breastcad.mammography.study.network.images import TrainingImage, TrainingMass
-from breastcad.mammography.study.network.windows import (
-    FalseDetection,
-    random_turn,
-    vary_contrast,
-)
+from breastcad.mammography.study.network.augmentation import random_turn, vary_contrast
+from breastcad.mammography.study.network.mining import Hotspot, drawn
+from breastcad.mammography.study.network.samples import Lesion, Sample
+from breastcad.mammography.study.network.windows import OUTLINE_TO_CIRCLE
 
 LOG_RADIUS_SD = 0.17
 SHIFT_SD = 0.12
-"""In radii. Both are about the detector's errors."""
+"""The SD of a crop's shift, in radii. It and `LOG_RADIUS_SD` are about the detector's errors."""
 RADIUS_SHRINKAGE = 0.85
 """The detector's radii lie nearer to the usual one than the marks' do, by about this power."""
 
@@ -27,48 +24,50 @@ RADIUS_SHRINKAGE = 0.85
 class CropTargets(NamedTuple):
     mass: FloatImage
     suspicious: FloatImage
-    labels: FloatImage
+    has_traits: FloatImage
+    traits: FloatImage
 
 
 @dataclass(frozen=True)
 class CropSampler:
-    images: Sequence[TrainingImage]
-    labels: Sequence[str]
-    negatives: Sequence[FalseDetection]
+    samples: Sequence[Sample]
+    traits: Sequence[str]
+    negatives: Sequence[Hotspot]
 
     def batch(self, size: int, random: np.random.Generator) -> tuple[FloatImage, CropTargets]:
-        draws = (self._mass if n % 2 or not self.negatives else self._false for n in range(size))
+        draws = (self._mass if n % 2 or not self._false else self._no_mass for n in range(size))
         crops, truths = zip(*(draw(random) for draw in draws), strict=True)
         rows = np.array(truths, np.float32)
-        return np.stack(crops), CropTargets(rows[:, 0], rows[:, 1], rows[:, 2:])
+        return np.stack(crops), CropTargets(rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3:])
 
     @cached_property
-    def _masses(self) -> list[tuple[TrainingImage, TrainingMass]]:
-        return [(image, mass) for image in self.images for mass in image.record.masses]
+    def masses(self) -> list[tuple[Sample, Lesion]]:
+        return [(each, mass) for each in self.samples for mass in each.lesions if mass.is_mass]
 
     @cached_property
-    def _shares(self) -> NDArray[np.float64]:
-        scores = np.array([each.probability for each in self.negatives])
-        return np.asarray(scores / scores.sum())
+    def _false(self) -> list[Hotspot]:
+        """A detection in a breast with an unlocated benign lesion may be that lesion."""
+        return [each for each in self.negatives if not self.samples[each.sample].breast_label]
 
     def _mass(self, random: np.random.Generator) -> tuple[FloatImage, list[bool]]:
-        image, mass = self._masses[random.integers(len(self._masses))]
-        radius = USUAL_RADIUS_PX * (mass.radius / USUAL_RADIUS_PX) ** RADIUS_SHRINKAGE
-        truth = [True, mass.suspicious, *(label in mass.labels for label in self.labels)]
-        return _augmented(image, mass.x, mass.y, radius, random), truth
+        sample, mass = self.masses[random.integers(len(self.masses))]
+        circle = mass.radius * (OUTLINE_TO_CIRCLE if mass.outlined else 1)
+        radius = USUAL_RADIUS_PX * (circle / USUAL_RADIUS_PX) ** RADIUS_SHRINKAGE
+        traits = [trait in mass.traits for trait in self.traits]
+        pixels = _augmented(sample, mass.x, mass.y, radius, random)
+        return pixels, [True, mass.suspicious, bool(mass.traits), *traits]
 
-    def _false(self, random: np.random.Generator) -> tuple[FloatImage, list[bool]]:
-        found = self.negatives[random.choice(len(self.negatives), p=self._shares)]
-        pixels = _augmented(self.images[found.image], found.x, found.y, found.radius, random)
-        return pixels, [False] * (2 + len(self.labels))
+    def _no_mass(self, random: np.random.Generator) -> tuple[FloatImage, list[bool]]:
+        found = drawn(self._false, random, power=1)
+        pixels = _augmented(self.samples[found.sample], found.x, found.y, found.radius, random)
+        return pixels, [False] * (3 + len(self.traits))
 
 
 def _augmented(
-    image: TrainingImage, x: float, y: float, radius: float, random: np.random.Generator
+    sample: Sample, x: float, y: float, radius: float, random: np.random.Generator
 ) -> FloatImage:
     radius *= np.exp(random.normal(0, LOG_RADIUS_SD))
     centre = random.normal((x, y), SHIFT_SD * radius)
-    turn = random_turn(random.uniform(0, 2 * np.pi), random)
-    pixels = crop(image.channels, centre, radius, turn)
+    pixels = crop(sample.channels, centre, radius, random_turn(random))
     vary_contrast(pixels, random)
     return pixels

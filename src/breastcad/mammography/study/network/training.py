@@ -1,147 +1,242 @@
-"""The training loop. A batch depends only on the seed and the step, so a run resumes exactly."""
+"""Training the mass network's two stages, from ImageNet's weights or from a trained network."""
 
-import json
 import logging
-import time
+import shutil
+import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 import tf_keras as keras
+from safetensors.numpy import load_file
 
-from breastcad.io.files import write_if_changed
-from breastcad.mammography.prepare.network.scoring import MassNetwork
-from breastcad.mammography.study.network.architecture import (
-    MAPS,
-    SCORES,
-    Tensors,
-    build_classifier,
-    build_detector,
-    export,
+from breastcad.io.files import content_digest, digest_of
+from breastcad.learning.devices import Devices
+from breastcad.learning.export import Signature, export
+from breastcad.learning.inputs import sampled
+from breastcad.learning.lite import checksum, read_verified
+from breastcad.learning.step import Loss
+from breastcad.learning.trainer import Task, Trainer
+from breastcad.mammography.prepare.network.card import (
+    NETWORK_CARD,
+    NETWORK_WEIGHTS,
+    NetworkCard,
+    read_network_card,
 )
-from breastcad.mammography.study.network.crops import CropSampler, CropTargets
-from breastcad.mammography.study.network.images import TrainingImage, common_labels
-from breastcad.mammography.study.network.windows import (
-    PIXEL_MM,
-    FalseDetection,
-    Targets,
-    WindowSampler,
-    hard_negatives,
-)
+from breastcad.mammography.prepare.network.channels import CROP_PX
+from breastcad.mammography.prepare.network.maps import Detection, Map, ScoreMaps
+from breastcad.mammography.prepare.network.scoring import CLASSIFIER, CROP_TURNS, DETECTOR
+from breastcad.mammography.study.network.architecture import CLASSIFIER_SCORES, StageBuilder
+from breastcad.mammography.study.network.crops import CropSampler
+from breastcad.mammography.study.network.losses import Losses
+from breastcad.mammography.study.network.mining import Hotspots, find_hotspots
+from breastcad.mammography.study.network.samples import Sample, SampleList, common_traits
+from breastcad.mammography.study.network.stored import Layers, stored_members, with_cancer_maps
+from breastcad.mammography.study.network.windows import COARSE_PIXEL_MM, PIXEL_MM, WindowSampler
+from breastcad.settings.study.mass_training import FINE_TUNING_RATE, MassTraining
 
-BATCH = 16
-LEARNING_RATE = 2e-3
-WARM_UP = 0.04
 WEIGHT_DECAY = 0.05
-PHASES = ((0.3, 96), (0.6, 96), (0.88, 96), (1.0, 160))
-"""The share of the steps at which each phase ends, and its windows' side. Small windows show more
-masses for the same cost. The last ones are large, since a whole image has no padding near a mass.
-"""
-MINED_PHASES = (1, 2)
-"""Before these, the network searches its training images for hard negatives."""
-LOSS_WEIGHTS = {"negative": 0.3, "suspicious": 0.5, "size": 0.5, "labels": 2.0}
-CHECKPOINT_SECONDS = 30
+"""It applies from ImageNet's weights. In fine-tuning it would wear away what was learnt."""
+PHASES = ((0.3, 96), (0.6, 96), (0.88, 112), (1.0, 144))
+"""The share of the detector's steps at which each phase ends, and its windows' side. Small windows
+show more lesions for the same cost. The last are large, since a whole image has no padding."""
+LAST_MINED_PHASE = 2
+"""Up to this one, each phase starts by mining, once the detector has learnt anything."""
+MAX_HOTSPOTS_PER_IMAGE = 6
+WINDOWS_PER_MINED_IMAGE = 80
+"""Mining takes fewer images in a short run, so that it costs about a tenth of the steps."""
 
 log = logging.getLogger(__name__)
 
-
-def train_detector(
-    images: Sequence[TrainingImage], imagenet: Tensors, steps: int, seed: int, folder: Path
-) -> keras.Model:
-    """Train one detector, from the checkpoint in `folder` if there is one."""
-    keras.utils.set_random_seed(seed)
-    labels = common_labels(images)
-    trainer = _NetworkTrainer(build_detector(imagenet, len(labels)), detector_loss, steps, folder)
-    negatives: list[FalseDetection] = []
-    for phase, (end, side) in enumerate(PHASES):
-        if trainer.step < round(end * steps):
-            if phase >= MINED_PHASES[0]:
-                latest = max(each for each in MINED_PHASES if each <= phase)
-                negatives = mined([trainer.network], images, folder / f"negatives-{latest}.json")
-            trainer.run(WindowSampler(images, labels, side, negatives), round(end * steps), seed)
-    return trainer.network
+Members = Sequence[keras.Model]
 
 
-def train_classifier(
-    sampler: CropSampler, imagenet: Tensors, steps: int, seed: int, folder: Path
-) -> keras.Model:
-    """Train one classifier, from the checkpoint in `folder` if there is one."""
-    keras.utils.set_random_seed(seed)
-    network = build_classifier(imagenet, len(sampler.labels))
-    _NetworkTrainer(network, classifier_loss, steps, folder).run(sampler, steps, seed)
-    return network
+@dataclass(frozen=True)
+class NetworkRun:
+    """One training of the mass network, which may take several jobs.
 
+    Args:
+        samples: What it learns from.
+        settings: How. Its `start_from` and `weights_folder` are not read.
+        seed: That of the first ensemble member. Each further one takes the next.
+        start: The folder of the network to fine-tune, or the file of ImageNet's weights, or None.
+        devices: Where it runs.
+        work: A folder for the checkpoints, which the caller removes once the result is safe.
+        board: A folder for TensorBoard's events.
+    """
 
-def detector_loss(maps: Any, targets: Targets) -> Any:
-    """Per window. Negative cells take the focal loss (Lin et al., ICCV 2017)."""
-    cross_entropy = tf.nn.sigmoid_cross_entropy_with_logits
-    mass, suspicious, size = tf.unstack(maps[..., :MAPS], MAPS, axis=-1)
-    labels = tf.reduce_sum(cross_entropy(targets.labels, maps[..., MAPS:]), -1)
-    at_masses = (
-        tf.nn.softplus(-mass)
-        + LOSS_WEIGHTS["suspicious"] * cross_entropy(targets.suspicious, suspicious)
-        + LOSS_WEIGHTS["size"] * abs(targets.size - size)
-        + LOSS_WEIGHTS["labels"] * labels / max(targets.labels.shape[-1], 1)
-    )
-    elsewhere = LOSS_WEIGHTS["negative"] * tf.sigmoid(mass) ** 2 * tf.nn.softplus(mass)
-    return tf.reduce_sum(targets.positive * at_masses + targets.negative * elsewhere) / BATCH
+    samples: SampleList
+    settings: MassTraining
+    seed: int
+    start: Path | None
+    devices: Devices
+    work: Path
+    board: Path
 
-
-def classifier_loss(logits: Any, targets: CropTargets) -> Any:
-    cross_entropy = tf.nn.sigmoid_cross_entropy_with_logits
-    labels = tf.reduce_sum(cross_entropy(targets.labels, logits[:, SCORES:]), -1)
-    labels *= LOSS_WEIGHTS["labels"] / max(targets.labels.shape[-1], 1)
-    of_masses = cross_entropy(targets.suspicious, logits[:, 1]) + labels
-    return tf.reduce_mean(cross_entropy(targets.mass, logits[:, 0]) + targets.mass * of_masses)
-
-
-def mined(
-    detectors: Sequence[keras.Model], images: Sequence[TrainingImage], path: Path
-) -> list[FalseDetection]:
-    """The detectors' hard negatives, which are kept in `path`."""
-    if not path.exists():
-        log.info("Searching the training images for hard negatives")
-        negatives = hard_negatives(MassNetwork(export(detectors), PIXEL_MM), images)
-        write_if_changed(path, json.dumps(negatives))
-    return [FalseDetection(*row) for row in json.loads(path.read_bytes())]
-
-
-class _NetworkTrainer:
-    def __init__(
-        self, network: keras.Model, loss: Callable[[Any, Any], Any], steps: int, folder: Path
-    ) -> None:
-        warm_up = round(WARM_UP * steps)
-        schedule = keras.optimizers.schedules.CosineDecay(
-            LEARNING_RATE / 20, steps - warm_up, 0.01, None, LEARNING_RATE, max(warm_up, 1)
+    def write(self, folder: Path) -> NetworkCard:
+        """Train, or go on from the checkpoints, and write the network and its card in `folder`."""
+        for other in set(self.work.glob("*")) - {self._checkpoints}:
+            shutil.rmtree(other, ignore_errors=True)
+        if self._losses.masses and not self._losses.malignancy:
+            log.warning("All marked masses have one label, so malignancy is not learnt from them.")
+        folder.mkdir(parents=True, exist_ok=True)
+        detectors = [self._detector(*each) for each in enumerate(self._starts(DETECTOR))]
+        earlier = read_network_card(self.start) if self.start and self._earlier else None
+        maps_cancers = self._losses.cancers or bool(earlier and earlier.coarse_pixel_mm)
+        weights = exported(detectors, self._classifiers(detectors), maps_cancers)
+        samples = self.samples.samples
+        hashes = {text for sample in samples for text in sample.hashes}
+        card = NetworkCard(
+            pixel_mm=PIXEL_MM,
+            coarse_pixel_mm=COARSE_PIXEL_MM if maps_cancers else None,
+            steps=self._steps,
+            members=len(detectors),
+            seed=self.seed,
+            patients=self._women,
+            images=len(samples),
+            masses=sum(len(sample.lesions) for sample in samples),
+            weights_sha256=checksum(weights),
+            seen=sorted(hashes.union(earlier.seen if earlier else ())),
         )
-        self.network, self.loss, self.steps = network, loss, steps
-        self.optimizer = keras.optimizers.AdamW(schedule, WEIGHT_DECAY, jit_compile=False)
-        self.optimizer.build(network.trainable_variables)
-        state = tf.train.Checkpoint(network=network, optimizer=self.optimizer)
-        self.checkpoints = tf.train.CheckpointManager(state, folder / "checkpoints", max_to_keep=1)
-        self.checkpoints.restore_or_initialize()
-        self._step = tf.function(self._update, autograph=False)
+        for history in self._checkpoints.glob("*.csv"):
+            shutil.copyfile(history, folder / history.name)
+        (folder / NETWORK_WEIGHTS).write_bytes(weights)
+        card.write(folder / NETWORK_CARD)
+        return card
+
+    def _detector(self, number: int, start: StageBuilder) -> keras.Model:
+        trainer = self._trainer("detector", number, start, start.detector, self._losses.detector)
+        hotspots = Hotspots()
+        for phase, (end, side) in enumerate(PHASES):
+            if trainer.step >= (last_step := round(end * self._steps)):
+                continue
+            if phase or start.trained:
+                name = f"detector-{number + 1}-phase-{min(phase, LAST_MINED_PHASE) + 1}"
+                hotspots = self._hotspots(name, lambda: [trainer.trained_network()], True)
+            sampler = WindowSampler(self.samples.samples, self._traits, side, hotspots)
+            trainer.train_until(last_step, sampled(sampler))
+        return self._finished(trainer, start)
+
+    def _classifiers(self, detectors: Members) -> Members:
+        """Without marked masses there is nothing to learn, and an earlier classifier is kept."""
+        starts = self._starts(CLASSIFIER)
+        if not self._losses.masses:
+            return [start.classifier() for start in starts if start.trained]
+        false = self._hotspots("classifier", lambda: detectors, False).negatives
+        batches, members = sampled(CropSampler(self.samples.samples, self._traits, false)), []
+        for number, start in enumerate(starts):
+            build, loss = start.classifier, self._losses.classifier
+            trainer = self._trainer("classifier", number, start, build, loss)
+            trainer.train_until(trainer.task.steps, batches)
+            members.append(self._finished(trainer, start))
+        return members
+
+    def _trainer(
+        self, stage: str, number: int, start: StageBuilder, build: Callable[[], Any], loss: Loss
+    ) -> Trainer:
+        name, settings = f"{stage}-{number + 1}", self.settings
+        log.info("Training %s", name)
+        if start.trained:
+            rate = FINE_TUNING_RATE * settings.learning_rate
+            settings = settings.model_copy(update={"learning_rate": rate})
+        decay = 0 if start.trained else WEIGHT_DECAY
+        steps = (stage == "classifier" and settings.classifier_steps) or self._steps
+        task = Task(build, loss, settings, steps, self.seed + number, name, "adam", decay)
+        return Trainer(task, self.devices, self._checkpoints / name, self.board / name)
+
+    def _finished(self, trainer: Trainer, start: StageBuilder) -> keras.Model:
+        """A fine-tuned network's weights are averaged with those that it started from."""
+        trainer.save_checkpoint()
+        trainer.write_history(self._checkpoints / f"{trainer.task.key}.csv")
+        network = trainer.trained_network()
+        if start.trained:
+            share = self._women / (self._women + self.settings.start_weight)
+            pairs = zip(network.get_weights(), trainer.task.build().get_weights(), strict=True)
+            network.set_weights([share * new + (1 - share) * old for new, old in pairs])
+        return network
+
+    def _hotspots(self, name: str, detectors: Callable[[], Members], cancers: bool) -> Hotspots:
+        """Mine the samples for masses, and for `cancers` too, unless an earlier job has done so."""
+        path = self._checkpoints / f"{name}-hotspots.json"
+        if not path.exists():
+            log.info("Searching the training images for hard examples")
+            mean = partial(_mean, detectors(), len(Map))
+            detect = tf.function(mean, [tf.TensorSpec((1, None, None, 3))], autograph=False)
+
+            def search(sample: Sample) -> list[Detection]:
+                maps = ScoreMaps.of(detect, sample.channels, PIXEL_MM, passes=1)
+                if cancers and self._losses.cancers:
+                    masses, cancer = maps.values[..., Map.MASS], maps.values[..., Map.CANCER]
+                    masses[:] = cancer if sample.breast_label else np.maximum(masses, cancer)
+                return maps.detections(MAX_HOTSPOTS_PER_IMAGE)
+
+            most = self._steps * self.settings.batch_size // WINDOWS_PER_MINED_IMAGE + 1
+            seed = zlib.crc32(f"{self.seed} {name}".encode())
+            find_hotspots(search, self.samples.samples, most, seed).write(path)
+        return Hotspots.read(path)
+
+    def _starts(self, stage: str) -> list[StageBuilder]:
+        """Return how each member of a stage is built."""
+        traits = len(self._traits)
+        if members := self._earlier.get(stage):
+            members = list(map(with_cancer_maps, members)) if stage == DETECTOR else members
+            return [StageBuilder(traits, trained=member) for member in members]
+        imagenet = load_file(self.start) if self.start and self.start.is_file() else None
+        return [StageBuilder(traits, imagenet)] * self.settings.members
+
+    @cached_property
+    def _earlier(self) -> dict[str, list[Layers]]:
+        """The stages of the network that is fine-tuned, if one is."""
+        if not (self.start and self.start.is_dir()):
+            return {}
+        sha256 = read_network_card(self.start).weights_sha256
+        return stored_members(read_verified(self.start / NETWORK_WEIGHTS, sha256))
+
+    @cached_property
+    def _checkpoints(self) -> Path:
+        """Only a run on the same samples, from the same weights, is resumed."""
+        start = self.start / NETWORK_WEIGHTS if self.start and self.start.is_dir() else self.start
+        parts = self.samples.digest(), start and content_digest(start), self.settings.method()
+        return self.work / digest_of([parts, self.seed])[:16]
+
+    @cached_property
+    def _losses(self) -> Losses:
+        lesions = [lesion for sample in self.samples.samples for lesion in sample.lesions]
+        labels = {lesion.suspicious for lesion in lesions if lesion.is_mass}
+        unlocated = any(sample.breast_label == "suspicious" for sample in self.samples.samples)
+        cancers = unlocated or any(lesion.suspicious for lesion in lesions)
+        return Losses(masses=bool(labels), malignancy=len(labels) == 2, cancers=cancers)
+
+    @cached_property
+    def _traits(self) -> list[str]:
+        return common_traits(self.samples.samples)
 
     @property
-    def step(self) -> int:
-        return int(self.optimizer.iterations)
+    def _women(self) -> int:
+        return len({sample.patient for sample in self.samples.samples})
 
-    def run(self, sampler: WindowSampler | CropSampler, until: int, seed: int) -> None:
-        losses, saved = [], time.monotonic()
-        for step in range(self.step, until):
-            batch = sampler.batch(BATCH, np.random.default_rng([seed, step]))
-            losses.append(float(self._step(*batch)))
-            if step + 1 == until or time.monotonic() - saved > CHECKPOINT_SECONDS:
-                self.checkpoints.save()
-                log.info("Step %d of %d: loss %.3f", step + 1, self.steps, np.mean(losses))
-                losses, saved = [], time.monotonic()
+    @property
+    def _steps(self) -> int:
+        return self.settings.steps or 0
 
-    def _update(self, windows: Any, targets: Any) -> Any:
-        with tf.GradientTape() as tape:
-            value = self.loss(self.network(windows, training=True), targets)
-        tf.debugging.check_numerics(value, "The loss")
-        weights = self.network.trainable_variables
-        self.optimizer.apply_gradients(zip(tape.gradient(value, weights), weights, strict=True))
-        return value
+
+def exported(detectors: Members, classifiers: Members, maps_cancers: bool) -> bytes:
+    """Return a LiteRT file with the mean of each stage's members."""
+
+    def signature(members: Members, outputs: int, spec: tf.TensorSpec) -> Signature:
+        return lambda batch: {"output": _mean(members, outputs, batch)}, [spec]
+
+    images = tf.TensorSpec((1, None, None, 3), name=DETECTOR)
+    stages = {"detect": signature(detectors, len(Map) if maps_cancers else int(Map.CANCER), images)}
+    if classifiers:
+        crops = tf.TensorSpec((len(CROP_TURNS), CROP_PX, CROP_PX, 3), name=CLASSIFIER)
+        stages["classify"] = signature(classifiers, CLASSIFIER_SCORES, crops)
+    return export(stages)
+
+
+def _mean(members: Members, outputs: int, batch: tf.Tensor) -> tf.Tensor:
+    return tf.add_n([member(batch)[..., :outputs] for member in members]) / len(members)

@@ -1,164 +1,241 @@
-"""Batches of augmented windows, with the maps that the network should give for them.
+"""Batches of augmented windows, with the maps that a detector should give for them.
 
 The mass map's targets follow CenterNet (Zhou et al., arXiv:1904.07850): positive cells at a
-mass's centre, and negative ones whose weight falls towards it.
+mass's centre, and negative ones whose weight falls towards it. The cancer map is learnt from bags
+of cells, of which some must score high: those of a marked cancer, or the whole window where only
+the breast has a label. This is multiple-instance learning.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from breastcad.classification.scorers import logistic
+from breastcad.grouping import grouped
 from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.filters import FloatImage, Points
 from breastcad.mammography.prepare.network.channels import AIR, CHANNEL_MM, network_input
-from breastcad.mammography.prepare.network.scoring import STRIDE, UNIT_RADIUS_MM, MassNetwork
-from breastcad.mammography.study.network.images import TrainingImage, TrainingMass
+from breastcad.mammography.prepare.network.maps import STRIDE, UNIT_RADIUS_PX
+from breastcad.mammography.study.network.augmentation import random_turn, vary_contrast
+from breastcad.mammography.study.network.mining import Hotspot, Hotspots, drawn
+from breastcad.mammography.study.network.samples import Lesion, Sample
 
-PIXEL_MM = 0.55
-ON_MASSES = 0.55
-"""The share of windows that are placed on a mass."""
+PIXEL_MM, COARSE_PIXEL_MM = 0.55, 1.0
+"""One detector learns both scales. At the coarse one, a window holds a cancer of 100 mm."""
+COARSE = 0.45
+"""The share of the windows that are at the coarse scale."""
+COARSE_MASS_WEIGHT = 0.5
+"""Masses are looked for at the fine scale alone, so at the coarse one they count less."""
+ON_LESIONS = 0.55
+"""The share of windows that are placed on a lesion."""
 ON_HARD_NEGATIVES = 0.6
 """The share of the others that are placed on a false detection, once those are known."""
 SUPERIMPOSED = 0.3
-"""The share of windows over which other tissue is laid, as overlap would hide a mass."""
+"""The share of windows over which other tissue is laid, as overlap would hide a lesion."""
 MAX_LOG_ZOOM = 0.25
-MAX_LOG_STRETCH = 0.1
 MAX_SHIFT = 0.3
-"""In window sides."""
+"""The farthest that a window's place lies from its middle, in window sides."""
+OUTLINE_TO_CIRCLE = 1.15
+"""A circle about a mass has about this many times the radius of the mass's outline."""
+OUTLINE_WEIGHT = 3.0
+"""A cell of an outlined image says this much more of lesions' shapes than one with circles."""
+MIN_CANCER_SHOWN = 0.25
+"""A window counts as a cancer's only if it shows this share of the cancer, or of itself."""
+
+Item = TypeVar("Item")
 
 
 class Targets(NamedTuple):
-    """A value for each cell."""
+    """What a detector should give at each cell, and how much each cell counts."""
 
-    positive: FloatImage
-    """Its weight as the centre of a mass. Each mass's weights sum to 1."""
-    negative: FloatImage
+    centre: FloatImage
+    """The cell's weight as the centre of a mass. Each mass's weights sum to 1."""
+    no_mass: FloatImage
+    """Its weight as tissue without a mass."""
     suspicious: FloatImage
     size: FloatImage
-    labels: FloatImage
-
-
-class FalseDetection(NamedTuple):
-    """In pixels of the channels of the training image with this index."""
-
-    image: int
-    x: float
-    y: float
-    radius: float
-    probability: float
-
-
-def hard_negatives(network: MassNetwork, images: Sequence[TrainingImage]) -> list[FalseDetection]:
-    """The detections that lie clear of every mass."""
-    negatives = []
-    for number, image in enumerate(images):
-        for found in network.score(image.channels, passes=1).detections():
-            x, y, radius = (mm / CHANNEL_MM for mm in (found.x, found.y, found.radius))
-            if all(np.hypot(x - m.x, y - m.y) > 1.3 * m.radius for m in image.record.masses):
-                probability = float(logistic(np.array(found.mass)))
-                negatives.append(FalseDetection(number, x, y, radius, probability))
-    return negatives
+    """ln(radius / `UNIT_RADIUS_PX`) of the mass that is centred here."""
+    cancer: FloatImage
+    """1 where the cell lies in a marked cancer."""
+    unlocated: FloatImage
+    """1 throughout a window that should show a cancer somewhere."""
+    no_cancer: FloatImage
+    lesion: FloatImage
+    """The share of the cell that lies in any lesion."""
+    lesion_weight: FloatImage
+    has_traits: FloatImage
+    traits: FloatImage
 
 
 @dataclass(frozen=True)
 class WindowSampler:
-    images: Sequence[TrainingImage]
-    labels: Sequence[str]
-    """The auxiliary labels that are learnt."""
+    """Draws square windows of `side` pixels."""
+
+    samples: Sequence[Sample]
+    traits: Sequence[str]
+    """The values of the auxiliary columns that are learnt."""
     side: int
-    negatives: Sequence[FalseDetection] = ()
+    hotspots: Hotspots = Hotspots()  # noqa: RUF009 - a record is immutable
 
     def batch(self, size: int, random: np.random.Generator) -> tuple[FloatImage, Targets]:
         windows, targets = zip(*(self._example(random) for _ in range(size)), strict=True)
         return np.stack(windows), Targets(*map(np.stack, zip(*targets, strict=True)))
 
-    @cached_property
-    def _masses(self) -> list[tuple[TrainingImage, TrainingMass]]:
-        return [(image, mass) for image in self.images for mass in image.record.masses]
-
-    @cached_property
-    def _shares(self) -> NDArray[np.float64]:
-        weights = np.array([each.probability**2 for each in self.negatives])
-        return np.asarray(weights / weights.sum())
-
     def _example(self, random: np.random.Generator) -> tuple[FloatImage, Targets]:
-        image, centre = self._place(random)
-        affine = self._affine(centre, random)
-        window = network_input(image.channels, affine, (self.side, self.side))
-        if random.random() < SUPERIMPOSED:
-            self._superimpose(window, random)
+        is_coarse = random.random() < COARSE
+        pixel_mm, (number, centre) = COARSE_PIXEL_MM if is_coarse else PIXEL_MM, self._place(random)
+        sample, affine = self.samples[number], self._affine(centre, pixel_mm, random)
+        window = network_input(sample.channels, affine, (self.side, self.side))
+        if self._plain and random.random() < SUPERIMPOSED:
+            self._superimpose(window, pixel_mm, random)
         vary_contrast(window, random)
-        return window, self._targets(image.record.masses, affine)
+        targets = self._targets(sample, affine)
+        for weights in targets.centre, targets.no_mass:
+            weights *= COARSE_MASS_WEIGHT if is_coarse else 1
+        return window, targets
 
-    def _place(self, random: np.random.Generator) -> tuple[TrainingImage, Points]:
-        if random.random() < ON_MASSES:
-            image, mass = self._masses[random.integers(len(self._masses))]
-            return image, np.array([mass.x, mass.y])
-        if self.negatives and random.random() < ON_HARD_NEGATIVES:
-            found = self.negatives[random.choice(len(self.negatives), p=self._shares)]
-            return self.images[found.image], np.array([found.x, found.y])
-        return self._anywhere(random)
+    def _place(self, random: np.random.Generator) -> tuple[int, Points]:
+        """Choose a sample, by its number, and the pixel that the window is to show."""
+        if self._with_lesions and (random.random() < ON_LESIONS or not self._plain):
+            number = _any_of(_any_kind(self._with_lesions, random), random)
+            return number, self._on_lesion(number, random)
+        kind = _any_kind(self._plain, random)
+        false = self._negatives.get(self.samples[kind[0]].kind)
+        if false and random.random() < ON_HARD_NEGATIVES:
+            found = drawn(false, random)
+            return found.sample, np.array([found.x, found.y])
+        number = _any_of(kind, random)
+        return number, self._anywhere(number, random)
 
-    def _anywhere(self, random: np.random.Generator) -> tuple[TrainingImage, Points]:
-        image = self.images[int(random.integers(len(self.images)))]
-        tissue = np.argwhere(image.channels[::8, ::8, 0] != AIR[0])
-        return image, 8.0 * random.choice(tissue)[::-1]
+    def _on_lesion(self, number: int, random: np.random.Generator) -> Points:
+        if lesions := self.samples[number].lesions:
+            sizes = np.array([lesion.radius if lesion.outlined else 1 for lesion in lesions])
+            lesion = lesions[random.choice(len(lesions), p=sizes / sizes.sum())]
+            return random.normal(lesion[:2], 0 if lesion.is_mass else lesion.radius / 2)
+        if suspects := self._suspects.get(number):
+            found = drawn(suspects, random)
+            return np.array([found.x, found.y])
+        return self._anywhere(number, random)
 
-    def _affine(self, centre: Points, random: np.random.Generator) -> Points:
-        angle = random.uniform(0, 2 * np.pi)
-        zoom = CHANNEL_MM / PIXEL_MM * np.exp(random.uniform(-MAX_LOG_ZOOM, MAX_LOG_ZOOM))
-        linear = zoom * random_turn(angle, random)
+    def _anywhere(self, number: int, random: np.random.Generator) -> Points:
+        tissue = np.argwhere(self.samples[number].channels[::8, ::8, 0] != AIR[0])
+        return np.asarray(8.0 * tissue[random.integers(len(tissue)), ::-1])
+
+    def _affine(self, centre: Points, pixel_mm: float, random: np.random.Generator) -> Points:
+        zoom = CHANNEL_MM / pixel_mm * np.exp(random.uniform(-MAX_LOG_ZOOM, MAX_LOG_ZOOM))
+        linear = zoom * random_turn(random)
         target = self.side * (0.5 + random.uniform(-MAX_SHIFT, MAX_SHIFT, 2))
         return np.column_stack([linear, target - linear @ centre])
 
-    def _superimpose(self, window: FloatImage, random: np.random.Generator) -> None:
-        """Mix in another breast's detail, at the same total variance, unless it shows a mass."""
-        image, centre = self._anywhere(random)
-        affine = self._affine(centre, random)
-        if not self._targets(image.record.masses, affine).positive.any():
-            other = network_input(image.channels, affine, (self.side, self.side))
-            share = random.uniform(0.2, 0.55) * (window[..., 1:] != 0).any(axis=2, keepdims=True)
-            window[..., 1:] = np.sqrt(1 - share**2) * window[..., 1:] + share * other[..., 1:]
+    def _superimpose(
+        self, window: FloatImage, pixel_mm: float, random: np.random.Generator
+    ) -> None:
+        """Mix in another breast's detail, at the same total variance, unless it shows a lesion."""
+        number = _any_of(_any_kind(self._plain, random), random)
+        sample, affine = (
+            self.samples[number],
+            self._affine(self._anywhere(number, random), pixel_mm, random),
+        )
+        for lesion in sample.lesions:
+            if abs(affine @ (lesion.x, lesion.y, 1) - self.side / 2).max() < self.side / 2 + STRIDE:
+                return
+        other = network_input(sample.channels, affine, (self.side, self.side))
+        share = random.uniform(0.2, 0.55) * (window[..., 1:2] != 0)
+        window[..., 1:] = np.sqrt(1 - share**2) * window[..., 1:] + share * other[..., 1:]
 
-    def _targets(self, masses: Sequence[TrainingMass], affine: Points) -> Targets:
-        cells = STRIDE * filters.coordinates((self.side // STRIDE,) * 2)
-        positive, negative, suspicious, size = np.zeros((4, *cells.shape[:2]), np.float32)
-        labels = np.zeros((*size.shape, len(self.labels)), np.float32)
-        negative += 1
-        for mass in masses:
-            centre = affine @ (mass.x, mass.y, 1)
-            radius = mass.radius * np.sqrt(abs(np.linalg.det(affine[:, :2])))
-            squares = ((cells - centre) ** 2).sum(axis=2)
-            negative *= (1 - np.exp(-squares / (2 * max(0.6 * radius, 5) ** 2))) ** 4
-            if (centre > 0).all() and (centre < self.side - STRIDE).all():
-                weights = np.exp(-squares / (2 * max(0.25 * radius, 3) ** 2))
-                weights /= weights.sum()
-                nearest = weights > positive
-                positive[nearest], suspicious[nearest] = weights[nearest], mass.suspicious
-                size[nearest] = np.log(radius * PIXEL_MM / UNIT_RADIUS_MM)
-                labels[nearest] = [label in mass.labels for label in self.labels]
-        return Targets(positive, negative, suspicious, size, labels)
+    def _targets(self, sample: Sample, affine: Points) -> Targets:
+        shape = self._cells.shape[:2]
+        planes = np.zeros((len(Targets._fields) - 1, *shape), np.float32)
+        targets = Targets(*planes, np.zeros((*shape, len(self.traits)), np.float32))  # type: ignore[call-arg]
+        targets.no_mass[:] = targets.lesion_weight[:] = sample.breast_label is None
+        targets.no_cancer[:] = sample.breast_label != "suspicious"
+        targets.unlocated[:] = sample.breast_label == "suspicious" and not sample.lesions
+        zoom = np.sqrt(abs(np.linalg.det(affine[:, :2])))
+        if sample.is_outlined:
+            self._add_outlines(targets, sample, affine, zoom)
+        for lesion in sample.lesions:
+            centre, radius = affine @ (lesion.x, lesion.y, 1), lesion.radius * zoom
+            away = np.hypot(*np.moveaxis(self._cells - centre, 2, 0))
+            is_shown = bool((centre > 0).all() and (centre < self.side - STRIDE).all())
+            if not lesion.outlined:
+                _add_circle(targets, lesion, away, radius, is_shown)
+            if lesion.is_mass and is_shown:
+                self._add_centre(targets, lesion, away, radius)
+        return targets
+
+    def _add_outlines(self, targets: Targets, sample: Sample, affine: Points, zoom: float) -> None:
+        covered = cv2.warpAffine(sample.outlines, affine / STRIDE, targets.size.shape) / 255
+        lesion, near_lesion, cancer, near_cancer = np.moveaxis(covered, 2, 0)
+        targets.lesion[:] = lesion
+        is_thin = (near_lesion > 0.9) & (lesion < 0.02)
+        targets.lesion_weight[:] *= np.where(is_thin, 1, OUTLINE_WEIGHT)
+        targets.no_mass[:] *= 1 - near_lesion
+        targets.no_cancer[:] *= 1 - near_cancer
+        area = sum(np.pi * (zoom * each.radius) ** 2 for each in sample.lesions if each.suspicious)
+        if cancer.sum() * STRIDE**2 >= MIN_CANCER_SHOWN * min(area, self.side**2 / 4):
+            targets.cancer[:] = cancer > min(0.5, cancer.max() / 2)
+
+    def _add_centre(
+        self, targets: Targets, lesion: Lesion, away: FloatImage, radius: float
+    ) -> None:
+        weights = np.exp(-(away**2) / (2 * max(0.25 * radius, 3) ** 2))
+        weights /= weights.sum()
+        nearest = weights > targets.centre
+        circle = radius * (OUTLINE_TO_CIRCLE if lesion.outlined else 1)
+        targets.centre[nearest], targets.suspicious[nearest] = weights[nearest], lesion.suspicious
+        targets.size[nearest] = np.log(circle / UNIT_RADIUS_PX)
+        targets.has_traits[nearest] = bool(lesion.traits)
+        targets.traits[nearest] = [trait in lesion.traits for trait in self.traits]
+
+    @cached_property
+    def _cells(self) -> FloatImage:
+        return STRIDE * filters.coordinates((self.side // STRIDE,) * 2)
+
+    @cached_property
+    def _with_lesions(self) -> list[list[int]]:
+        return self._by_kind(
+            [bool(s.lesions) or s.breast_label == "suspicious" for s in self.samples]
+        )
+
+    @cached_property
+    def _plain(self) -> list[list[int]]:
+        """The samples in which tissue without cancer can be found, by kind."""
+        return self._by_kind([sample.breast_label != "suspicious" for sample in self.samples])
+
+    def _by_kind(self, wanted: Sequence[bool]) -> list[list[int]]:
+        numbers = np.flatnonzero(wanted).tolist()
+        return list(grouped(numbers, lambda number: self.samples[number].kind).values())
+
+    @cached_property
+    def _negatives(self) -> dict[str, list[Hotspot]]:
+        return grouped(self.hotspots.negatives, lambda found: self.samples[found.sample].kind)
+
+    @cached_property
+    def _suspects(self) -> dict[int, list[Hotspot]]:
+        return grouped(self.hotspots.suspects, lambda found: found.sample)
 
 
-def random_turn(angle: float, random: np.random.Generator) -> Points:
-    """A rotation by `angle`, mirrored half of the time, and slightly stretched."""
-    stretch = np.exp(random.uniform(-MAX_LOG_STRETCH, MAX_LOG_STRETCH))
-    mirrored = np.diag([stretch * random.choice([-1, 1]), 1 / stretch])
-    return np.asarray(mirrored @ filters.rotation(angle))
+def _add_circle(
+    targets: Targets, lesion: Lesion, away: FloatImage, radius: float, is_shown: bool
+) -> None:
+    """A circle's middle is lesion, and nothing is known of the ring in which its edge lies."""
+    core = away < max(0.6 * radius, 0.75 * STRIDE)
+    targets.no_mass[:] *= (1 - np.exp(-(away**2) / (2 * max(0.6 * radius, 5) ** 2))) ** 4
+    targets.lesion[core] = 1
+    targets.lesion_weight[:] *= (away < 0.6 * radius) | (away > 1.05 * radius) & ~core
+    if lesion.suspicious:
+        targets.no_cancer[:] *= away > 1.1 * radius + 3
+        targets.cancer[core & is_shown] = 1
 
 
-def vary_contrast(window: FloatImage, random: np.random.Generator) -> None:
-    """As another tone curve, sharpness and dose would."""
-    grey, fine, coarse = np.moveaxis(window, 2, 0)
-    slope = np.exp(random.normal(0, 0.15) + random.normal(0, 0.1) * grey.clip(-2, 2))
-    noise = random.standard_normal(fine.shape, np.float32) * (fine != 0)
-    fine *= slope * np.exp(random.normal(0, 0.1))
-    fine += max(random.normal(0, 0.15), 0) * noise
-    coarse *= slope
-    grey *= np.exp(random.normal(0, 0.15))
-    grey += random.normal(0, 0.2)
+def _any_kind(kinds: Sequence[list[int]], random: np.random.Generator) -> list[int]:
+    """Draw by the square root of each kind's number, so that a small source is not drowned."""
+    shares = np.cumsum(np.sqrt([len(kind) for kind in kinds]))
+    return kinds[int(shares.searchsorted(random.uniform(0, shares[-1])))]
+
+
+def _any_of(items: Sequence[Item], random: np.random.Generator) -> Item:
+    return items[int(random.integers(len(items)))]

@@ -3,20 +3,28 @@
 import csv
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from breastcad.cohort.paths import KeptPaths, MammographyPaths
 from breastcad.io.files import content_digest, digest_of
 from breastcad.mammography.index.manifest import PairCohort
 from breastcad.mammography.prepare.outcome import REGION_COLUMNS
+from breastcad.mammography.study.model import ROUNDS_FILE
 from breastcad.models.kept import Plan
 from breastcad.settings.mammography import Mammography
 
 FEATURES = "features or marks"
 
 
-def classification_plan(paths: MammographyPaths, settings: Mammography, seed: int) -> Plan:
+def classification_plan(
+    paths: MammographyPaths,
+    settings: Mammography,
+    seed: int,
+    start: Path | None,
+    searched: Sequence[Path],
+) -> Plan:
+    """`start` is the model whose rounds are adapted, and `searched` has each fold's own regions."""
     read = [case for case in PairCohort.read(paths.cohort).cases if case.was_read]
     data = {
         FEATURES: pairs_digest(paths, [(case.name, case.patient) for case in read]),
@@ -24,6 +32,11 @@ def classification_plan(paths: MammographyPaths, settings: Mammography, seed: in
     }
     if labels := {case.name: case.breast_label for case in read if case.breast_label}:
         data[FEATURES] = digest_of([data[FEATURES], labels])
+    if searched:
+        tables = [table for fold in searched for table in sorted(fold.glob("*/features*.csv"))]
+        data[FEATURES] = digest_of([data[FEATURES], *map(_regions_digest, tables)])
+    if settings.classification.adapts:
+        data["starting rounds"] = content_digest(start / ROUNDS_FILE) if start else ""
     method = settings.plain("folds", "subtraction", "classification")
     method["split"] = settings.split.plain("holdout")
     return Plan(modality="mammography", settings=method, seed=seed, data=data)

@@ -1,0 +1,132 @@
+"""Updating a trained logistic model with a new site's regions, as far as they bear out.
+
+A fit from scratch on a few women is worse than the model that they began with. So the penalty
+pulls the weights towards that model's, and not towards zero. The update is then kept only if
+cross-validation shows that it ranks regions better.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breastcad.classification.arrays import Floats, Labels
+from breastcad.classification.fitted import Fitted
+from breastcad.classification.projection import Projection
+from breastcad.classification.scorers import DenseLayers, logistic
+
+FOLDS = 5
+MIN_OF_EACH_CLASS = 10
+MIN_STANDARD_ERRORS = 2.5
+"""The update's mean gain in held-out log-likelihood, by woman, must be this far above zero."""
+CALIBRATION_PENALTY = 0.1
+"""The slope and intercept of the starting model's log-odds are left nearly free."""
+
+
+class LinearModel(NamedTuple):
+    """Log-odds as a weighted sum of named features, in their own units."""
+
+    weights: Mapping[str, float]
+    bias: float = 0.0
+
+    @classmethod
+    def of(cls, fitted: Fitted | None, names: Sequence[str]) -> Self | None:
+        """Return the form of a fitted classifier of these features, if it is linear."""
+        if fitted is None or fitted.projection.unit_rows:
+            return None
+        scorer, projection = next(iter(fitted.scorers.values())), fitted.projection
+        if not isinstance(scorer, DenseLayers) or len(scorer.weights) > 1:
+            return None
+        weights = projection.axes @ scorer.weights[0][:, 0] / projection.spread
+        bias = float(scorer.biases[0][0] - projection.centre @ weights)
+        return cls({n: w for n, w in zip(names, weights.tolist(), strict=True) if w}, bias)
+
+    def vector(self, names: Sequence[str]) -> Floats:
+        return np.array([self.weights.get(name, 0.0) for name in names])
+
+    def as_fitted(self, names: Sequence[str], others: Fitted | None = None) -> Fitted:
+        """Return it as the classifier `logistic`, beside `others` that only scale the features."""
+        size, weights = len(names), self.vector(names)
+        plain = Projection(
+            unit_rows=False, centre=np.zeros(size), spread=np.ones(size), axes=np.eye(size)
+        )
+        projection = others.projection if others else plain
+        scorer = DenseLayers(
+            weights=[(weights * projection.spread)[:, None]],
+            biases=[np.array([self.bias + projection.centre @ weights])],
+        )
+        scorers = {**(others.scorers if others else {}), "logistic": scorer}
+        return Fitted(projection=projection, scorers=scorers)
+
+
+@dataclass(frozen=True)
+class Update:
+    """A starting model, and the regions that may improve it.
+
+    Args:
+        start: The model to stay near.
+        names: Those of the columns of `features`.
+        features: A row for each region.
+        labels: Each region's class.
+        penalty: The weight of the L2 penalty on changes to the standardised weights.
+        rising: The names of the features whose weight must not be negative.
+    """
+
+    start: LinearModel
+    names: Sequence[str]
+    features: Floats
+    labels: Labels
+    penalty: float
+    rising: Sequence[str] = ()
+
+    def fitted(self) -> LinearModel:
+        """Return the model that is updated with every region."""
+        weights, bias = self._fit(np.ones(len(self.labels), bool), reweighs=True)
+        return LinearModel(dict(zip(self.names, weights.tolist(), strict=True)), bias)
+
+    def if_better(self, women: NDArray[np.intp]) -> LinearModel:
+        """Return the update if it clearly beats recalibrating the start, and else the start.
+
+        `women` numbers each region's woman from 0, since her regions are not independent.
+        """
+        if np.bincount(self.labels, minlength=2).min() < MIN_OF_EACH_CLASS:
+            return self.start
+        gains = np.zeros(len(women))
+        for fold in range(FOLDS):
+            held_out = women % FOLDS == fold
+            for sign, reweighs in (-1, True), (1, False):
+                weights, bias = self._fit(~held_out, reweighs)
+                log_odds = self.features[held_out] @ weights + bias
+                gains[held_out] += sign * _log_loss(log_odds, self.labels[held_out])
+        by_woman = np.bincount(women, gains)
+        error = by_woman.std() / np.sqrt(max(len(by_woman) - 1, 1))
+        is_better = len(by_woman) >= FOLDS and by_woman.mean() > MIN_STANDARD_ERRORS * error
+        return self.fitted() if is_better else self.start
+
+    def _fit(self, rows: Labels, reweighs: bool) -> tuple[Floats, float]:
+        """Recalibrate the start on some rows and, if it `reweighs`, change each weight too."""
+        from scipy.optimize import minimize  # Predicting need not load it.
+
+        features, labels, start = self.features[rows], self.labels[rows], self.start
+        centre, spread = self.features.mean(axis=0), self.features.std(axis=0) + 1e-9
+        weights = start.vector(self.names)
+        offset = features @ weights + start.bias
+        design = np.column_stack([np.ones(len(offset)), offset, (features - centre) / spread])
+        penalties = np.array([CALIBRATION_PENALTY] * 2 + [self.penalty] * len(self.names))
+
+        def loss(change: Floats) -> tuple[float, Floats]:
+            log_odds = offset + design @ change
+            total = _log_loss(log_odds, labels).sum() + penalties @ change**2 / 2
+            return total, design.T @ (logistic(log_odds) - labels) + penalties * change
+
+        free = [(0 if name in self.rising else None, None) for name in self.names]
+        bounds = [(None, None), (-1, None), *(free if reweighs else [(0, 0)] * len(free))]
+        best = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
+        shift, slope, changes = best[0], 1 + best[1], best[2:] / spread
+        return slope * weights + changes, float(slope * start.bias + shift - centre @ changes)
+
+
+def _log_loss(log_odds: Floats, labels: Labels) -> Floats:
+    return np.asarray(np.logaddexp(0, np.where(labels, -log_odds, log_odds)))

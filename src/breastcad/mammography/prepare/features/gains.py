@@ -1,0 +1,24 @@
+"""What a region has gained since the prior, as features that are 0 where there is no prior.
+
+The rounds give them no negative weight. So a prior can raise a score, and its lack never does.
+"""
+
+import pandas as pd
+
+GAINS = ("gain_mass", "gain_contrast")
+
+
+def with_gains(regions: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
+    """Add those of `GAINS` whose measurements `regions` has.
+
+    gain_mass      how far the network's mass logit exceeds that in the registered prior
+    gain_contrast  the region's contrast in the subtraction, if it is positive
+    """
+    kind = regions["pair"].map(images["prior_kind"])
+    is_shown = (kind == "other_breast") | ((kind == "earlier_visit") & (regions["change"] != ""))
+    gains = {}
+    if "network_prior_mass" in regions:
+        gains["gain_mass"] = regions["network_mass"] - regions["network_prior_mass"]
+    if "mass_contrast_change" in regions:
+        gains["gain_contrast"] = regions["mass_contrast_change"]
+    return regions.assign(**{name: is_shown * gain.clip(lower=0) for name, gain in gains.items()})

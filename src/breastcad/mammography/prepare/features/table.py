@@ -1,0 +1,51 @@
+"""A pair's `features.csv`."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from breastcad.io.result_tables import write_rows
+from breastcad.mammography.index.manifest import Pair
+from breastcad.mammography.prepare.candidates.change import IntervalChange
+from breastcad.mammography.prepare.candidates.regions import Region
+from breastcad.mammography.prepare.loading.marks import Mark, mark_at
+from breastcad.mammography.prepare.nipple import find_nipple, nipple_distance
+from breastcad.mammography.prepare.outcome import REGION_COLUMNS
+from breastcad.mammography.prepare.subtraction import RegisteredPair
+
+ChangeJudge = Callable[[Region, Mapping[str, float]], IntervalChange]
+
+
+def write_features(
+    path: Path,
+    measured: Iterable[tuple[Region, dict[str, float]]],
+    comparison: RegisteredPair,
+    change_of: ChangeJudge | None,
+    pair: Pair,
+    marks: list[Mark],
+) -> None:
+    """Write a row for each region: its place, its mark, its change and its features."""
+    breast, rows = comparison.breast, []
+    from_nipple = nipple_distance(breast, oblique=pair.view == "MLO")
+    nipple = find_nipple(breast, oblique=pair.view == "MLO")
+    for number, (region, features) in enumerate(measured, start=1):
+        x, y = breast.delivered_points(region.centre).round(1).tolist()
+        mark = mark_at(marks, x, y)
+        label = "normal" if mark is None else marks[mark].label
+        seen = region.at_centre(comparison.seen)
+        change, prior_mm = change_of(region, features) if change_of and seen else (None, None)
+        behind, above = nipple.offsets(region.centre * breast.pixel_mm)
+        described = {
+            "region": number,
+            "x": x,
+            "y": y,
+            "diameter_mm": round(2 * region.radius * breast.pixel_mm, 2),
+            "change": change,
+            "mark": mark,
+            "label": label if pair.is_located or mark is not None else None,
+            "prior_diameter_mm": prior_mm and round(prior_mm, 2),
+            "from_nipple_mm": round(from_nipple(region.centre), 1),
+            "behind_nipple_mm": round(behind, 1),
+            "above_nipple_mm": round(above, 1),
+        }
+        rows.append(described | {name: float(f"{value:.7g}") for name, value in features.items()})
+    write_rows(path, list(rows[0]) if rows else REGION_COLUMNS, rows)

@@ -1,0 +1,1 @@
+"""Building the mammography model that ships in the package, from tables of public data."""

@@ -1,0 +1,87 @@
+"""Real tissue and real masses, cut out of mammograms so that visits can be simulated from them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from breastcad.mammography.index.manifest import CircleMark, Pair
+from breastcad.mammography.prepare import filters
+from breastcad.mammography.prepare.breast import find_breast
+from breastcad.mammography.prepare.candidates.change import flattened_tissue
+from breastcad.mammography.prepare.candidates.templates import PATCH_MM
+from breastcad.mammography.prepare.filters import FloatImage, Points
+from breastcad.mammography.prepare.loading.images import Mammogram, checked, read_mammogram
+from breastcad.mammography.prepare.loading.marks import read_marks
+
+FADE = (1.0, 1.3)
+"""The radii of its mark between which a mass fades out."""
+MASS_DIAMETERS_MM = (8, 30)
+MIN_DISTINCTNESS = 1.5
+"""A mass is taken only if its contrast is this many SDs of its surroundings."""
+EDGE_MM = 10
+"""Tissue fades out over this distance from the skin and from a film's bright edges."""
+MIN_PLACES = 100
+MAX_TISSUES_PER_SOURCE = 300
+
+
+class RealMass(NamedTuple):
+    excess: FloatImage
+    """A square about the mass, minus the plane through its surroundings. Its core's mean is 1."""
+    diameter_mm: float
+
+
+class Tissue(NamedTuple):
+    pattern: FloatImage
+    """A breast after peripheral correction, with an SD of 1."""
+    places: Points
+    """Pixels of the pattern that lie clear of its edges and its marks."""
+
+
+class Material(NamedTuple):
+    masses: list[RealMass]
+    tissues: list[list[Tissue]]
+    """A list for each source, since both layers of a simulated breast come from one."""
+
+
+def read_material(sources: Iterable[list[Pair]]) -> Material:
+    material = Material([], [])
+    for pairs in sources:
+        tissues, step = [], len(pairs) // MAX_TISSUES_PER_SOURCE + 1
+        for number, pair in enumerate(pairs):
+            image = checked(read_mammogram(pair.recent), pair.recent)
+            circles = (mark for mark in pair.marks if isinstance(mark, CircleMark))
+            material.masses.extend(filter(None, (cut_mass(image, mark) for mark in circles)))
+            if number % step == 0 and (tissue := _tissue(image, pair)):
+                tissues.append(tissue)
+        material.tissues.extend([tissues] if tissues else [])
+    return material
+
+
+def cut_mass(image: Mammogram, mark: CircleMark) -> RealMass | None:
+    """Return a marked mass, if it is distinct, of middling size and clear of the skin."""
+    diameter_mm, side = 2 * mark.radius * image.pixel_mm, round(2 * FADE[1] * mark.radius)
+    if not MASS_DIAMETERS_MM[0] <= diameter_mm <= MASS_DIAMETERS_MM[1]:
+        return None
+    patch = cv2.getRectSubPix(image.pixels.astype(np.float32), (side, side), (mark.x, mark.y))
+    y, x = (np.indices(patch.shape) - (side - 1) / 2) / mark.radius
+    radii, plane = np.hypot(x, y), np.dstack([x, y, np.ones_like(x)])
+    around = radii > FADE[0]
+    excess = patch - plane @ np.linalg.lstsq(plane[around], patch[around].astype(float))[0]
+    core = excess[radii < 0.6].mean()
+    if patch.min() <= patch.max() / 4 or core <= MIN_DISTINCTNESS * excess[around].std():
+        return None
+    return RealMass((excess * np.interp(radii, FADE, (1, 0)) / core).astype("f4"), diameter_mm)
+
+
+def _tissue(image: Mammogram, pair: Pair) -> Tissue | None:
+    breast = find_breast(image, PATCH_MM, oblique=False)
+    pattern, sd = flattened_tissue(breast)
+    depth_mm = filters.distance_inside(np.pad(breast.trimmed().mask, 1))[1:-1, 1:-1] * PATCH_MM
+    places = np.argwhere(depth_mm[::4, ::4] > 2 * EDGE_MM)[:, ::-1] * 4
+    for mark in read_marks(pair, image.pixels.shape):
+        away = np.hypot(*(breast.delivered_points(places) - (mark.x, mark.y)).T)
+        places = places[away > 0.75 * mark.diameter_px + 6 / image.pixel_mm]
+    fade = (depth_mm / EDGE_MM * 2 - 1).clip(0, 1)
+    return Tissue(pattern / sd * fade, places) if len(places) > MIN_PLACES else None

@@ -1,0 +1,48 @@
+"""Training the ready model's networks. Each goes on from its checkpoints if there are any."""
+
+from pathlib import Path
+
+from breastcad.io.files import replacing, replacing_folder
+from breastcad.learning.devices import Devices
+from breastcad.learning.weights import pinned_weights
+from breastcad.mammography.ready.change_network import train_change_network
+from breastcad.mammography.ready.material import read_material
+from breastcad.mammography.ready.sources import indexed
+from breastcad.mammography.study.network.samples import SampleList
+from breastcad.mammography.study.network.training import NetworkRun
+from breastcad.settings.study.mass_training import MassTraining
+from breastcad.settings.study.ready_models import ReadyMammography
+
+SEED = 1
+TRAINING = MassTraining(start_weight=0, checkpoint_seconds=60)
+
+
+def train_mass_network(settings: ReadyMammography, devices: Devices, out: Path) -> None:
+    """Train on the first source from ImageNet's weights, and then fine-tune on all of them."""
+    work = out.with_name(f"{out.name}-work")
+    samples = [source.training_samples() for source in indexed(settings.sources, work)]
+
+    def train(sources: int, start: Path, folder: Path, **steps: int) -> None:
+        chosen = SampleList(samples=[sample for each in samples[:sources] for sample in each])
+        training, scratch = TRAINING.model_copy(update=steps), work / f"{folder.name}-training"
+        run = NetworkRun(chosen, training, SEED, start, devices, scratch, work / "tensorboard")
+        with replacing_folder(folder) as draft:
+            run.write(draft)
+
+    if not (first := settings.start_from):
+        train(
+            1,
+            pinned_weights("efficientnet_b0"),
+            first := work / "first",
+            steps=settings.first_steps,
+        )
+    train(
+        len(samples), first, out, steps=settings.steps, classifier_steps=settings.classifier_steps
+    )
+
+
+def write_change_network(settings: ReadyMammography, devices: Devices, out: Path) -> None:
+    work = out.with_name(f"{out.stem}-work")
+    material = read_material(each.training_pairs() for each in indexed(settings.sources, work))
+    with replacing(out) as draft:
+        draft.write_bytes(train_change_network(material, settings.change_examples, devices, work))

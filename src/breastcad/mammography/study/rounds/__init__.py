@@ -1,0 +1,1 @@
+"""Fitting the two rounds and their thresholds, on training women alone."""

@@ -1,0 +1,104 @@
+"""The saved model: its rounds, fitted on all the study's women, its networks and its card."""
+
+import shutil
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from breastcad.evaluation.operating_point import Thresholds, choose_thresholds
+from breastcad.learning.lite import checksum
+from breastcad.mammography.prepare.network.card import (
+    CHANGE_WEIGHTS,
+    NETWORK_CARD,
+    NETWORK_WEIGHTS,
+    change_network,
+    network_folder,
+)
+from breastcad.mammography.study.dataset import RegionDataset
+from breastcad.mammography.study.findings import PairEvaluation
+from breastcad.mammography.study.model import SavedRound, SavedRounds
+from breastcad.mammography.study.rounds.fitting import RoundFitter
+from breastcad.mammography.study.trials import ROUNDS, main_trial
+from breastcad.models.card import ModelCard
+from breastcad.settings.mammography import Mammography
+
+MIN_REFERENCE_WOMEN = 20
+"""With fewer women without cancer, percentiles stay those of the model that was adapted."""
+
+
+def write_model(
+    folder: Path,
+    study: RegionDataset,
+    held_out: PairEvaluation,
+    fitter: RoundFitter,
+    network: Path | None = None,
+) -> None:
+    """Fit both rounds, and write them with all else that `predict` needs.
+
+    Args:
+        folder: The model's, which is new.
+        study: All the women of the study.
+        held_out: Their findings from the folds, which set the thresholds and the percentiles.
+        fitter: It holds the women whom the model's network did not train on.
+        network: The folder of that network, if the study trained it.
+    """
+    settings, classifier = fitter.settings, fitter.settings.classification.classifier
+    folds = main_trial(settings, 1).folds(study.women(), settings.split, fitter.seed).values()
+    patients = {patient for fold in folds for group in fold for patient in group}
+    mass, suspicious = (
+        SavedRound(features=fitter.examples(t).names, fitted=fitter.fit(t, patients, rivals=False))
+        for t in (main_trial(settings, round_) for round_ in ROUNDS)
+    )
+    anchor = fitter.anchor(main_trial(settings, 1), classifier)
+    thresholds = choose_thresholds(held_out, settings.classification, anchor)
+    reference, seen = suspicions_without_cancer(held_out), []
+    if fitter.start and anchor:
+        seen = fitter.start.seen
+        if len(reference) < MIN_REFERENCE_WOMEN:
+            reference = fitter.start.reference_suspicions
+    study = study.among(patients)
+    rounds = SavedRounds(mass=mass, suspicious=suspicious, seen=sorted(study.hashes().union(seen)))
+    files = {}
+    if network := network or network_folder(settings.subtraction):
+        files[NETWORK_WEIGHTS] = network / NETWORK_WEIGHTS
+    if settings.subtraction.change != "contrast":
+        files[CHANGE_WEIGHTS] = change_network(settings.subtraction).path
+    save_model(folder, study, settings, rounds, thresholds, reference, files)
+
+
+def save_model(
+    folder: Path,
+    study: RegionDataset,
+    settings: Mammography,
+    rounds: SavedRounds,
+    thresholds: Thresholds,
+    reference: Collection[float],
+    networks: Mapping[str, Path],
+) -> None:
+    """Write the rounds that were fitted on `study`, a copy of each named network, and the card."""
+    rounds.write(folder)
+    for name, source in networks.items():
+        shutil.copyfile(source, folder / name)
+    if NETWORK_WEIGHTS in networks:
+        shutil.copyfile(networks[NETWORK_WEIGHTS].with_name(NETWORK_CARD), folder / NETWORK_CARD)
+    method = settings.plain("subtraction", "classification")
+    method["subtraction"] |= {"methods": ["subtraction"], "network": None}
+    ModelCard(
+        modality="mammography",
+        settings=method,
+        threshold=thresholds.score,
+        suspicion_threshold=thresholds.suspicion,
+        reference_suspicions=sorted(reference),
+        networks={name: checksum((folder / name).read_bytes()) for name in networks},
+        training_patients=study.images["patient"].nunique(),
+        phantoms=study.images["phantom"].any(),
+        seen=sorted(study.fingerprints()),
+    ).write(folder)
+
+
+def suspicions_without_cancer(evaluation: PairEvaluation) -> list[float]:
+    """Return the highest `suspicion` of each woman who has no suspicious lesion."""
+    cases = evaluation.cases
+    ill = {*evaluation.cancers["patient"], *cases["patient"][cases["breast_label"] == "suspicious"]}
+    highest = evaluation.findings.groupby("patient")["suspicion"].max()
+    well = highest.reindex(sorted(set(cases["patient"]) - ill), fill_value=0.0)
+    return [float(value) for value in well.dropna()]
