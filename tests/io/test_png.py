@@ -23,6 +23,11 @@ def test_prepared_images_decode_as_pillow_decodes_them(pixels):
     assert np.array_equal(png.decode_png(data), by_pillow(data))
 
 
+@given(arrays(np.uint16, tuples(SIDES, SIDES)))
+def test_pillow_reads_every_value_of_a_16_bit_image(pixels):
+    assert np.array_equal(Image.open(io.BytesIO(encode_png(pixels.T))), pixels.T)
+
+
 @pytest.mark.parametrize("mode", ["RGB", "L", "P"])
 def test_other_writers_images_decode_too(mode):
     file = io.BytesIO()

@@ -117,13 +117,13 @@ def drag(figure, start, end, release=True):
         mouse.up()
 
 
-def saved(page, folder):
+def saved(page, folder, branch=".worklist"):
     """Press the worklist's button, and return the file that it saves."""
     with page.expect_download() as download:
-        page.get_by_role("button", name="Save marks").click()
+        page.locator(branch).get_by_role("button", name="Save marks").click()
     path = folder / download.value.suggested_filename
     download.value.save_as(path)
-    page.get_by_role("status").filter(has_text="Saved").wait_for()
+    page.locator(branch).get_by_role("status").filter(has_text="Saved").wait_for()
     return path
 
 

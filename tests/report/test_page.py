@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from breastcad.io.files import write_if_changed
 from breastcad.report import page as blocks
-from breastcad.report.pictures import Picture, Shape, Window, cut, embedded
+from breastcad.report.pictures import Picture, Shape, Window, cut, embedded, pointer
 from breastcad.report.provenance import commit
 from breastcad.report.review.patient import PatientRows
 from breastcad.report.words import Measure, counted, number, percent
@@ -97,6 +97,14 @@ def test_a_close_up_holds_its_outline_and_stays_inside_the_image(x, y, size, lea
     left, top, width, height = WHOLE.around(Shape("mark", [(x, y), corner]), least)
     assert 0 <= left <= x <= corner[0] <= left + width <= WHOLE.width
     assert 0 <= top <= y <= corner[1] <= top + height <= WHOLE.height
+
+
+@pytest.mark.parametrize(("top", "outside"), [(200, 360), (1400, 1400)])
+def test_a_pointer_stands_beside_its_outline_and_inside_the_picture(top, outside):
+    subject = Shape("mark", [(800, top), (960, top + 160)])
+    tip, *base = pointer(subject, WHOLE).points
+    assert tip == pytest.approx((880, outside), abs=20)
+    assert all(0 < y < WHOLE.height and not top <= y <= top + 160 for _, y in (tip, *base))
 
 
 def test_numbers_read_as_a_person_writes_them():

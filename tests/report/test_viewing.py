@@ -91,6 +91,17 @@ def test_prior_and_recent_stand_at_one_scale_which_the_bar_and_the_caliper_give(
     assert recent.locator("text.caliper").text_content() == "50.0 mm"
 
 
+def test_a_close_prior_is_centred_on_the_tissue_that_the_registration_matches(woman, visit):
+    page = visit(woman)
+    type_keys(page, "p x")
+    # From the left half of the image to the right, the match moves from 0 to 40 pixels lower.
+    page.evaluate("viewer.hung[0].layer.shifts = [[[0, 0], [0, 40]]]; viewer.draw()")
+    middle = SHAPE[1] / 2, SHAPE[0] / 2
+    prior, recent = (on_screen(pane(page, name), middle) for name in ("· Prior", "Recent"))
+    centre_x = page.evaluate("viewer.hung[0].camera.centre[0]")
+    assert recent[1] - prior[1] == pytest.approx(40 * (2 * centre_x / SHAPE[1] - 0.5), abs=0.5)
+
+
 def test_a_mark_on_a_mirrored_image_is_saved_in_the_files_own_pixels(woman, visit):
     page = visit(woman)
     type_keys(page, "d")

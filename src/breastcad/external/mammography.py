@@ -26,7 +26,7 @@ from breastcad.mammography.report.views import CLOSE_UP_MM, TERMS, view_name
 from breastcad.mammography.study.dataset import IMAGE_COLUMNS
 from breastcad.mammography.study.findings import PairEvaluation, with_fates
 from breastcad.mammography.study.summary import described, pair_metrics
-from breastcad.report.pictures import Picture, Shape, ShapeKind, Window, cut, embedded
+from breastcad.report.pictures import Picture, Shape, ShapeKind, Window, cut, embedded, pointer
 from breastcad.settings.mammography_input import MammographyInput
 
 EXTENT = ["radius", *BOX_COLUMNS]
@@ -118,7 +118,9 @@ class MammographyReference(Reference[PairEvaluation]):
             *(self._shape("finding" if row["above_threshold"] else "weak", row) for row in shown),
             *(Shape("mark", mark.outline) for mark in self.marks.get(pair.name, ())),
         ]
-        window = whole.around(self._shape("mark", subject), CLOSE_UP_MM / pixel_mm)
+        outline = self._shape("mark", subject)
+        window = whole.around(outline, CLOSE_UP_MM / pixel_mm)
+        shapes.append(pointer(outline, window))
         title = f"{pair.patient}, {view_name(pair.laterality, pair.view)}"
         return Picture(embedded(cut(image, whole, window)), window, shapes, title)
 

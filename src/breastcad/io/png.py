@@ -18,15 +18,17 @@ TAIL_BYTES = 16
 PLAIN_RGB = bytes([8, 2, 0, 0, 0])
 
 
-def encode_png(image: NDArray[np.uint8]) -> bytes:
-    """An image of shape (rows, columns) or (rows, columns, 3)."""
+def encode_png(image: NDArray[np.uint8 | np.uint16]) -> bytes:
+    """Encode an image of 8 or 16 bits, of shape (rows, columns) or (rows, columns, 3)."""
     height, width = image.shape[:2]
-    rows = image.reshape(height, -1)
+    big_endian = np.ascontiguousarray(image, image.dtype.newbyteorder(">"))
+    rows = big_endian.view(np.uint8).reshape(height, -1)
     filtered = np.empty((height, 1 + rows.shape[1]), np.uint8)
     filtered[:, 0] = UP_FILTER
     filtered[0, 1:] = rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    header = struct.pack(">2I5B", width, height, 8, GREY if image.ndim == 2 else RGB, 0, 0, 0)
+    colour = GREY if image.ndim == 2 else RGB
+    header = struct.pack(">2I5B", width, height, 8 * image.itemsize, colour, 0, 0, 0)
     chunks = {b"IHDR": header, b"IDAT": isal_zlib.compress(filtered.data, 1), b"IEND": b""}
     parts = [SIGNATURE]
     for name, body in chunks.items():

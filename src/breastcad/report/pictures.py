@@ -11,7 +11,7 @@ import PIL.Image
 from PIL.Image import Image, Resampling
 from PIL.ImageOps import pad
 
-ShapeKind = Literal["mark", "finding", "benign", "suspicious", "weak", "mask"]
+ShapeKind = Literal["mark", "finding", "benign", "suspicious", "weak", "mask", "pointer"]
 MEANINGS: dict[ShapeKind, str] = {
     "mark": "Marked lesion",
     "finding": "Finding",
@@ -70,6 +70,18 @@ class Picture(NamedTuple):
 def legend(pictures: Iterable[Picture]) -> dict[ShapeKind, str]:
     drawn = {shape.kind for picture in pictures for shape in picture.shapes}
     return {kind: meaning for kind, meaning in MEANINGS.items() if kind in drawn}
+
+
+def pointer(subject: Shape, window: Window) -> Shape:
+    """Return an arrowhead that picks out `subject` among the outlines in `window`.
+
+    It points down from above, or up from below if there is more room there.
+    """
+    bounds, size = subject.bounds, window.width / 16
+    above, below = bounds.top - window.top, window.top + window.height - bounds.top - bounds.height
+    tip, away = (bounds.top, -size) if above >= below else (bounds.top + bounds.height, size)
+    x, y = bounds.left + bounds.width / 2, tip + away / 4
+    return Shape("pointer", [(x, y), (x - size / 2, y + away), (x + size / 2, y + away)])
 
 
 def cut(image: Image, whole: Window, part: Window) -> Image:

@@ -151,6 +151,8 @@ class ImageLayer:
     """The width and height that `placement` maps, if they are not the case's."""
     placement: Sequence[float] = (1, 0, 0, 1, 0, 0)
     """The affine map from its pixels to the case's, in the order of SVG's `matrix()`."""
+    shifts: Sequence[Sequence[tuple[int, int]]] = ()
+    """On a coarse grid over the case: how far from each place it shows the same tissue."""
 
 
 @dataclass(frozen=True)

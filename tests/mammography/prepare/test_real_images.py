@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.ndimage import map_coordinates
 
 from breastcad.mammography.prepare.analysis import Analysis
 from breastcad.mammography.prepare.breast import find_breast
 from breastcad.mammography.prepare.loading.images import Mammogram
-from breastcad.mammography.prepare.outcome import OUTCOME, Outcome
+from breastcad.mammography.prepare.outcome import OUTCOME, Outcome, PriorPlacement
 from breastcad.mammography.prepare.subtraction import without_prior
 from breastcad.settings.subtraction import Subtraction
 from tests.mammography import real_pairs as real
@@ -26,6 +27,21 @@ def test_landmarks_meet_within_35_pixels_and_nothing_folds(pairs):
     for visits, results in pairs.values():
         assert visits.area_ratios(results).min() > 0
         assert not Outcome.read(results / OUTCOME).flags
+
+
+def test_the_prior_beside_the_recent_image_follows_it_to_within_35_pixels(pairs):
+    """A close-up of a landmark centres the prior's pane on the match that `prior.json` gives."""
+    errors = []
+    for visits, results in pairs.values():
+        placed = PriorPlacement.read(results / "prior.json")
+        shifts, matrix = np.array(placed.shifts, float), np.reshape(placed.matrix, (3, 2))
+        recent, prior = visits.landmarks[:, :2] + 0.5, visits.landmarks[:, 2:4] + 0.5
+        cells = (recent[:, ::-1] / visits.recent.shape * shifts.shape[:2] - 0.5).T
+        shifted = [
+            map_coordinates(shifts[..., axis], cells, order=1, mode="nearest") for axis in (0, 1)
+        ]
+        errors += list(np.hypot(*(recent.T + shifted - (prior @ matrix[:2] + matrix[2]).T)))
+    assert np.mean(errors) <= 35
 
 
 def test_a_mirrored_and_rescaled_prior_registers_as_well(pairs, tmp_path):

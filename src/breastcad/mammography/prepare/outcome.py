@@ -86,6 +86,8 @@ class PriorPlacement(Record, frozen=True):
     pixel_mm: float
     matrix: tuple[float, float, float, float, float, float]
     """From the prior's pixels to the recent image's: the steps of its x and y, and its corner."""
+    shifts: Sequence[Sequence[tuple[int, int]]] = ()
+    """On a coarse grid over the recent image: the x and y from there to its match, once placed."""
 
 
 def read_outlines(path: Path) -> dict[int, Polygon]:

@@ -21,6 +21,7 @@ NO_CHANGE = 128
 """The grey of subtraction.png where the visits agree. Each step is 1/255 of the grey scale."""
 PREVIEW_PX = 900
 TRANSFORM_MM = 1.0
+SHIFTS_A_SIDE = 32
 
 
 def write_recent(folder: Path, comparison: RegisteredPair, regions: list[Region]) -> None:
@@ -43,7 +44,7 @@ def write_prior(folder: Path, recent: Breast, prior: Breast, field: FloatImage) 
     displayed = _displayed(prior)
     _write(folder / "registered_prior.png", cv2.remap(displayed, x, y, cv2.INTER_LINEAR))
     _write_with_preview(folder, "prior", displayed)
-    _placement(recent, prior, field).write(folder / "prior.json")
+    _placement(recent, prior, field, places).write(folder / "prior.json")
     with replacing(folder / "transform.h5") as draft:
         sitk.WriteTransform(_transform(recent, places * prior.image.pixel_mm), str(draft))
 
@@ -59,14 +60,18 @@ def _axes(breast: Breast) -> NDArray[np.int64]:
     return np.asarray(np.sign(np.subtract(steps, origin).round(6)), np.int64)
 
 
-def _placement(recent: Breast, prior: Breast, field: FloatImage) -> PriorPlacement:
+def _placement(recent: Breast, prior: Breast, field: FloatImage, places: Points) -> PriorPlacement:
     """Turn and scale the prior like the recent one, and shift it as the field does on average."""
     linear = _axes(prior).T @ _axes(recent) * prior.image.pixel_mm / recent.image.pixel_mm
     rows, columns = np.nonzero(recent.mask)
     centre = recent.delivered_points(np.array([columns.mean(), rows.mean()]))
     matched = prior.delivered_points(field[rows, columns].mean(axis=0, dtype=float))
     matrix = np.vstack([linear, centre + 0.5 - (matched + 0.5) @ linear]).round(4)
+    grid = (SHIFTS_A_SIDE, SHIFTS_A_SIDE)
+    matches = (filters.resize(places, grid) + 0.5) @ linear + matrix[2]
+    points = filters.regrid(filters.coordinates(grid), grid, recent.image.pixels.shape) + 0.5
     return PriorPlacement(
+        shifts=np.rint(matches - points).astype(int).tolist(),
         shape=prior.image.pixels.shape,
         pixel_mm=prior.image.pixel_mm,
         matrix=tuple(matrix.ravel().tolist()),
@@ -92,11 +97,13 @@ def _transform(recent: Breast, targets_mm: Points) -> sitk.Transform:
 
 def _displayed(breast: Breast) -> NDArray[Any]:
     pixels = breast.image.pixels
-    return _bytes(pixels, 255 / np.iinfo(pixels.dtype).max)
+    if pixels.dtype == np.uint8:
+        return pixels
+    return cv2.convertScaleAbs(pixels, alpha=255 / np.iinfo(pixels.dtype).max)
 
 
-def _bytes(image: NDArray[Any], scale: float = 1.0) -> NDArray[Any]:
-    return cv2.convertScaleAbs(image.clip(0), alpha=scale)
+def _bytes(image: NDArray[Any]) -> NDArray[Any]:
+    return cv2.convertScaleAbs(image.clip(0))
 
 
 def _write_with_preview(folder: Path, name: str, image: NDArray[Any]) -> None:
@@ -105,13 +112,10 @@ def _write_with_preview(folder: Path, name: str, image: NDArray[Any]) -> None:
         image = cv2.pyrDown(image)
     factor = min(1, PREVIEW_PX / max(image.shape))
     small = cv2.resize(image, None, fx=factor, fy=factor)
-    _write(folder / "preview" / f"{name}.jpg", small, cv2.IMWRITE_JPEG_QUALITY, 80)
+    with replacing(folder / "preview" / f"{name}.jpg") as draft:
+        draft.write_bytes(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes())
 
 
-def _write(path: Path, image: NDArray[Any], *options: int) -> None:
-    """Write an image. ISA-L writes a PNG faster than OpenCV, but only in 8 bits."""
+def _write(path: Path, image: NDArray[Any]) -> None:
     with replacing(path) as draft:
-        if path.suffix == ".png" and image.dtype == np.uint8:
-            draft.write_bytes(encode_png(image))
-        else:
-            draft.write_bytes(cv2.imencode(path.suffix, image, options)[1].tobytes())
+        draft.write_bytes(encode_png(image))

@@ -296,9 +296,13 @@ class PairView(CaseView[PairFinding]):
         if not (file := self._file("prior.json")).exists():
             return replace(self._layer(album, "Prior", note), aligned=False, to_scale=False)
         placed = PriorPlacement.read(file)
-        layer, (rows, columns) = self._layer(album, "Prior", note, placed.pixel_mm), placed.shape
         return replace(
-            layer, aligned=False, prior=True, size=(columns, rows), placement=placed.matrix
+            self._layer(album, "Prior", note, placed.pixel_mm),
+            aligned=False,
+            prior=True,
+            size=placed.shape[::-1],
+            placement=placed.matrix,
+            shifts=placed.shifts,
         )
 
     def _preview(self, name: str) -> PIL.Image.Image:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import isnan
+from math import floor, isnan
 from typing import Any, Generic
 
 from breastcad.cohort.case import Case, Note, fingerprint
@@ -16,7 +16,7 @@ from breastcad.report.pictures import Album
 from breastcad.report.review.cards import cards_of
 from breastcad.report.review.given import given_rows
 from breastcad.report.views import BranchFinding, CaseView, LesionRow, MarkCells, Terms
-from breastcad.report.words import counted, number
+from breastcad.report.words import PERCENT, counted, number
 
 STORE = "store.html"
 SCRIPTS = "reading table store shapes pane viewer cards patient".split()
@@ -146,9 +146,11 @@ class PatientPages:
         return Worklist(self.modality, run, self.terms.marks, entries, others, note, store)
 
     def _cells(self, rows: PatientRows[Any], marked: bool, ranks: Sequence[str]) -> Cells:
+        percentile = None if rows.percentile is None else floor(rows.percentile)
+        values = {"suspicion": rows.suspicion, "percentile": percentile}
         cells: Cells = {
             "Patient": self.link(rows.patient),
-            **{name.capitalize(): getattr(rows, name) for name in ranks},
+            **{name.capitalize(): values[name] for name in ranks},
             "Score": rows.score,
             "Answer": rows.answer,
         }
@@ -173,7 +175,8 @@ class PatientPages:
         if rows.lesions:
             headline += f" {rows.missed} of {counted(len(rows.lesions), 'mark')} missed."
         if rows.percentile is not None:
-            headline += f" More suspicious than {rows.percentile:.0f} % of women without cancer."
+            share = f"{floor(rows.percentile)}{PERCENT}"
+            headline += f" More suspicious than {share} of the reference women without cancer."
         write_page(
             path,
             "patient.html",

@@ -70,9 +70,23 @@ class Pane {
 
   // From the case's pixels to the pane's.
   get matrix() {
-    const [{ centre, scale }, [width, height]] = [this.view, this.size];
+    const [{ scale }, [width, height]] = [this.view, this.size];
+    const centre = this.camera ? this.matchOf(this.camera.centre) : this.view.centre;
     const turned = new DOMMatrix([...this.exam.turn, 0, 0]).scale(scale * this.exam.voxel_mm[2]).translate(-centre[0], -centre[1]);
     return new DOMMatrix().translate(width / 2, height / 2).multiply(turned);
+  }
+
+  // Where a layer that is not registered shows the tissue at a point of the recent image.
+  matchOf(point) {
+    const { layer: { shifts }, exam } = this;
+    if (!shifts.length) return point;
+    const cell = (count, share) => {
+      const at = clamp(share * count - 0.5, 0, count - 1);
+      return [[Math.floor(at), 1 - (at % 1)], [Math.ceil(at), at % 1]];
+    };
+    const [rows, columns] = [cell(shifts.length, point[1] / exam.height), cell(shifts[0].length, point[0] / exam.width)];
+    const weighted = (axis) => rows.flatMap(([row, a]) => columns.map(([column, b]) => a * b * shifts[row][column][axis]));
+    return point.map((x, axis) => weighted(axis).reduce((sum, shift) => sum + shift, x));
   }
 
   // The scale at which a pixel of the image is a pixel of the screen.
