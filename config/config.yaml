@@ -55,9 +55,10 @@ mri:
     normalise: volume
     # `optional` admits a study whose dynamic series are not fat-suppressed.
     fat_suppression: required
-    # `breast`: search only the breasts, the axillae and the chest wall, and take a finding's side
-    # from the body's midline. `none`: search whole slices, and take it from the scanner's origin.
-    mask: breast
+    # `anatomy`: search the breasts, the axillae and the chest wall, give each finding its site and
+    # position, and weigh its score by its site and the background enhancement. `breast`: search
+    # them within a geometric mask, and do no more. `none`: search whole slices.
+    mask: anatomy
     # `correct`: register the other phases to the first post-contrast one, which is not changed.
     motion: correct
 
@@ -89,8 +90,11 @@ mri:
     # healthy, unless `patients` says that she has no other cancer.
     all_marked: false
 
-  # The Faster R-CNN.
+  # The detector's network.
   detector:
+    # `faster_rcnn` sees each slice alone. `unet`, the ready detector's, also sees its neighbours
+    # and the background enhancement. Of the keys below, it reads only `pixel_mm` (1.2 if null).
+    architecture: faster_rcnn
     # `resnet18`, `resnet50`, `inception_resnet_v2`, or `small_resnet` for CPUs.
     backbone: resnet18
     # The side to which the network resizes a slice. Boxes stay in the prepared pixels.
@@ -182,6 +186,8 @@ mri:
     slice_score: 0.5
     # Raise the threshold past the false findings that gain no lesion in the tuning patients.
     raise_threshold: true
+    # What gives a finding its size, slices and centre: its `outline`, or the detector's `box`.
+    extent: outline
 
     # How boxes on slices become scored 3D findings.
     linking:
@@ -497,12 +503,16 @@ mammography:
 # The tables from which the target `ready_models` builds the shipped models.
 ready_models:
 
-  # The ready MRI detector. It is built when `crops` is set.
+  # The ready MRI detector and the chest network. They are built when `crops` is set.
   mri:
     # The table of crops of cancers that the detector's card describes.
     crops: null
-    # Batches to train on.
-    steps: 12000
+    # The folder of whole scans that the card describes.
+    scans: null
+    # Batches to train the detector on.
+    steps: 3600
+    # Batches to train the chest network on.
+    chest_steps: 2600
 
   # The ready mammography model. It is built when `sources` is set.
   mammography:

@@ -10,6 +10,7 @@ mri:
     motion: none
 
   detector:
+    architecture: faster_rcnn
     backbone: inception_resnet_v2
     input_px: 448
     pixel_mm: null
@@ -60,6 +61,7 @@ mri:
     all_marked: true
     margin_mm: 0
   scoring:
+    extent: box
     false_per_scan: 1
     sensitivity: null
     specificity: null

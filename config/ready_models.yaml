@@ -4,6 +4,7 @@
 ready_models:
   mri:
     crops: data/mri-crops/crops.csv
+    scans: data/mri-scans  # unpacked
   mammography:
     sources:
       CBIS-DDSM:

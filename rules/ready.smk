@@ -11,11 +11,12 @@ def beside(table):
 
 
 rule mri_ready_model:
-    """Train the ready MRI detector, going on from its checkpoint if there is one."""
+    """Train the ready MRI detector and the chest network, going on from any checkpoints."""
     input:
         BUILT.mri.crops or [],
     output:
         model=directory(BUILT_MODELS / "mri"),
+        chest=BUILT_MODELS / "chest.tflite",
     log:
         "logs/ready_models/mri/train.log",
     conda:
@@ -26,6 +27,7 @@ rule mri_ready_model:
     params:
         settings=BUILT.mri.plain(),
         images=beside(BUILT.mri.crops),
+        scans=contents(BUILT.mri.scans),
     script:
         "../workflow/scripts/mri/ready_model.py"
 

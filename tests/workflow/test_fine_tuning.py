@@ -4,15 +4,16 @@ import json
 import os
 import shutil
 
+import numpy as np
 import pytest
 import yaml
 
-from breastcad.detector.loading import read_weights
 from breastcad.errors import InputError
 from breastcad.io.result_tables import read_frame
 from breastcad.models.card import ModelCard
 from breastcad.models.ready import SHIPPED
 from breastcad.mri.study.fine_tune import ready_network
+from breastcad.mri.unet.training import WEIGHTS
 from breastcad.settings.mri import Mri
 from tests.support import ROOT, breastcad, configure, run, snakemake, snakemake_command
 from tests.workflow import studies
@@ -49,11 +50,13 @@ def tuned(once):
 
 @pytest.mark.slow
 def test_the_preset_moves_the_ready_weights_by_one_step(tuned):
-    before = read_weights(SHIPPED / "mri/fold-01")[0]
-    after = read_weights(tuned / "results/models/mri/fold-01")[0]
+    before, after = (
+        np.load(model / "mri/fold-01" / WEIGHTS)["arr_0"]
+        for model in (SHIPPED, tuned / "results/models")
+    )
     rate = yaml.safe_load((ROOT / "config/ready.yaml").read_text())["mri"]["training"]
-    # Adam's first step is as long as the learning rate.
-    assert abs(after - before).max() == pytest.approx(rate["learning_rate"], rel=0.01)
+    # Adam's first step is as long as the learning rate. Weight decay adds a little.
+    assert abs(after - before).max() == pytest.approx(rate["learning_rate"], rel=0.03)
 
 
 @pytest.mark.slow
@@ -75,10 +78,22 @@ def test_a_begun_study_keeps_its_folds_when_the_ready_weights_change(tuned, tmp_
 
 @pytest.mark.slow
 def test_the_fine_tuned_model_predicts_without_tensorflow(tuned, tmp_path):
-    """Its card says `pretrained: true`, though its backbone has no ImageNet weights."""
+    """Its card says `pretrained: true`, though it has no ImageNet weights."""
     models = shutil.copytree(tuned / "results/models", tmp_path / "models")
     (tmp_path / "tensorflow.py").write_text("raise SystemExit('TensorFlow was imported')")
     without = os.environ | {"PYTHONPATH": f"{tmp_path}:{ROOT / 'src'}"}
     images = tuned / "archive/images/P0"
     breastcad("predict", models, images, "--out", tmp_path / "out", "--cores", 1, env=without)
     assert len(read_frame(tmp_path / "out/findings.csv")) > 0
+
+
+@pytest.mark.slow
+def test_a_study_compares_the_two_architectures_and_its_unet_learns(tmp_path):
+    unet = {"detector": {"architecture": "unet"}, "training": {"steps": 120, "batch_size": 8}}
+    snakemake(studies.write_mri(tmp_path, experiments={"boxes": {}, "map": unet}), "mri")
+    results = tmp_path / "results/mri"
+    assert list(read_frame(results / "comparison.csv")["experiment"][:2]) == ["boxes", "map"]
+    first = read_frame(results / "experiments/map/findings.csv").query("rank == 1")
+    assert first["hit"].sum() >= 3
+    assert set(first["site"]) == {"breast"}
+    assert studies.long_jobs(tmp_path, "mri") == []

@@ -20,12 +20,13 @@ from breastcad.mri.index.build import index_archive
 from breastcad.mri.index.manifest import Manifest, PatientIndex, Phase, StudyManifest
 from breastcad.mri.index.roles import assign_roles
 from breastcad.mri.index.run import whole_run
+from breastcad.mri.measure.places import CENTRE
 from breastcad.mri.prepare.marks.lesions import with_marks
 from breastcad.mri.prepare.scan import Scan, ScanCohort
 from breastcad.mri.prepare.sketches import Sketches
 from breastcad.mri.prepare.volumes import lay_out, read_slices
 from breastcad.mri.report.views import CLOSE_UP_MM, TERMS
-from breastcad.mri.study.findings import CENTRE, ScanEvaluation, match
+from breastcad.mri.study.findings import ScanEvaluation, match
 from breastcad.mri.study.metrics import described, scan_metrics
 from breastcad.report.pictures import Picture, Shape, ShapeKind, Window, cut, embedded
 from breastcad.settings.mri_preparation import MriInput

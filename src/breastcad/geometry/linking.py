@@ -10,6 +10,8 @@ from breastcad.geometry.grids import Box, Point, point
 from breastcad.settings.detector import Linking
 
 EDGES = ["top", "left", "bottom", "right"]
+IN_3D = "in_3d"
+"""The optional column that is true where a score is already that of a whole lesion."""
 MIN_OVERLAP = 0.5
 """Two boxes show the same thing when this share of the smaller lies in the other."""
 FAINT = 0.3
@@ -33,6 +35,7 @@ class _Boxes(NamedTuple):
     slices: NDArray[np.intp]
     scores: Values
     detectors: NDArray[np.intp]
+    in_3d: Mask
 
 
 def link(
@@ -49,6 +52,7 @@ def link(
         ranked["slice"].to_numpy(np.intp),
         ranked["score"].to_numpy(float),
         ranked["detector"].to_numpy(np.intp),
+        ranked.reindex(columns=[IN_3D])[IN_3D].notna().to_numpy(),
     )
     images, free = ranked["image"].tolist(), boxes.scores > 0
     findings = []
@@ -114,11 +118,13 @@ def _score(boxes: _Boxes, members: Mask, decay_rate: float, detectors: int) -> f
     """The detectors' mean evidence. Slices count from the best down, each less than the last.
 
     The weights sum to 1 over an endless stack, and fall by the millimetre, not by the slice, so
-    that scanners with thick and thin slices score alike.
+    that scanners with thick and thin slices score alike. A score in 3D stands as it is.
     """
     slices = boxes.slices[members] - boxes.slices[members].min()
     by_slice = np.zeros((detectors, slices.max() + 1))
     np.maximum.at(by_slice, (boxes.detectors[members], slices), boxes.scores[members])
     decay = np.exp(-decay_rate)
     weights = (1 - decay) * decay ** np.arange(by_slice.shape[1])
-    return float(np.mean(np.sort(by_slice)[:, ::-1] @ weights))
+    in_3d = np.isin(np.arange(detectors), boxes.detectors[members & boxes.in_3d])
+    stacked = np.sort(by_slice)[:, ::-1] @ weights
+    return float(np.mean(np.where(in_3d, by_slice.max(axis=1), stacked)))

@@ -51,7 +51,11 @@ EARLIER_DEFAULTS: dict[int, dict[Modality, dict[str, Any]]] = {
         },
     },
     2: {
-        "mri": {"scoring": {"ready_weight": 0}},
+        "mri": {
+            "preparation": {"mask": "breast"},
+            "detector": {"architecture": "faster_rcnn"},
+            "scoring": {"ready_weight": 0, "extent": "box"},
+        },
         "mammography": {
             "subtraction": {
                 "pixel_mm": 0.2,

@@ -32,6 +32,9 @@ UnitInterval = Annotated[float, Field(ge=0, le=1)]
 
 
 class Detector(SettingsGroup):
+    architecture: Literal["faster_rcnn", "unet"] = "faster_rcnn"
+    """`faster_rcnn` sees each slice alone. `unet`, the ready detector's, also sees its neighbours
+    and the background enhancement. Of the keys below, it reads only `pixel_mm` (1.2 if null)."""
     backbone: Backbone = "resnet18"
     """`resnet18`, `resnet50`, `inception_resnet_v2`, or `small_resnet` for CPUs."""
     input_px: int = Field(448, ge=64, le=1024, multiple_of=COARSEST_STRIDE)
@@ -110,7 +113,7 @@ class Training(NetworkTraining):
 
 
 def needs_imagenet(detector: Detector, training: Training) -> bool:
-    needed = training.starts_from_imagenet
+    needed = training.starts_from_imagenet and detector.architecture == "faster_rcnn"
     if needed and detector.backbone == "small_resnet":
         raise InputError(
             "mri.training.pretrained: small_resnet has no ImageNet weights. "

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from breastcad.errors import InputError
 from breastcad.settings.base import InputFile, SettingError, SettingsGroup
@@ -13,6 +13,8 @@ from breastcad.settings.mri_preparation import MriInput
 from breastcad.settings.nested import merged
 from breastcad.settings.study.operating_point import OperatingPoint, ThresholdRule
 from breastcad.settings.study.split import PatientFraction, Split
+
+Extent = Literal["outline", "box"]
 
 
 class ExperimentSplit(Split):
@@ -48,6 +50,8 @@ class Scoring(OperatingPoint):
     """Raise the threshold past the false findings that gain no lesion in the tuning patients."""
     linking: Linking = Linking()
     """How boxes on slices become scored 3D findings."""
+    extent: Extent = "outline"
+    """What gives a finding its size, slices and centre: its `outline`, or the detector's `box`."""
 
     @property
     def branch_rule(self) -> ThresholdRule:
@@ -68,7 +72,7 @@ class Experiment(SettingsGroup):
     funnel: Funnel = Funnel()
     """Which slices of the training patients the detector learns from."""
     detector: Detector = Detector()
-    """The Faster R-CNN."""
+    """The detector's network."""
     training: Training = Training()
     """How the detector is trained."""
 
@@ -106,6 +110,15 @@ class Mri(Experiment, MriInput):
         return (
             self.plain("preparation", "scoring") | experiment.plain("funnel", "detector") | training
         )
+
+    @model_validator(mode="after")
+    def _unet_has_its_input(self) -> Self:
+        used = {self.experiment(name).detector.architecture for name in self.experiment_names}
+        if "unet" in used and self.preparation.channels != "enhancement":
+            raise SettingError(
+                "preparation.channels", "the U-Net needs the pre-contrast phase. Set enhancement."
+            )
+        return self
 
     @field_validator("experiments", mode="before")
     @classmethod

@@ -21,9 +21,10 @@ class Preparation(SettingsGroup):
     is scaled by its own brightest pixel."""
     fat_suppression: Literal["required", "optional"] = "required"
     """`optional` admits a study whose dynamic series are not fat-suppressed."""
-    mask: Literal["breast", "none"] = "breast"
-    """`breast`: search only the breasts, the axillae and the chest wall, and take a finding's side
-    from the body's midline. `none`: search whole slices, and take it from the scanner's origin."""
+    mask: Literal["anatomy", "breast", "none"] = "anatomy"
+    """`anatomy`: search the breasts, the axillae and the chest wall, give each finding its site and
+    position, and weigh its score by its site and the background enhancement. `breast`: search them
+    within a geometric mask, and do no more. `none`: search whole slices."""
     motion: Literal["correct", "none"] = "correct"
     """`correct`: register the other phases to the first post-contrast one, which is not changed."""
 

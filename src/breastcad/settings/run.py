@@ -1,9 +1,9 @@
 """The settings of a whole run, and their check."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from breastcad.errors import InputError
 from breastcad.settings.base import InputFile, InputFolder, SettingError, SettingsGroup
@@ -22,13 +22,23 @@ STUDY_ONLY = ("folds", "split", "experiments", "patients", "patient_columns", "j
 class ReadyMri(SettingsGroup):
     crops: InputFile | None = None
     """The table of crops of cancers that the detector's card describes."""
-    steps: PositiveInt = 12000
-    """Batches to train on."""
+    scans: InputFolder | None = None
+    """The folder of whole scans that the card describes."""
+    steps: PositiveInt = 3600
+    """Batches to train the detector on."""
+    chest_steps: PositiveInt = 2600
+    """Batches to train the chest network on."""
+
+    @model_validator(mode="after")
+    def _has_whole_scans(self) -> Self:
+        if self.crops and not self.scans:
+            raise SettingError("scans", "the detector learns from whole scans too. Name them.")
+        return self
 
 
 class ReadyModels(SettingsGroup):
     mri: ReadyMri = ReadyMri()
-    """The ready MRI detector. It is built when `crops` is set."""
+    """The ready MRI detector and the chest network. They are built when `crops` is set."""
     mammography: ReadyMammography = ReadyMammography()
     """The ready mammography model. It is built when `sources` is set."""
 

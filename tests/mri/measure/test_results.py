@@ -12,11 +12,13 @@ from breastcad.mri.measure.measurements import read_measurements
 from breastcad.mri.prepare.scan import ScanCohort
 from breastcad.mri.report.dicom_results import write_results
 from breastcad.mri.study.findings import judge
+from breastcad.mri.study.measuring import write_measured
 from breastcad.phantoms.mri import write_studies
 from breastcad.settings.detector import Linking
 from tests.dicom.judges import assert_valid, findings_groups, tracking_uid, value
 from tests.mri.archives import DYNAMIC, as_enhanced, images_of, phantom, prepare, retag
 from tests.mri.study.made_up import boxes, detections
+from tests.mri.volume_files import itk_image
 
 SHAPE = (16, 96, 96)
 SIGNALS = (400, 1000, 800)
@@ -130,6 +132,42 @@ def test_volume_and_kinetics_reach_the_table_and_the_report(tmp_path, preparatio
     assert reported == [row.volume_mm3, row.uptake_percent, row.washout_percent]
     (segment,) = pydicom.dcmread(tmp_path / "dicom/P_outlines-1.dcm").SegmentSequence
     assert segment.TrackingUID == tracking_uid(group)
+
+
+@pytest.mark.parametrize("extent", ["outline", "box"])
+def test_a_finding_s_box_size_and_centre_are_its_outline_s(tmp_path, extent):
+    """The detector's box is too large on two sides, and its best slice misses the lesion."""
+    study, lesion = with_known_lesion()
+    scan, paths = prepare(tmp_path, study).scan, MriPaths(tmp_path / "results")
+    (marked,) = scan.lesions
+    loose = np.add(marked.rectangle, (-15, -15, 0, 0))
+    rows = detections(
+        boxes(scan, marked.slices, 0.8, loose), boxes(scan, [marked.slices.stop], 0.9, loose)
+    )
+    rows["image"] = rows["slice"].map({image.slice: image.name for image in scan.images})
+    judged = judge([scan], [rows], 0.1, Linking())
+    write_measured(judged, paths, [scan], paths.predicted, extent)
+    row = read_frame(paths.predicted.findings).iloc[0]
+    first, last = np.argwhere(lesion).min(axis=0) + 1, np.argwhere(lesion).max(axis=0) + 1
+    box = [
+        row.start_slice,
+        row.start_row,
+        row.start_column,
+        row.end_slice,
+        row.end_row,
+        row.end_column,
+    ]
+    if extent == "box":
+        assert row.size_mm == judged.findings["size_mm"][0]
+        assert box != [*first, *last]
+        return
+    assert box == [*first, *last]
+    assert row.start_slice <= row.slice <= row.end_slice
+    assert row.size_mm == pytest.approx(max((last - first + 1) * (6, 340 / 96, 340 / 96)), abs=0.06)
+    centre = itk_image(study.series["post1"]).TransformContinuousIndexToPhysicalPoint(
+        ((first + last) / 2 - 1)[::-1].tolist()
+    )
+    assert (row.x_mm, row.y_mm, row.z_mm) == pytest.approx(centre, abs=0.02)
 
 
 def test_without_a_later_phase_the_washout_is_empty(tmp_path):

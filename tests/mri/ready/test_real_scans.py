@@ -1,4 +1,6 @@
-"""The ready model, the mask and motion correction on Duke's patients 001 and 153."""
+"""The ready model, the mask and motion correction on real scans that it never learnt from."""
+
+import tarfile
 
 import numpy as np
 import pydicom
@@ -13,6 +15,7 @@ from breastcad.mri.prepare.motion import PhaseRegistration
 from breastcad.mri.prepare.scan import RUN_FILE, read_marked_scans
 from breastcad.mri.prepare.uptake import Uptake
 from breastcad.mri.prepare.volumes import read_volume
+from breastcad.mri.tissue.sites import Site
 from tests.dicom.judges import assert_valid
 from tests.mri.prepare.test_motion import bent
 from tests.support import breastcad
@@ -45,7 +48,35 @@ def prepared(out, patient):
 def test_the_cancer_comes_first_with_few_false_findings(out, patient):
     findings = read_frame(out / "findings.csv").query("patient == @patient")
     assert findings.iloc[0][["hit", "above_threshold"]].all()
-    assert len(findings.query("above_threshold and not hit")) <= 2
+    assert len(findings.query("above_threshold and not hit and site != 'axilla'")) <= 1
+    assert findings.query("above_threshold and site == 'chest wall'").empty
+
+
+def predicted(data, name, folder):
+    with tarfile.open(data / f"mri-scans/{name}.tar.xz") as archive:
+        archive.extractall(folder / "in", filter="data")
+    breastcad("predict", folder / "in", "--out", folder / "out", "--cores", 1)
+    return read_frame(folder / "out/findings.csv").query("above_threshold")
+
+
+def test_another_hospital_s_scan_has_no_finding_in_the_chest_wall(data, tmp_path):
+    """It did not set the threshold. Nothing in it stands out but a focus at the right nipple."""
+    findings = predicted(data, "lisbon-01", tmp_path)
+    assert len(findings) <= 2
+    assert (findings["from_nipple_mm"] < 60).all()
+    (case,) = read_frame(tmp_path / "out/cases.csv").itertuples()
+    assert 0 < case.left_background_percent < 50
+    assert 0 < case.right_background_percent < 50
+
+
+def test_a_sagittal_scan_s_large_cancer_is_one_finding(data, tmp_path):
+    """It did not set the threshold. The cancer's span is model-labelled, by a threshold."""
+    first, *others = predicted(data, "UCSF-BR-06", tmp_path).itertuples()
+    assert (first.side, first.site) == ("left", "breast")
+    assert (first.x_mm, first.y_mm, first.z_mm) == pytest.approx((102, -38.5, -17.5), abs=10)
+    assert 20_000 < first.volume_mm3 < 45_000
+    assert len(others) <= 2
+    assert_valid(tmp_path / "out/dicom", files=2)
 
 
 @pytest.mark.parametrize("patient", PATIENTS)
@@ -63,6 +94,8 @@ def test_the_mask_holds_the_radiologists_breast(out, duke):
         index, *_ = scan.grid.from_mm(about.PlanePositionSequence[0].ImagePositionPatient)
         breast[int(index)] |= frame > 0
     assert mask[breast].mean() >= 0.98
+    sites = read_labels(out / "results/mri/patients" / PATIENTS[1] / scan.mask)
+    assert np.mean(sites.repeat(4, axis=1).repeat(4, axis=2)[breast] == Site.BREAST) >= 0.9
 
 
 @pytest.mark.parametrize("patient", PATIENTS)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from unittest.mock import patch
 
 import pytest
 
@@ -29,7 +30,7 @@ FOLDS = {
     1: Fold(train=["Dot", "Fay"], validation=["Eve"], test=["Ada", "Bea", "Cleo"]),
     2: Fold(train=["Ada", "Cleo"], validation=["Bea"], test=["Dot", "Eve", "Fay"]),
 }
-SCORING = Scoring(linking=LINKING, raise_threshold=False)
+SCORING = Scoring(linking=LINKING, raise_threshold=False, extent="box")
 THRESHOLDS = {1: 0.4, 2: 0.48}
 FINDS = {
     "plain": {1: ["Eve", "Ada"], 2: ["Dot", "Eve", "Fay"]},
@@ -54,7 +55,8 @@ def run_fold(paths, folder, number, finds):
     }.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
-    score_fold(paths, FoldPaths(folder), number, SCORING, seed=0)
+    with patch("breastcad.mri.study.measuring.measure_findings"):  # These have no pixels.
+        score_fold(paths, FoldPaths(folder), number, SCORING, seed=0)
 
 
 def run_study(results):
@@ -164,7 +166,7 @@ def test_one_folds_detector_alone_predicts_that_folds_findings(results, tmp_path
     monkeypatch.setattr(
         prediction, "detect_scans", lambda *_: read_frame(FoldPaths(fold).detections)
     )
-    monkeypatch.setattr(prediction, "measure_findings", lambda *_: None)  # These have no pixels.
+    monkeypatch.setattr("breastcad.mri.study.measuring.measure_findings", lambda *_: None)
     prediction.predict(model, cohort, ["Dot", "Unreadable"], tmp_path)
 
     tested = read_frame(fold / "findings.csv").query("patient == 'Dot'").loc[:, :"above_threshold"]

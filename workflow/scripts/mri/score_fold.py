@@ -2,7 +2,6 @@ from breastcad.runtime.jobs import running
 
 with running(snakemake):
     from breastcad.cohort.paths import MRI, RESULTS, ReportPaths
-    from breastcad.mri.measure.job import measure_findings
     from breastcad.mri.study.fold_scores import score_fold
     from breastcad.settings.mri import Scoring
 
@@ -10,4 +9,3 @@ with running(snakemake):
     fold = MRI.experiment(snakemake.wildcards.experiment).fold(snakemake.wildcards.fold)
     scoring = Scoring(**snakemake.params.scoring)
     score_fold(MRI, fold, int(snakemake.wildcards.fold), scoring, snakemake.params.seed)
-    measure_findings(MRI, fold)

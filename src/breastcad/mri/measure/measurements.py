@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastcad.cohort.paths import EvaluationPaths
+from breastcad.geometry.grids import Box, point
 from breastcad.io.folder_names import folder_name
 from breastcad.io.records import Record
 from breastcad.mri.measure.kinetics import Kinetics
@@ -28,6 +29,14 @@ class Measurement(Record, frozen=True):
     @property
     def kinetics(self) -> Kinetics:
         return Kinetics.of(self.signals, self.initial)
+
+    def bounds(self, shape: tuple[int, int, int]) -> Box | None:
+        """Return the outline's box on the delivered grid, or None if it has no voxel."""
+        if not self.runs:
+            return None
+        flat = np.concatenate([np.arange(start, start + length) for start, length in self.runs])
+        voxels = np.array(np.unravel_index(flat, shape))
+        return Box(point(voxels.min(axis=1)), point(voxels.max(axis=1) + 1))
 
 
 class ScanMeasurements(Record, frozen=True):

@@ -7,25 +7,38 @@ from pathlib import Path
 import numpy as np
 
 from breastcad.geometry.fields import Field, warp
-from breastcad.geometry.grids import Box, DukeBox, Grid, point, scaled
+from breastcad.geometry.grids import Box, DukeBox, Grid, Point, point, scaled
 from breastcad.geometry.nifti import write_labels
 from breastcad.geometry.resampling import Volume
-from breastcad.mri.prepare.mask import breast_mask, is_searched
+from breastcad.mri.prepare.mask import BreastMask, breast_mask, find_midline, is_searched
 from breastcad.mri.prepare.motion import PhaseRegistration
 from breastcad.mri.prepare.scan import Flag
 from breastcad.mri.prepare.uptake import Uptake
 from breastcad.mri.prepare.volumes import Planes, in_memory
+from breastcad.mri.tissue.sites import find_sites
 
 
 class Alignment:
     """Lays phases on the first post-contrast one. Only the breast mask's tissue steers it."""
 
-    def __init__(self, post: Planes, uptake: Uptake, grid: Grid, delivered: Grid) -> None:
+    def __init__(
+        self, post: Planes, uptake: Uptake, grid: Grid, delivered: Grid, by_site: bool
+    ) -> None:
+        """`by_site` chooses the mask that tells breast, axilla and chest wall apart."""
         self.post, self.grid, self.finest_mm = post, grid, min(delivered.voxel_mm)
         factors = np.divide(grid.shape, uptake.pre.shape)
         a, b, c = (scaled(step, float(by)) for step, by in zip(grid.steps_mm, factors, strict=True))
         self.mask_grid = Grid(uptake.pre.shape, grid.corner_mm, (a, b, c))
-        self.mask = breast_mask(uptake.pre, uptake.post, self.mask_grid.voxel_mm)
+        voxel_mm = self.mask_grid.voxel_mm
+        self.nipples: list[Point | None] = []
+        if by_site:
+            midline = find_midline(uptake.pre, voxel_mm)
+            self.labels, nipples = find_sites(uptake.pre, uptake.post, voxel_mm, midline)
+            self.mask = BreastMask(self.labels > 0, midline)
+            self.nipples = [at and point(np.multiply(at, grid.shape).round(1)) for at in nipples]
+        else:
+            self.mask = breast_mask(uptake.pre, uptake.post, voxel_mm)
+            self.labels = self.mask.searched.view(np.uint8)
 
     @cached_property
     def _registration(self) -> PhaseRegistration:
@@ -40,7 +53,7 @@ class Alignment:
         return round(self.grid.to_mm(place)[0], 1)
 
     def write_mask(self, path: Path) -> None:
-        write_labels(self.mask.searched.view(np.uint8), self.mask_grid, path)
+        write_labels(self.labels, self.mask_grid, path)
 
     def marks_outside(self, lesions: Sequence[Box], given: Sequence[DukeBox]) -> Iterator[Flag]:
         for index, (box, row) in enumerate(zip(lesions, given, strict=True)):

@@ -125,7 +125,7 @@ def _prepare(
     header = next(stack.header for stack, role in roles.items() if role.name == first.role)
     projection_file, mask_file, motion_file, labels_file, run_file = _side_files(folder, index)
     marks = marked_lesions(study, first.grid, labels_file)
-    masked, corrected = settings.mask == "breast", settings.motion == "correct"
+    masked, corrected = settings.mask != "none", settings.motion == "correct"
     is_vouched = any(role.phase is not None for _, role in study.overrides)
     (run, pre, post, grid, uptake, body), doubts = checked_phases(
         run, intensities, None if is_vouched else header.body_part, whole=corrected
@@ -136,7 +136,7 @@ def _prepare(
         # SciPy and SimpleITK take longer to load than the paper's preparation can spare.
         from breastcad.mri.prepare.alignment import Alignment
 
-        alignment = Alignment(post, uptake, grid, first.grid)
+        alignment = Alignment(post, uptake, grid, first.grid, settings.mask == "anatomy")
     if masked:
         alignment.write_mask(mask_file)
     if corrected:
@@ -184,6 +184,7 @@ def _prepare(
         mask=mask_file.name if masked else None,
         displacements=motion_file.name if corrected else None,
         midline_mm=None if no_side else midline_mm or 0.0,
+        nipples=alignment.nipples if masked else [],
         fingerprints=[*source_fingerprints(first), fingerprint(middle)],
     )
 

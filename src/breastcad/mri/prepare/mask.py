@@ -100,7 +100,15 @@ def breast_mask(pre: Volume, post: Volume, voxel_mm: Point) -> BreastMask:
     return BreastMask(resize(searched.astype(np.float32), pre.shape) >= 0.5, midline)
 
 
-def is_searched(mask: Mask, grid: Grid, place: Point) -> bool:
+def find_midline(pre: Volume, voxel_mm: Point) -> float | None:
+    """Return the body's midline as a share of the field's width, if the field shows both sides."""
+    extents_mm = np.multiply(pre.shape, voxel_mm)
+    shape = tuple(np.maximum(1, np.round(extents_mm / WORKING_MM)).astype(int))
+    chest = _find_chest(_body(resize(pre, shape))) if extents_mm[1] >= MIN_FIELD_MM else None
+    return chest.midline_mm / (shape[2] * WORKING_MM) if chest and chest.bilateral else None
+
+
+def is_searched(mask: NDArray[np.bool_ | np.uint8], grid: Grid, place: Point) -> bool:
     """Whether a place on `grid` lies in a mask that covers the same field."""
     voxel = (np.divide(place, grid.shape) * mask.shape).astype(int)
     return bool(mask[tuple(voxel.clip(0, np.subtract(mask.shape, 1)))])

@@ -77,6 +77,9 @@ class Scan(Record, frozen=True):
     """The name of the file with the pre-contrast phase's motion, if that was corrected."""
     midline_mm: float | None = 0.0
     """DICOM's x between the patient's right and left, or None if nothing tells her sides apart."""
+    nipples: list[Point | None] = []
+    """On the prepared grid, for each breast in the field from her right. None where it is not seen.
+    Only a scan whose mask tells the sites apart has any."""
     fingerprints: list[str] = []
     """By which the study is recognised under another ID or UID."""
 

@@ -1,217 +1,309 @@
-"""Training slices composed from crops (copy-paste augmentation; Ghiasi et al. 2021).
+"""Training windows for the ready detector (copy-paste augmentation; Ghiasi et al. 2021).
 
-A crop is centred on its cancer and shows little else. A collage lays crops whose cancers were
-erased side by side, draws vessels over them, and pastes in a few cancers at the sizes that
-are usual at diagnosis. Every number here is part of the ready model's recipe.
+Normal tissue comes from whole scans, and from the crops once their cancers are erased. It is given
+background enhancement and more vessels, and cancers are pasted in at the sizes that are usual at
+diagnosis. Every number here is part of the recipe.
 """
 
 from collections.abc import Sequence
-from math import exp, log
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy import ndimage
 
-from breastcad.mri.ready.crops import PIXEL_MM, Crop
+from breastcad.mri.ready import crops
+from breastcad.mri.ready.whole_scans import WholeScan
+from breastcad.mri.unet.inputs import PIXEL_MM, SLAB_MM, with_neighbours
+from breastcad.mri.unet.windows import (
+    SIDE_PX,
+    LabelledWindow,
+    Plane,
+    Planes,
+    as_example,
+    factor,
+    outlined,
+    smooth_noise,
+    smoothed,
+    stacked,
+    view,
+)
 
-Phases = NDArray[np.float32]
-Values = NDArray[np.float64]
+LESION_MM = (7, 45)
+"""The limits of a pasted cancer's longer side."""
+LESION_GAIN = (0.09, 0.9)
+"""The limits of its peak enhancement, as a share of white."""
+MIN_CONTRAST = 1.35
+"""A cancer enhances at least this many times as much as the background does."""
+CROP_GAIN = 1.6
+"""A crop's white is its study's brightest voxel, which is above a prepared image's white."""
+MIN_PEAK, MIN_AREA_PX, MIN_FILL = 0.06, 80, 0.3
+"""A slice shows its cancer well if it is this bright and large, and fills this much of its box."""
 
-SIDE_PX = 256
-"""At the crops' pixel size."""
-LESIONS = 4
-LESION_MM = (10, 60)
-"""The limits of a cancer's longer side."""
-ZOOM = (0.3, 1.2)
-GAIN = (0.9, 2.6)
-"""A crop's white is its study's brightest voxel, and a prepared slice's is about half as bright."""
-ENHANCEMENT_GAIN = (1.2, 2.6)
-"""The white of a prepared slice's signal, over that of its enhancement."""
-MIN_BOX_MM, MIN_ENHANCEMENT, MIN_SIGNAL = 8.0, 0.08, 0.33
-NECROSIS = 0.2
-"""The chance that a cancer is given a dark core."""
-VESSELS, FOCI, NODES, SHADED = 10, 10, 3, 2
-"""The most of each on a collage."""
-FOCUS_MM = (1.5, 6.0)
+
+class _Crops(NamedTuple):
+    """A cancer's slices, outlined."""
+
+    pre: NDArray[np.float32]
+    gain: NDArray[np.float32]
+    labels: NDArray[np.float32]
+    near: NDArray[np.float32]
+    """Weights of 1 on and around all that may be the cancer."""
+    slice_mm: float
+    peak: float
+    clear: list[tuple[int, NDArray[np.intp]]]
+    """The slices that show it well, each with its outline's first and last row and column."""
+
+    def neighbours(self, index: int, zoom: float, random: Generator) -> list[int]:
+        step = max(1, round(np.mean(SLAB_MM) * random.uniform(0.7, 1.3) / (self.slice_mm * zoom)))
+        return [index, index - step, index + step]
+
+    def window(self, indices: list[int], erased: bool) -> LabelledWindow:
+        within = np.clip(indices, 0, len(self.gain) - 1)
+        gains = self.gain[within]
+        if erased:
+            gains = gains - self.near[within] * gains.clip(0)
+        else:
+            # The cancer ends soon after the last of its slices.
+            gains[within != indices] *= 1 - 0.7 * self.near[within[within != indices]]
+        signals = cv2.merge([self.pre[indices[0]], *gains])
+        return LabelledWindow(np.asarray(signals), self.labels[indices[0]] * (not erased))
+
+
+class _Host(NamedTuple):
+    signals: NDArray[np.float32]
+    """[slice, row, column, channel]."""
+    breast: NDArray[np.float32]
+    pixel_mm: float
+    places: NDArray[np.intp]
+    """The voxels around which windows are cut. Those that enhance are listed more often."""
 
 
 class Collages:
-    def __init__(self, crops: Sequence[Crop]) -> None:
-        self.cancers = list(filter(None, map(_tightened, crops)))
-        self.backgrounds = [_erased(crop) for crop in crops if _box_share(crop) < 0.45]
+    def __init__(self, cancers: Sequence[crops.Cancer], scans: Sequence[WholeScan]) -> None:
+        self.crops = list(map(_outlined, cancers))
+        self.clear = [each for each in self.crops if each.clear]
+        self.hosts = list(map(_host, scans))
 
-    def draw(self, random: Generator) -> tuple[NDArray[np.uint8], list[Values]]:
-        """An image with the channels of a prepared slice, and its cancers' boxes."""
-        canvas = self._background(random)
-        _add_vessels(canvas, random)
-        boxes: list[Values] = []
-        for _ in range(LESIONS):
-            self._add_decoy(canvas, random)
-        for _ in range(random.integers(SHADED + 1)):
-            self._add_shaded_vessels(canvas, random)
-        for _ in range(LESIONS):
-            self._add_cancer(canvas, boxes, random)
-        gain = (canvas[..., 1] - canvas[..., 0]) * _factor(ENHANCEMENT_GAIN, random)
-        return (255 * np.dstack([canvas, gain])).clip(0, 255).round().astype(np.uint8), boxes
+    def batch(self, size: int, random: Generator) -> tuple[Plane, ...]:
+        return stacked(self._draw(random) for _ in range(size))
 
-    def _background(self, random: Generator) -> Phases:
-        side = SIDE_PX
-        canvas = np.zeros((side, side, 2), np.float32)
-        steps = np.arange(32, side, 64)
-        centres = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
-        for centre in random.permutation(centres):
-            tissue = self.backgrounds[random.integers(len(self.backgrounds))]
-            tissue = _varied(tissue, _factor((0.8, 1.3), random), random)
-            inside = np.array([4, 4, len(tissue) - 4, len(tissue) - 4])
-            _paste(canvas, tissue, inside, centre + random.uniform(-10, 10, 2), 4)
-        return canvas
+    def _draw(self, random: Generator) -> tuple[Planes, Plane, Plane]:
+        kind, gain = random.random(), factor((0.45, 1.5), random)
+        if kind < 0.18:
+            window, background = self._as_taken(random)
+            return as_example(window, background * (random.random() < 0.7), gain, random)
+        window, breast = self._in_crop(random) if kind < 0.68 else self._in_scan(random)
+        background = factor((0.015, 0.1), random)
+        if random.random() < 0.45:
+            background = _add_background(window, breast, random)
+        if random.random() < 0.6:
+            _add_vessels(window.signals, random)
+        if random.random() < 0.2:
+            _add_node(window.signals, random)
+        if random.random() < 0.4:
+            _add_nipple(window.signals, random)
+        if random.random() < 0.3:
+            self._paste(window, None, breast, random)
+        for _ in range(random.choice(3, p=(0.35, 0.45, 0.2))):
+            self._paste(window, background, breast, random)
+        is_known = background > 0.25 or random.random() < 0.8
+        return as_example(window, background * is_known, gain, random)
 
-    def _add_shaded_vessels(self, canvas: Phases, random: Generator) -> None:
-        """A dark patch with thick, faint vessels, as in the axilla, which the coil hardly sees."""
-        tissue = self.backgrounds[random.integers(len(self.backgrounds))]
-        tissue = tissue * random.uniform(0.04, 0.12) / np.percentile(tissue, 75).clip(0.02)
-        layer = np.zeros(tissue.shape[:2], np.float32)
-        for _ in range(random.integers(1, 5)):
-            shape = tuple(random.uniform(25, 75, 2)), tuple(random.uniform((5, 8), (16, 32)))
-            cv2.ellipse(layer, (*shape, random.uniform(0, 180)), random.uniform(0.06, 0.17), -1)
-        layer = cv2.GaussianBlur(layer, (0, 0), 1.2) * random.normal(1, 0.15, layer.shape)
-        tissue[..., 1] += layer
-        inside = np.array([12, 12, len(tissue) - 12, len(tissue) - 12])
-        _paste(canvas, tissue, inside, random.uniform(0, len(canvas), 2), 10)
+    def _as_taken(self, random: Generator) -> tuple[LabelledWindow, float]:
+        """Return a cancer in its own breast, and a level that its background may have."""
+        cancer = self.clear[random.integers(len(self.clear))]
+        index, bounds = cancer.clear[random.integers(len(cancer.clear))]
+        zoom = factor((0.7, 1.4), random)
+        source = cancer.window(cancer.neighbours(index, zoom, random), erased=False)
+        centre = bounds.mean(axis=0) + random.uniform(-20, 20, 2)
+        window = view(source, centre, zoom * crops.PIXEL_MM / PIXEL_MM, random)
+        return window, cancer.peak * factor((0.05, 0.45), random)
 
-    def _add_decoy(self, canvas: Phases, random: Generator) -> None:
-        """A patch without a cancer, so that the seam of a patch is no clue."""
-        tissue = self.backgrounds[random.integers(len(self.backgrounds))]
-        tissue = _varied(tissue, _factor((0.5, 1.2), random), random)
-        half = random.uniform(0.15, 0.4, 2) * len(tissue)
-        box = np.r_[len(tissue) / 2 - half, len(tissue) / 2 + half]
-        _paste(canvas, tissue, box, random.uniform(0, len(canvas), 2), random.uniform(3, 8))
+    def _in_crop(self, random: Generator) -> tuple[LabelledWindow, Plane]:
+        cancer = self.crops[random.integers(len(self.crops))]
+        zoom = factor((0.8, 1.3), random)
+        indices = cancer.neighbours(int(random.integers(len(cancer.pre))), zoom, random)
+        source, centre = cancer.window(indices, erased=True), random.uniform(10, 90, 2)
+        window = view(source, centre, zoom * crops.PIXEL_MM / PIXEL_MM, random)
+        pre = smoothed(window.signals[..., 0], 2)
+        return window, (6 * pre / (pre.mean() + 1e-6) - 1.5).clip(0, 1)
 
-    def _add_cancer(self, canvas: Phases, boxes: list[Values], random: Generator) -> None:
-        crop = self.cancers[random.integers(len(self.cancers))]
-        longer_mm = PIXEL_MM * (crop.box[2:] - crop.box[:2]).max()
-        zoom = np.clip(_factor(LESION_MM, random) / longer_mm, *ZOOM)
-        patch = _varied(crop.phases, zoom, random, turn=False)
-        box = crop.box.clip(0, len(crop.phases)) * len(patch) / len(crop.phases)
-        if random.random() < 0.5:
-            patch, box = patch.transpose(1, 0, 2), box[[1, 0, 3, 2]]
-        top, left, bottom, right = box.round().astype(int)
-        patch = patch * np.maximum(
-            1, MIN_SIGNAL / np.percentile(patch[top:bottom, left:right, 1], 90)
+    def _in_scan(self, random: Generator) -> tuple[LabelledWindow, Plane]:
+        host = self.hosts[random.integers(len(self.hosts))]
+        index, *place = host.places[random.integers(len(host.places))]
+        # Shrinking a coarse scan gives it finer detail.
+        zoom = factor((0.7, 1.25), random) * host.pixel_mm / PIXEL_MM
+        centre = place + random.uniform(-22, 22, 2) / zoom
+        source = LabelledWindow(host.signals[index], host.breast[index])
+        signals, breast = view(source, centre, zoom, random)
+        signals[..., 0] = signals[..., 0] ** random.uniform(1, 1.5)
+        signals[..., 1:] *= factor((0.7, 2), random)
+        return LabelledWindow(signals, np.zeros((SIDE_PX, SIDE_PX, 2), np.float32)), breast
+
+    def _paste(
+        self, window: LabelledWindow, background: float | None, breast: Plane, random: Generator
+    ) -> None:
+        """Blend a cancer in. With no `background` it is erased, so that a seam is no clue."""
+        cancer = self.clear[random.integers(len(self.clear))]
+        index, bounds = cancer.clear[random.integers(len(cancer.clear))]
+        longer_mm = crops.PIXEL_MM * np.ptp(bounds, axis=0).max()
+        zoom = np.clip(factor(LESION_MM, random) / longer_mm, 0.18, 1.2)
+        source = cancer.window(cancer.neighbours(index, zoom, random), erased=background is None)
+        side = round(len(source.signals) * zoom * crops.PIXEL_MM / PIXEL_MM)
+        signals, labels = (
+            np.asarray(cv2.resize(planes, (side, side), interpolation=cv2.INTER_AREA))
+            for planes in (source.signals, cancer.labels[index])
         )
-        if random.random() < NECROSIS:
-            patch = _with_dark_core(patch, box, random)
-        margin = random.uniform(0, 6)
-        kept = box + np.repeat([-margin, margin], 2)
-        half = (box[2:] - box[:2]) / 2
-        centre = random.uniform(half, len(canvas) - half)
-        reach = np.r_[centre - half - margin - 8, centre + half + margin + 8]
-        if not any(
-            (reach[:2] < other[2:]).all() and (other[:2] < reach[2:]).all() for other in boxes
-        ):
-            shift = _paste(canvas, patch, kept, centre, random.uniform(3, 8))
-            boxes.append(box + np.tile(shift, 2))
+        least = min(max(LESION_GAIN[0], MIN_CONTRAST * (background or 0)), LESION_GAIN[1])
+        peak = np.sqrt(factor((least, LESION_GAIN[1]), random) * max(least, cancer.peak))
+        signals *= peak / cancer.peak
+        pre = signals[..., 0]
+        signals[..., 0] = pre * min(factor((0.7, 1.4), random), 0.45 / (pre.mean() + 1e-6))
+        places = np.argwhere(breast[6:-6, 6:-6] > 0.5) + 6
+        if not len(places):
+            return
+        offset = places[random.integers(len(places))] - bounds.mean(axis=0) * side / len(source[0])
+        shift = np.array([[1, 0, offset[1]], [0, 1, offset[0]]]).round()
+        signals, labels, covered = (
+            cv2.warpAffine(planes, shift, (SIDE_PX, SIDE_PX), flags=cv2.INTER_NEAREST)
+            for planes in (signals, labels, np.ones((side, side), np.float32))
+        )
+        reach = np.ones((2 * random.integers(1, 6) + 1,) * 2, np.uint8)
+        weights = smoothed(
+            covered * cv2.dilate((labels[..., 0] > 0.3).astype(np.float32), reach), 1.2
+        )
+        weights = (weights * covered)[..., None]
+        window.signals[:] += weights * (signals - window.signals)
+        window.labels[:] += weights * (labels * (background is not None) - window.labels)
 
 
-def _tightened(crop: Crop) -> Crop | None:
-    """The crop with a box around the bulk of its cancer, or None if it shows little.
+def _outlined(cancer: crops.Cancer) -> _Crops:
+    pre, post, _ = CROP_GAIN * np.moveaxis(cancer.phases, -1, 0)
+    gain = post - pre
+    boxed = [
+        smoothed(plane)[top:bottom, left:right].ravel()
+        for plane, (top, left, bottom, right) in zip(
+            gain, cancer.boxes.round().clip(0).astype(int), strict=True
+        )
+    ]
+    peak = max(float(np.percentile(np.concatenate(boxed), 98)), MIN_PEAK / 2)
+    labels = np.stack([outlined(*each, peak) for each in zip(gain, cancer.boxes, strict=True)])
+    clear = []
+    for index, lesion in enumerate(labels[..., 0]):
+        pixels = np.argwhere(lesion)
+        bulk = ndimage.binary_opening(lesion, iterations=2).sum()
+        if peak >= MIN_PEAK and bulk >= max(MIN_AREA_PX, len(pixels) / 2):
+            bounds = np.array([pixels.min(axis=0), pixels.max(axis=0) + 1])
+            if len(pixels) >= MIN_FILL * np.ptp(bounds, axis=0).prod():
+                clear.append((index, bounds))
+    near = np.stack([smoothed(cv2.dilate(each.sum(-1), np.ones((7, 7))), 1.5) for each in labels])
+    slice_mm = float(np.median(np.diff(cancer.z_mm)))
+    return _Crops(pre, gain, labels, near, slice_mm, peak, clear)
 
-    The given boxes also hold every enhancing speck nearby, and would teach boxes on vessels.
-    """
-    top, left, bottom, right = crop.box.round().clip(0).astype(int)
-    gain = cv2.GaussianBlur(np.diff(crop.phases), (0, 0), 1.5)[top:bottom, left:right]
-    if not gain.size or (peak := np.percentile(gain, 97)) < MIN_ENHANCEMENT:
-        return None
-    _, _, parts, _ = cv2.connectedComponentsWithStats((gain > peak / 2).astype(np.uint8))
-    x, y, width, height, area = parts[1:].T
-    bulk = area >= area.max() / 4
-    box = np.array(
-        [y[bulk].min(), x[bulk].min(), (y + height)[bulk].max(), (x + width)[bulk].max()]
+
+def _host(scan: WholeScan) -> _Host:
+    """Simulate the enhancement of a scan that has one phase."""
+    breast = ndimage.binary_erosion(scan.body, np.ones((1, 3, 3))) & (scan.chest_mm < -3)
+    # Only thin structures enhance outside the chest, because a thick one may be a lesion.
+    thin = ndimage.white_tophat(scan.signal, 3) * ndimage.binary_erosion(scan.body, iterations=2)
+    organs = ((scan.chest_mm - 15) / 10).clip(0, 1)
+    gain = (0.12 + 0.1 * (scan.chest_mm > 0) + 0.4 * organs) * scan.signal + 0.6 * thin
+    pre = (scan.signal - gain).clip(0) if scan.is_enhanced else scan.signal
+    bright = ndimage.uniform_filter(gain, 3) * (scan.chest_mm < 20)
+    places = [np.argwhere(breast & (bright > np.percentile(bright[breast], q))) for q in (0, 97)]
+    places.append(np.argwhere(bright > np.percentile(bright, 99)))
+    return _Host(
+        with_neighbours(pre, gain, scan.voxel_mm[0]).astype(np.float32),
+        breast.astype(np.float32),
+        scan.voxel_mm[1],
+        np.vstack([each[np.linspace(0, len(each) - 1, 5000).astype(int)] for each in places]),
     )
-    size = box[2:] - box[:2]
-    if size.min() * PIXEL_MM < MIN_BOX_MM or area[bulk].sum() < size.prod() / 4:
-        return None
-    return crop._replace(box=np.add(box, (top - 1.0, left - 1.0, top + 1.0, left + 1.0)))
 
 
-def _add_vessels(canvas: Phases, random: Generator) -> None:
-    """Enhancing curves, the dots that they make across a slice, and lymph nodes' cortices."""
-    side = SIDE_PX
-    layer = np.zeros((side, side), np.uint8)
-    for _ in range(random.integers(VESSELS + 1)):
-        turns = (
-            random.uniform(0, 2 * np.pi) + random.normal(0, 0.35, random.integers(3, 16)).cumsum()
+def _add_background(window: LabelledWindow, breast: Plane, random: Generator) -> float:
+    """Make the gland enhance, in specks, in patches or all over. Return the level that results."""
+    pre = window.signals[..., 0]
+    fine = smooth_noise(random.integers(14, 40), SIDE_PX, random)
+    if random.random() < 0.4:
+        # A dense breast's gland is drawn, since few of the real ones are dense.
+        shape = smooth_noise(random.integers(3, 8), SIDE_PX, random) + 0.5 * fine
+        gland = breast * (2 * shape + random.uniform(-1.5, 2)).clip(0, 1)
+        pre += gland * (factor((0.15, 0.45), random) * (1 + 0.08 * fine) - pre)
+    else:
+        fat, brightest = np.percentile(pre[::2, ::2], (random.uniform(30, 70), 95))
+        gland = breast * ((pre - fat) / (brightest - fat + 0.02)).clip(0, 1)
+    level, patchiness = factor((0.04, 0.5), random), random.uniform(0.1, 0.6)
+    shared = smooth_noise(random.integers(4, 14), SIDE_PX, random)
+    cells = random.integers(14, 40)
+    for channel in (1, 2, 3):
+        specks = smooth_noise(cells, SIDE_PX, random) * (1 if channel == 1 else 0.6)
+        uptake = (1 + patchiness * (0.6 * shared + 0.8 * specks)).clip(0) / (1 + patchiness)
+        window.signals[..., channel] += (
+            level * uptake * (gland if channel == 1 else smoothed(gland, 1.5))
         )
-        path = random.uniform(0, side, 2) + 4 * np.c_[np.cos(turns), np.sin(turns)].cumsum(0)
-        level, width = int(random.uniform(20, 140)), int(random.integers(1, 4))
-        cv2.polylines(layer, [path.astype(np.int32)], False, level, width, cv2.LINE_AA)
-    for _ in range(random.integers(FOCI + 1)):
-        centre = tuple(random.uniform(0, side, 2))
-        axes = tuple(random.uniform(*FOCUS_MM, 2) / PIXEL_MM)
-        cv2.ellipse(layer, (centre, axes, random.uniform(0, 180)), random.uniform(30, 160), -1)
-    for _ in range(random.integers(NODES + 1)):
-        place = random.integers(0, side, 2).tolist()
-        radii = (random.uniform(3, 7) * np.array([1, random.uniform(0.6, 1)]) / PIXEL_MM).astype(
-            int
-        )
-        angle, arc, level = random.uniform((0, 180, 50), (360, 320, 190))
-        cv2.ellipse(layer, place, radii.tolist(), angle, 0, arc, level, int(random.integers(2, 5)))
-    canvas[..., 1] += cv2.GaussianBlur(layer.astype(np.float32), (0, 0), 0.8) / 255
+    return level * random.uniform(0.75, 1.2)
 
 
-def _varied(phases: Phases, zoom: float, random: Generator, turn: bool = True) -> Phases:
-    side = round(len(phases) * zoom)
-    method = cv2.INTER_AREA if zoom < 0.6 else cv2.INTER_LINEAR
-    resized = cv2.resize(phases, (side, side), interpolation=method)
-    turned = np.rot90(resized, int(random.integers(4)) if turn else 0)
-    return np.asarray(turned * _factor(GAIN, random), np.float32)
+def _add_vessels(signals: Planes, random: Generator) -> None:
+    """Draw enhancing tubes that wind through the slice and its neighbours, and a few foci."""
+    layers = np.zeros((3, SIDE_PX, SIDE_PX), np.uint8)
+    for _ in range(random.integers(1, 5)):
+        heading = random.standard_normal(3) + random.normal(0, 0.3, (25, 3)).cumsum(axis=0)
+        path = (2 * heading / np.linalg.norm(heading, axis=1, keepdims=True)).cumsum(axis=0)
+        path += (*random.uniform(0, SIDE_PX, 2), random.normal(0, 1)) - path[12]
+        level, width = random.uniform(20, 150), int(random.choice(3, p=(0.5, 0.35, 0.15))) + 1
+        for layer, depth, reach in zip(layers, (0, -3.3, 3.3), (1.6, 2.6, 2.6), strict=True):
+            within = np.flatnonzero(np.abs(path[:-1, 2] - depth) < reach)
+            segments = np.stack([path[within, :2], path[within + 1, :2]], axis=1).astype(np.int32)
+            cv2.polylines(layer, list(segments), False, level * (0.6 if depth else 1), width)
+    for _ in range(random.integers(4)):
+        shape = tuple(random.uniform(0, SIDE_PX, 2)), tuple(random.uniform(1.5, 4.5, 2) / PIXEL_MM)
+        cv2.ellipse(layers[0], (*shape, random.uniform(0, 180)), random.uniform(30, 150), -1)
+    drawn = smoothed(np.moveaxis(layers, 0, -1) / np.float32(255), 0.7)
+    signals[..., 1:] += drawn
+    signals[..., 0] += random.uniform(0, 0.3) * drawn[..., 0]
 
 
-def _factor(limits: tuple[float, float], random: Generator) -> float:
-    return exp(random.uniform(log(limits[0]), log(limits[1])))
-
-
-def _box_share(crop: Crop) -> float:
-    return float((crop.box[2:] - crop.box[:2]).prod() / len(crop.phases) ** 2)
-
-
-def _fade(side: int, box: Values, fade_px: float) -> NDArray[np.float32]:
-    """Weights of 1 in the box, which fall to 0 over `fade_px` around it."""
-    at = np.arange(side) + 0.5
-    rows, columns = (
-        (1 + np.minimum(at - first, last - at) / fade_px).clip(0, 1)
-        for first, last in (box[::2], box[1::2])
+def _add_node(signals: Planes, random: Generator) -> None:
+    """Draw a normal lymph node: a thin, open crescent of cortex around a fatty hilum."""
+    layer = np.zeros((4 * SIDE_PX, 4 * SIDE_PX), np.uint8)
+    centre, radius = random.integers(0, len(layer), 2), 4 * random.uniform(2.5, 6.5) / PIXEL_MM
+    radii, angle = radius * np.array([1, random.uniform(0.55, 1)]), random.uniform(0, 360)
+    arc, width = random.uniform(150, 280), round(4 * random.uniform(1.3, 3) / PIXEL_MM)
+    start = random.uniform(0, 360)
+    cv2.ellipse(
+        layer, centre.tolist(), radii.astype(int).tolist(), angle, start, start + arc, 255, width
     )
-    return np.outer(rows, columns).astype(np.float32)
+    _add_shape(signals, layer, factor((0.1, 0.6), random), random)
 
 
-def _erased(crop: Crop) -> Phases:
-    """The crop with no enhancement in its box."""
-    phases = crop.phases.copy()
-    weights = _fade(len(phases), crop.box + np.repeat([-2, 2], 2), 4)
-    phases[..., 1] -= weights * (phases[..., 1] - phases[..., 0]).clip(0)
-    return phases
+def _add_nipple(signals: Planes, random: Generator) -> None:
+    """Draw an enhancing knob on the skin, if the window shows any air."""
+    pre = signals[..., 0]
+    dark = smoothed(pre) < 0.15 * np.percentile(pre[::2, ::2], 90)
+    air = cv2.morphologyEx(dark.view(np.uint8), cv2.MORPH_OPEN, np.ones((13, 13), np.uint8))
+    edge = np.argwhere(
+        cv2.dilate(air, np.ones((5, 5), np.uint8))
+        > cv2.dilate(dark.view(np.uint8), np.ones((3, 3), np.uint8))
+    )
+    if len(edge):
+        layer = np.zeros((4 * SIDE_PX, 4 * SIDE_PX), np.uint8)
+        centre = (4 * edge[random.integers(len(edge)), ::-1]).tolist()
+        radius = 4 * random.uniform(3, 6) / PIXEL_MM
+        cv2.circle(layer, centre, round(radius), 255, -1)
+        cv2.circle(layer, centre, round(0.6 * radius), random.uniform(80, 255), -1)
+        _add_shape(signals, layer, factor((0.1, 0.5), random), random)
 
 
-def _with_dark_core(patch: Phases, box: Values, random: Generator) -> Phases:
-    size = box[2:] - box[:2]
-    centre = box[:2] + size * random.uniform(0.4, 0.6, 2)
-    core = np.zeros(patch.shape[:2], np.float32)
-    shape = tuple(centre[::-1]), tuple(size[::-1] * random.uniform(0.2, 0.55, 2)), 0
-    cv2.ellipse(core, shape, random.uniform(0.5, 1), -1)
-    pre, post = np.moveaxis(patch, 2, 0)
-    return np.dstack([pre, post - cv2.GaussianBlur(core, (0, 0), 1.2) * (post - pre)])
-
-
-def _paste(canvas: Phases, patch: Phases, box: Values, centre: Values, fade_px: float) -> Values:
-    """Blend in the patch's box with its middle at `centre`, and return the patch's offset."""
-    side = len(patch)
-    whole = np.array([2, 2, side - 2, side - 2])
-    weights = _fade(side, box, fade_px) * _fade(side, whole, 2)
-    shift = (centre - (box[:2] + box[2:]) / 2).round().astype(int)
-    first, last = shift.clip(0, len(canvas)), (shift + side).clip(0, len(canvas))
-    target = canvas[tuple(map(slice, first, last))]
-    source = tuple(map(slice, first - shift, last - shift))
-    target += weights[source][..., None] * (patch[source] - target)
-    return shift.astype(float)
+def _add_shape(signals: Planes, layer: NDArray[np.uint8], gain: float, random: Generator) -> None:
+    """Add soft tissue that enhances, from a drawing at four times the window's resolution."""
+    shape = smoothed(
+        cv2.resize(layer, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) / np.float32(255),
+        0.5,
+    )
+    signals[..., 0] += shape * (gain * random.uniform(0.5, 1.5) - signals[..., 0]).clip(0)
+    signals[..., 1] += gain * shape * (1 + 0.15 * smooth_noise(32, SIDE_PX, random))
+    signals[..., 2:] += gain * smoothed(shape, 1)[..., None] * random.uniform(0.1, 0.7, 2)

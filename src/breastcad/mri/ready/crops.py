@@ -5,42 +5,50 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from breastcad.errors import InputError
 
 PIXEL_MM = 0.8
 DUKE = "Duke"
-COLUMNS = ("patient", "collection", "image", "z_mm", "top", "left", "bottom", "right")
+EDGES = ["top", "left", "bottom", "right"]
 
 
-class Crop(NamedTuple):
-    """One slice through a cancer."""
+class Cancer(NamedTuple):
+    """A few slices through one patient's cancer."""
 
     patient: str
     collection: str
-    z_mm: float
+    z_mm: NDArray[np.float64]
     phases: NDArray[np.float32]
-    """[row, column, (pre-contrast, early post-contrast)]. 1 is the study's brightest voxel."""
-    box: NDArray[np.float64]
-    """Top, left, bottom and right."""
+    """[slice, row, column, (pre-contrast, early, late)], where 1 is the study's brightest voxel."""
+    boxes: NDArray[np.float64]
+    """The `EDGES` of its box on each slice, in pixels."""
 
 
-def read_crops(table: Path) -> list[Crop]:
-    import pandas as pd
-
-    crops = []
-    for row in pd.read_csv(table, usecols=list(COLUMNS)).to_dict("records"):
-        path = table.parent / row["image"]
-        image = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
+def read_cancers(table: Path) -> list[Cancer]:
+    def read(name: str) -> NDArray[np.float32]:
+        image = cv2.imread(str(path := table.parent / name), cv2.IMREAD_COLOR_RGB)
         if image is None:
             raise InputError(f"{path} is missing or is not an image. Correct its row in {table}.")
-        box = np.array([row[edge] for edge in COLUMNS[-4:]], float)
-        phases = np.divide(image[..., :2], 255, dtype=np.float32)
-        crops.append(Crop(row["patient"], row["collection"], row["z_mm"], phases, box))
-    return crops
+        return np.divide(image, 255, dtype=np.float32)
+
+    rows = pd.read_csv(table, usecols=["patient", "collection", "image", "z_mm", *EDGES])
+    return [
+        Cancer(
+            str(patient),
+            str(collection),
+            slices["z_mm"].to_numpy(float),
+            np.stack([read(name) for name in slices["image"]]),
+            slices[EDGES].to_numpy(float),
+        )
+        for (patient, collection), slices in rows.sort_values("z_mm").groupby(
+            ["patient", "collection"]
+        )
+    ]
 
 
-def training_crops(table: Path) -> list[Crop]:
-    """All but Duke's, so that the weights stay under CC BY and a Duke study may start from them."""
-    return [crop for crop in read_crops(table) if crop.collection != DUKE]
+def training_cancers(table: Path) -> list[Cancer]:
+    """Leave out Duke's, so that a Duke study may start from the weights without a leak."""
+    return [cancer for cancer in read_cancers(table) if cancer.collection != DUKE]

@@ -1,7 +1,8 @@
 """The MRI methods paragraphs, from the settings that were used."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from breastcad.mri.unet.inputs import PIXEL_MM
 from breastcad.report.methods import division, operating_point
 from breastcad.report.words import counted, listed, share
 from breastcad.settings.detector import Augmentation, Detector, Linking, Training
@@ -19,6 +20,15 @@ CHANNELS = {
     "post-contrast phase and their difference as its channels",
     "post-contrast": "Each slice of each post-contrast phase became one grey image",
 }
+ANATOMY = (
+    "A U-Net segmented the chest, and the search was confined to the breasts, the axillae and the "
+    "chest wall. Scores were reduced in the axillae and the chest wall, and where enhancement was "
+    "no stronger than the background enhancement of both breasts."
+)
+EXTENTS = {
+    "outline": "Its size, box and centre were those of the segmentation.",
+    "box": "Its size, box and centre were the detector's.",
+}
 MEASURING = (
     "Each finding was segmented in 3D at half of its maximum enhancement. Its initial uptake and "
     "delayed washout were measured on the source images, as defined in the ACR BI-RADS atlas."
@@ -27,6 +37,7 @@ JUDGING = (
     "A finding was a true positive if its centre lay inside a lesion's bounding box, and otherwise "
     "false, so the false findings are an upper bound where not every lesion is marked."
 )
+UNET_CHANGES = ("shifts", "rotations", "flips", "zoom", "gain", "blur", "noise")
 ALL_MARKED = "All tissue outside the marks was taken as free of lesions."
 UNBOXED_IGNORED = (
     "Unmarked tissue in a breast with a lesion was left out of the loss, unless the patient table "
@@ -48,13 +59,15 @@ def study(settings: Mri) -> list[str]:
         f"metrics, a slice's best box counted from a score of {scoring.slice_score:g}."
     )
     findings = f"Each test patient's whole scan was searched. {_linking(scoring.linking)}"
-    return [_preparation(settings), *experiments, f"{findings} {MEASURING} {thresholds} {JUDGING}"]
+    measuring = f"{MEASURING} {EXTENTS[scoring.extent]}"
+    return [_preparation(settings), *experiments, f"{findings} {measuring} {thresholds} {JUDGING}"]
 
 
 def prediction(settings: Mri) -> list[str]:
     searched = (
         f"Every slice was searched by each of the model's detectors. {_detector(settings.detector)}"
         f" {_linking(settings.scoring.linking)} Scores were the detectors' mean. {MEASURING}"
+        f" {EXTENTS[settings.scoring.extent]}"
     )
     return [_preparation(settings), f"{searched} {JUDGING}" if settings.has_marks else searched]
 
@@ -78,11 +91,20 @@ def _preparation(settings: Mri) -> str:
         sentences.append(
             "An automatic mask confined the search to the breasts, the axillae and the chest wall."
         )
+    if steps.mask == "anatomy":
+        sentences.append(ANATOMY)
     sentences.append(f"{CHANNELS[steps.channels]}, with intensities scaled per {steps.normalise}.")
     return " ".join(sentences)
 
 
 def _detector(settings: Detector) -> str:
+    if settings.architecture == "unet":
+        return (
+            "The detector was a U-Net (Ronneberger et al., 2015) of five levels. It saw each axial "
+            f"slice at {settings.pixel_mm or PIXEL_MM:g} mm, with the enhancement beside it and "
+            "the level of the background enhancement. Each connected part of its map was a "
+            "finding, whose score was its peak and did not depend on its depth."
+        )
     size = f"Slices were resized to {settings.input_px} px"
     if settings.pixel_mm:
         size = f"Slices were searched in {settings.input_px} px windows at {settings.pixel_mm:g} mm"
@@ -127,11 +149,15 @@ def _experiment(experiment: Experiment) -> str:
             "set aside for validation."
         )
     training = experiment.training
+    is_unet = experiment.detector.architecture == "unet"
+    if is_unet:
+        unused = {"pretrained": False, "initialisation": "standard", "crop": 1.0}
+        training = training.model_copy(update=unused)
     sentences += [
         _detector(experiment.detector),
         f"It was trained {_start(training)} on {_slices(experiment.funnel)}.",
         ALL_MARKED if experiment.funnel.all_marked else UNBOXED_IGNORED,
-        _training(training),
+        _training(training, UNET_CHANGES if is_unet else _augmentations(training.augmentation)),
     ]
     return " ".join(sentences)
 
@@ -159,7 +185,7 @@ def _slices(funnel: Funnel) -> str:
     )
 
 
-def _training(training: Training) -> str:
+def _training(training: Training, augmentations: Iterable[str]) -> str:
     limits = {"epoch": training.epochs, "step": training.steps}
     lengths = [counted(limit, unit) for unit, limit in limits.items() if limit]
     length = f"the shorter of {listed(lengths)}" if len(lengths) > 1 else lengths[0]
@@ -169,7 +195,7 @@ def _training(training: Training) -> str:
     )
     gpu = {"bfloat16 mixed precision": training.mixed_precision, "XLA compilation": training.xla}
     on_gpus = [name for name, used in gpu.items() if used]
-    changes = list(_augmentations(training.augmentation))
+    changes = list(augmentations)
     return (
         f"Training ran for {length}, in batches of {training.batch_size}{crops}, with {optimizer}. "
         f"The learning rate rose to {training.learning_rate:g} over the first "

@@ -18,7 +18,7 @@ NOT_EVALUATED = (
 )
 READY = (
     "This is the ready detector, which has had little testing. It learnt from crops of I-SPY "
-    "cancers, and from no healthy woman or benign lesion. Its threshold was set on two whole "
+    "cancers and eight whole scans, and from no benign lesion. Its threshold was set on two whole "
     "scans. To evaluate it on yours, predict with --marks."
 )
 

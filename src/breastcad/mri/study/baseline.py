@@ -30,7 +30,7 @@ def search_patient(model: Path, paths: MriPaths, name: str, prepared_by: Prepara
         if preparation != prepared_by:
             source = MriPaths(Path(scratch))
             prepare_patient(paths.manifest(name), preparation, source.patient(patient))
-        search(model, source, [patient]).write(EvaluationPaths(found))
+        search(model, source, [patient], found)
 
 
 def compare_with_ready(

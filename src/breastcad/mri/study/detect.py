@@ -1,15 +1,21 @@
 """One detector's boxes on every image of some patients' scans."""
 
 import logging
+from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from breastcad.cohort.paths import MriPaths
-from breastcad.geometry.nifti import read_labels
+from breastcad.geometry.grids import Box
+from breastcad.geometry.linking import IN_3D
+from breastcad.grouping import grouped
 from breastcad.learning.hardware import ONE_CORE, Hardware
+from breastcad.mri.measure.tissue import ScanTissue
 from breastcad.mri.prepare.mask import is_searched
-from breastcad.mri.prepare.scan import read_scans
+from breastcad.mri.prepare.scan import SliceImage, read_scans
 from breastcad.mri.study.architectures.choice import architecture_of
 from breastcad.settings.detector import Detector
 
@@ -29,6 +35,12 @@ COLUMNS = [
 ]
 
 
+class _Found(NamedTuple):
+    image: SliceImage
+    edges: tuple[float, ...]
+    score: float
+
+
 def detect_scans(
     model_folder: Path,
     detector: Detector,
@@ -36,17 +48,33 @@ def detect_scans(
     patients: list[str],
     hardware: Hardware = ONE_CORE,
 ) -> pd.DataFrame:
-    """Return a row for each box whose centre is in the breast mask, on the prepared grid."""
+    """Return a row for each box in the breast mask, on the prepared grid.
+
+    Its score is weighted by its site and the background enhancement, where the mask gives those.
+    """
     search = architecture_of(detector).open_search(model_folder, detector, hardware)
     rows = []
     for number, scan in enumerate(read_scans(paths, patients), start=1):
-        mask = read_labels(paths.patient(scan.patient) / scan.mask) > 0 if scan.mask else None
-        found = search(paths, scan, mask)
-        for image, (boxes, scores) in zip(scan.images, found, strict=True):
-            place = (scan.patient, scan.study, image.name, image.series_number, image.slice)
-            for box, score in zip(boxes.tolist(), scores.tolist(), strict=True):
-                centre = (image.slice + 0.5, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
-                if mask is None or is_searched(mask, scan.grid, centre):
-                    rows.append((*place, *box, score))
+        tissue = ScanTissue(paths, scan)
+        found = [
+            _Found(image, tuple(box), score)
+            for image, (boxes, scores) in zip(scan.images, search(tissue), strict=True)
+            for box, score in zip(boxes.tolist(), scores.tolist(), strict=True)
+        ]
+        # A box that is the same on several slices is one lesion, and has one weight.
+        alike = grouped(found, attrgetter("edges"))
+        weights = {edges: tissue.weight(_spanned(same)) for edges, same in alike.items()}
+        for one in found:
+            image, edges, score = one
+            if weights[edges] and is_searched(tissue.labels, scan.grid, _spanned([one]).centre):
+                place = (scan.patient, scan.study, image.name, image.series_number, image.slice)
+                rows.append((*place, *edges, score * weights[edges]))
         log.info(f"Searched scan {number}, of {len(scan.images)} images")
-    return pd.DataFrame(rows, columns=COLUMNS)
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    return table.assign(**{IN_3D: True}) if detector.architecture == "unet" else table
+
+
+def _spanned(found: Sequence[_Found]) -> Box:
+    top, left, bottom, right = found[0].edges
+    slices = [one.image.slice for one in found]
+    return Box((min(slices), top, left), (max(slices) + 1, bottom, right))

@@ -13,14 +13,13 @@ from breastcad.geometry.grids import Box, DukeBox, point
 from breastcad.geometry.linking import Finding, link
 from breastcad.io.result_tables import read_frame, write_frame
 from breastcad.mri.measure.measurements import COLUMNS as MEASURES
+from breastcad.mri.measure.places import CENTRE, PLACE, place_columns
 from breastcad.mri.prepare.scan import UNREAD, Scan, UnreadStudy
 from breastcad.settings.detector import Linking
 
 SCAN = ["patient", "study"]
-CENTRE = ["x_mm", "y_mm", "z_mm"]
 ROUNDING_MM = 0.0051
 """Just over the most by which a centre in a table is off."""
-PLACE = [*DukeBox._fields, *CENTRE, "side", "size_mm"]
 COUNTS = ["findings", "lesions", "found", "false_findings"]
 COLUMNS = {
     "cases": [*SCAN, "scanner", "findings", "top_score", *COUNTS[1:], "warnings"],
@@ -35,6 +34,7 @@ SOMETIMES_EMPTY = {
     "best_rank": "Int64",
     "best_score": "float",
     "hit": "boolean",
+    "clock": "Int64",
 } | dict.fromkeys(MEASURES, "float")
 
 ResultRow = dict[str, Any]
@@ -81,6 +81,14 @@ class ScanEvaluation(Evaluation):
         sideless = self.findings.loc[~self.findings["side"].isin(["left", "right"]), "patient"]
         table.loc[sideless.unique(), ["left_score", "right_score"]] = np.nan
         return table.reindex(pd.Index(sorted({*read, *unread}), name="patient")).reset_index()
+
+    def matched_again(self, scans: Iterable[Scan]) -> "ScanEvaluation":
+        """Judge the findings by their present places. The cases keep their further columns."""
+        cases, lesions, findings = match(scans, self.findings, HitRule()).tables
+        kept = self.cases[[name for name in self.cases if name in SCAN or name not in cases]]
+        if "fold" in kept:
+            lesions = lesions.merge(kept[[*SCAN, "fold"]], "left", SCAN)
+        return ScanEvaluation(cases.merge(kept, "left", SCAN), lesions, findings)
 
     def in_fold(self, number: int) -> "ScanEvaluation":
         return ScanEvaluation(*(table.assign(fold=number) for table in self.tables))
@@ -155,7 +163,7 @@ def _iou(first: Box, second: Box) -> float:
 
 
 def _lesion_row(scan: Scan, index: int, best: ResultRow | None) -> ResultRow:
-    return _place(scan, scan.lesions[index]) | {
+    return place_columns(scan, scan.lesions[index]) | {
         "lesion": index + 1,
         "best_score": best and best["score"],
         "best_rank": best and best["rank"],
@@ -167,7 +175,7 @@ def _finding_rows(scan: Scan, findings: Sequence[Finding], threshold: float) -> 
     images = {image.name: image for image in scan.images}
     for rank, (box, score, image) in enumerate(findings, start=1):
         holding = [n for n, lesion in enumerate(scan.lesions, 1) if lesion.contains(box.centre)]
-        yield _place(scan, box) | {
+        yield place_columns(scan, box) | {
             "rank": rank,
             "score": score,
             "series_number": images[image].series_number,
@@ -205,13 +213,6 @@ def _case_row(scan: Scan, lesions: Sequence[ResultRow], findings: Sequence[Resul
         "top_score": findings[0]["score"] if findings else 0.0,
         "warnings": " ".join(flag.message for flag in scan.flags),
     }
-
-
-def _place(scan: Scan, box: Box) -> ResultRow:
-    size_mm = max(voxels * mm for voxels, mm in zip(box.size, scan.voxel_mm, strict=True))
-    centre = (round(mm, 2) for mm in scan.to_mm(box.centre))
-    values = [*scan.to_duke(box), *centre, scan.side(box.centre), round(size_mm, 1)]
-    return {"patient": scan.patient, "study": scan.study, **dict(zip(PLACE, values, strict=True))}
 
 
 def _typed(table: pd.DataFrame) -> pd.DataFrame:

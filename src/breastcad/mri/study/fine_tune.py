@@ -22,6 +22,7 @@ NETWORK_FILES = ("*.tflite", "saved_model.pb", "variables/[!.]*")
 FORMAT_2_READY = SHIPPED / "format-2/mri"
 """The ready detector of the release whose studies kept no copy of it."""
 SHAPING_KEYS = (
+    "architecture",
     "backbone",
     "max_level",
     "pyramid_channels",

@@ -14,6 +14,7 @@ from breastcad.io.result_tables import read_frame
 from breastcad.models.card import ModelCard
 from breastcad.mri.prepare.scan import read_scans
 from breastcad.mri.study.findings import judge
+from breastcad.mri.study.measuring import write_measured
 from breastcad.mri.study.metrics import mean_sensitivity, metrics
 from breastcad.mri.study.paper.metrics import paper_metrics, top_boxes
 from breastcad.mri.study.training_data import FoldPatients, TuningSet
@@ -53,8 +54,8 @@ def score_fold(paths: MriPaths, fold: FoldPaths, number: int, scoring: Scoring, 
     threshold, _, note = choose_thresholds(tuning, scoring, _starting_threshold(patients))
 
     scans = list(read_scans(paths, patients.test))
-    evaluation = judge(scans, [detections], threshold, scoring.linking).in_fold(number)
-    evaluation.write(fold)
+    judged = judge(scans, [detections], threshold, scoring.linking).in_fold(number)
+    evaluation = write_measured(judged, paths, scans, fold, scoring.extent)
     results = metrics(evaluation, patients.excluded, seed)
     FoldScores(
         fold=number,

@@ -8,18 +8,17 @@ from statistics import mean
 from breastcad.cohort.cohort import write_notes
 from breastcad.cohort.paths import EvaluationPaths, MriPaths
 from breastcad.errors import InputError
-from breastcad.evaluation.matching import HitRule
 from breastcad.io.result_tables import write_frame
 from breastcad.learning.hardware import ONE_CORE, Hardware
 from breastcad.models.model import Model
-from breastcad.mri.measure.job import measure_findings
 from breastcad.mri.measure.measurements import pool_measurements
 from breastcad.mri.measure.overlap import with_dice
 from breastcad.mri.prepare.marks.late_marks import apply_marks
 from breastcad.mri.prepare.scan import ScanCohort, read_marked_scans, read_scans, read_unread
 from breastcad.mri.study.detect import detect_scans
-from breastcad.mri.study.findings import ScanEvaluation, judge, match
+from breastcad.mri.study.findings import ScanEvaluation, judge
 from breastcad.mri.study.fine_tune import open_detector, saved_detectors, verified
+from breastcad.mri.study.measuring import write_measured
 from breastcad.mri.study.metrics import metrics
 from breastcad.settings.detector import Detector
 from breastcad.settings.mri import Scoring
@@ -36,14 +35,13 @@ def predict(
     """Write the detectors' merged and measured findings for those of `patients` who are usable."""
     cohort = ScanCohort.read(paths.cohort)
     usable = [patient for patient in patients if patient in cohort.by_patient]
-    search(model, paths, usable, hardware).write(EvaluationPaths(folder))
-    measure_findings(paths, EvaluationPaths(folder))
+    search(model, paths, usable, folder, hardware)
 
 
 def search(
-    model: Path, paths: MriPaths, usable: list[str], hardware: Hardware = ONE_CORE
-) -> ScanEvaluation:
-    """Return the merged findings of the model's detectors in prepared patients."""
+    model: Path, paths: MriPaths, usable: list[str], folder: Path, hardware: Hardware = ONE_CORE
+) -> None:
+    """Write the merged and measured findings of the model's detectors in prepared patients."""
     detectors = [verified(open_detector(fold)) for fold in saved_detectors(model)]
     threshold = mean(detector.card.threshold for detector in detectors)
     detections = [
@@ -52,8 +50,10 @@ def search(
         )
         for detector in detectors
     ]
-    linking = Scoring(**Model.open(model).card.settings["scoring"]).linking
-    return judge(read_scans(paths, usable), detections, threshold, linking)
+    scoring = Scoring(**Model.open(model).card.settings["scoring"])
+    scans = list(read_scans(paths, usable))
+    judged = judge(scans, detections, threshold, scoring.linking)
+    write_measured(judged, paths, scans, EvaluationPaths(folder), scoring.extent)
 
 
 def mark_cohort(model: Path, paths: MriPaths, settings: MriInput) -> None:
@@ -73,12 +73,12 @@ def gather_findings(
     paths: MriPaths, batches: Sequence[EvaluationPaths], threshold: float | None
 ) -> None:
     """Pool the batches, and judge them by the marks and the threshold that now hold."""
-    findings = ScanEvaluation.pooled(map(ScanEvaluation.read, batches)).findings
+    pooled = ScanEvaluation.pooled(map(ScanEvaluation.read, batches))
     if threshold is not None:
-        findings["above_threshold"] = findings["score"] >= threshold
+        pooled.findings["above_threshold"] = pooled.findings["score"] >= threshold
     pool_measurements(batches, paths.predicted)
     scans = read_marked_scans(paths, ScanCohort.read(paths.cohort).by_patient)
-    evaluation = match(scans, findings, HitRule())
+    evaluation = pooled.matched_again(scans)
     lesions = with_dice(evaluation.lesions, paths, paths.predicted)
     unread = list(read_unread(paths))
     replace(evaluation, lesions=lesions).write(paths.predicted, unread)

@@ -5,18 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
-from breastcad.cohort.paths import LITE_DETECTOR, MriPaths
+from breastcad.cohort.paths import LITE_DETECTOR
 from breastcad.detector.inference import Detections, Pixels, Searcher, detect, detect_in_windows
 from breastcad.detector.lite import LiteDetector
 from breastcad.detector.records import Records
 from breastcad.io.png import decode_png
 from breastcad.learning.hardware import Hardware
 from breastcad.learning.lite import LiteNetwork
+from breastcad.mri.measure.tissue import ScanTissue
 from breastcad.mri.prepare.render import without_enhancement
-from breastcad.mri.prepare.scan import Scan, image_path
+from breastcad.mri.prepare.scan import image_path
 from breastcad.mri.study.architectures.interface import FoldTraining, ScanSearch
 from breastcad.settings.detector import Detector
 
@@ -45,20 +43,19 @@ def open_search(model: Path, detector: Detector, hardware: Hardware) -> ScanSear
     return partial(_search, LiteDetector(network), detector)
 
 
-def _search(
-    model: Searcher, detector: Detector, paths: MriPaths, scan: Scan, mask: NDArray[np.bool_] | None
-) -> Iterator[Detections]:
-    images = _images(paths, scan, mask)
+def _search(model: Searcher, detector: Detector, tissue: ScanTissue) -> Iterator[Detections]:
+    images = _images(tissue)
     if detector.pixel_mm is None:
         return detect(model, images)
-    side, window = round(scan.field_mm / detector.pixel_mm), detector.input_px
+    side, window = round(tissue.scan.field_mm / detector.pixel_mm), detector.input_px
     if side <= MAX_SHRINKING * window:
         side = min(side, window)
     return detect_in_windows(model, images, side, window)
 
 
-def _images(paths: MriPaths, scan: Scan, mask: NDArray[np.bool_] | None) -> Iterator[Pixels]:
+def _images(tissue: ScanTissue) -> Iterator[Pixels]:
     """Outside the mask nothing enhances, so that the heart takes none of a slice's proposals."""
+    scan = tissue.scan
     for image in scan.images:
-        pixels = decode_png(image_path(paths, scan, image).read_bytes())
-        yield pixels if mask is None else without_enhancement(pixels, ~mask[image.slice])
+        pixels = decode_png(image_path(tissue.paths, scan, image).read_bytes())
+        yield without_enhancement(pixels, tissue.labels[image.slice] == 0) if scan.mask else pixels

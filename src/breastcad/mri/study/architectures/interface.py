@@ -5,20 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
 from breastcad.cohort.paths import MriPaths
 from breastcad.detector.inference import Detections
 from breastcad.learning.hardware import Hardware
-from breastcad.mri.prepare.scan import Scan
+from breastcad.mri.measure.tissue import ScanTissue
 from breastcad.settings.detector import Detector, Training
 
 if TYPE_CHECKING:
     from breastcad.learning.devices import Devices
 
-ScanSearch = Callable[[MriPaths, Scan, NDArray[np.bool_] | None], Iterator[Detections]]
-"""From a prepared scan and its breast mask to the boxes on each of `Scan.images`."""
+ScanSearch = Callable[[ScanTissue], Iterator[Detections]]
+"""From a prepared scan to the boxes on each of `Scan.images`."""
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,12 @@ def training_plan(
     data = {IMAGES: summary.digest, WEIGHTS: starting_weights(patients.start_from, imagenet)}
     if settings["detector"]["pixel_mm"]:
         data["training images' sizes"] = summary.fields_digest
+    if settings["detector"]["architecture"] == "unet":
+        # It also sees the slices around those of the records, and the breasts' background.
+        scans = read_scans(MriPaths(fold.folder.parents[2]), patients.train)
+        data["training scans"] = digest_of(
+            [(s.voxel_mm, s.nipples, [image.digest for image in s.images]) for s in scans]
+        )
     earlier = Kept(fold.kept_model).made_from()
     if earlier and IMAGES not in earlier.data:
         data[PATIENTS] = digest_of(patients.train)

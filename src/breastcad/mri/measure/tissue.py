@@ -1,0 +1,169 @@
+"""A prepared scan's sites and background enhancement, and what they mean for a finding."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from breastcad.cohort.paths import MriPaths
+from breastcad.geometry.breast_position import breast_position
+from breastcad.geometry.grids import Box, point
+from breastcad.geometry.nifti import read_labels
+from breastcad.geometry.resampling import Volume
+from breastcad.io.png import decode_png
+from breastcad.mri.prepare.scan import Scan, image_path
+from breastcad.mri.tissue.background import (
+    background_map,
+    background_uptake,
+    breast_interiors,
+    gland_uptake_percent,
+)
+from breastcad.mri.tissue.sites import (
+    Site,
+    SiteMap,
+    Voxels,
+    at_working_size,
+    resized_labels,
+    side_columns,
+)
+
+SITE_WEIGHTS = {Site.BREAST: 1.0, Site.AXILLA: 0.72, Site.CHEST_WALL: 0.25}
+"""At the ready threshold, only a near-certain finding in the axilla counts."""
+BACKGROUND_CONTRAST = (1.0, 1.6)
+"""A box counts for nothing if it enhances up to the first of these times the background's level,
+and fully from the second."""
+UPTAKE_CONTRAST = (0.9, 1.4)
+"""The same for its mean enhancement as a share of its own signal, against the gland's."""
+PEAK_PERCENTILE = 95
+
+T = TypeVar("T", bound=np.generic)
+
+
+class Location(NamedTuple):
+    """Where a finding lies, as `findings.csv` has it. What cannot be told is None."""
+
+    site: str | None = None
+    quadrant: str | None = None
+    clock: int | None = None
+    from_nipple_mm: float | None = None
+
+
+class ScanTissue:
+    """Boxes are on the prepared grid. Each file is read once, when it is first needed."""
+
+    def __init__(self, paths: MriPaths, scan: Scan) -> None:
+        self.paths, self.scan = paths, scan
+
+    @cached_property
+    def labels(self) -> SiteMap:
+        """The breast mask, on a coarser grid of the same field. Zero is not searched."""
+        if not self.scan.mask:
+            return np.ones((self.scan.grid.shape[0], 1, 1), np.uint8)
+        return read_labels(self.paths.patient(self.scan.patient) / self.scan.mask).view(np.uint8)
+
+    @cached_property
+    def phases(self) -> NDArray[np.uint8]:
+        """[slice, row, column, (pre-contrast, post-contrast)]. Grey images repeat the latter."""
+        phases = np.empty((*self.scan.grid.shape, 2), np.uint8)
+        for target, image in zip(phases, self.scan.images, strict=False):
+            target[:] = decode_png(image_path(self.paths, self.scan, image).read_bytes())[..., :2]
+        return phases
+
+    @cached_property
+    def background(self) -> Volume:
+        """The level of the background enhancement as a share of white, or 0 if it is not known."""
+        if len(self.scan.nipples) < 2:
+            return np.zeros((1, 1, 1), np.float32)
+        return background_map(*self._coarse, self._breasts)
+
+    @cached_property
+    def background_uptake(self) -> float:
+        """The gland's enhancement as a share of its own signal, or 0 if it is not known."""
+        if len(self.scan.nipples) < 2:
+            return 0.0
+        return background_uptake(*self._coarse, self._breasts)
+
+    def weight(self, box: Box) -> float:
+        """Return the factor on a box's score, for its site and its contrast with the background."""
+        if not self.scan.nipples:
+            return 1.0
+        gain, factors = self._enhancement(box), [1.0]
+        peak = np.percentile(gain, PEAK_PERCENTILE)
+        if (level := self._within(self.background, box).mean()) > 0:
+            factors.append(float(np.interp(peak / level, BACKGROUND_CONTRAST, (0, 1))))
+        if self.background_uptake > 0:
+            bright, pre = gain >= peak / 2, self._within(self.phases, box)[..., 0] / 255
+            uptake = gain[bright].mean() / max(pre[bright].mean(), 1e-6)
+            contrast = uptake / self.background_uptake
+            factors.append(float(np.interp(contrast, UPTAKE_CONTRAST, (0, 1))))
+        return SITE_WEIGHTS[self._site(box)] * min(factors)
+
+    def locate(self, box: Box) -> Location:
+        if not self.scan.nipples:
+            return Location()
+        site, side = self._site(box), self.scan.side(box.centre)
+        nipple = self.scan.nipples[-1 if side == "left" else 0]
+        if nipple is None or (side == "" and len(self.scan.nipples) == 2):
+            return Location(str(site))
+        x, y, z = offset = np.subtract(self.scan.to_mm(box.centre), self.scan.to_mm(nipple))
+        distance_mm = round(float(np.linalg.norm(offset)), 1)
+        if site != Site.BREAST or side == "":
+            return Location(str(site), from_nipple_mm=distance_mm)
+        return Location(
+            str(site), *breast_position(side, x if side == "left" else -x, z, y), distance_mm
+        )
+
+    def background_percent(self, findings: Iterable[Box]) -> dict[str, float | None]:
+        """Return the median enhancement of the gland on each side, outside the `findings`."""
+        if not self.scan.nipples or np.array_equal(*self._coarse):
+            return {}
+        normal = np.ones_like(self._breasts[0])
+        for box in findings:
+            self._within(normal, box)[:] = False
+        return {
+            self._side(breast): gland_uptake_percent(*self._coarse, breast & normal)
+            for breast in self._breasts
+            if breast.any()
+        }
+
+    @cached_property
+    def _coarse(self) -> tuple[Volume, Volume]:
+        pre, post = (
+            at_working_size(
+                np.divide(self.phases[..., at], 255, dtype=np.float32), self.scan.voxel_mm
+            )
+            for at in (0, 1)
+        )
+        return pre, post
+
+    @cached_property
+    def _breasts(self) -> list[Voxels]:
+        grid, midline = self.scan.grid, None
+        if len(self.scan.nipples) == 2 and self.scan.midline_mm is not None:
+            _, *middle_mm = grid.to_mm(point(np.divide(grid.shape, 2)))
+            midline = grid.from_mm(point((self.scan.midline_mm, *middle_mm)))[2] / grid.shape[2]
+        labels = resized_labels(self.labels, self._coarse[0].shape)
+        return breast_interiors(labels, side_columns(midline, labels.shape[2]))
+
+    def _side(self, breast: Voxels) -> str:
+        centre = np.divide(ndimage.center_of_mass(breast), breast.shape) * self.scan.grid.shape
+        return self.scan.side(point(centre))
+
+    def _site(self, box: Box) -> Site:
+        """The voxels that enhance most decide, so that the muscle behind a cancer does not."""
+        weights = self._enhancement(box) ** 2 + 1e-6
+        return Site.of(resized_labels(self._within(self.labels, box), weights.shape), weights)
+
+    def _enhancement(self, box: Box) -> Volume:
+        pre, post = np.moveaxis(self._within(self.phases, box) / np.float32(255), -1, 0)
+        return np.asarray(ndimage.uniform_filter(post - pre, (1, 3, 3)).clip(0))
+
+    def _within(self, volume: NDArray[T], box: Box) -> NDArray[T]:
+        """Return the part of a volume on any grid of the field that a box touches."""
+        shape = np.array(volume.shape[:3])
+        start, stop = np.multiply(box, shape / self.scan.grid.shape)
+        first = np.floor(start).clip(0, shape - 1).astype(int)
+        return volume[tuple(map(slice, first, np.maximum(np.ceil(stop).astype(int), first + 1)))]

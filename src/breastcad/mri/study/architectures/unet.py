@@ -1,0 +1,122 @@
+"""The U-Net as a study's detector: it sees each slice with its neighbours, and finds in 3D."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from breastcad.cohort.paths import LITE_DETECTOR
+from breastcad.detector.inference import Detections
+from breastcad.geometry.grids import Box, point
+from breastcad.geometry.resampling import Volume
+from breastcad.io.files import content_digest, digest_of
+from breastcad.io.result_tables import read_frame
+from breastcad.learning.hardware import Hardware
+from breastcad.learning.lite import LiteNetwork
+from breastcad.mri.measure.tissue import ScanTissue
+from breastcad.mri.prepare.scan import Scan, read_scans
+from breastcad.mri.study.architectures.interface import FoldTraining, ScanSearch
+from breastcad.mri.tissue.sites import Voxels, resized_labels
+from breastcad.mri.unet.inputs import PIXEL_MM, network_input
+from breastcad.mri.unet.patches import (
+    PATCH_SHAPE,
+    PATCHES_PER_SLICE,
+    ChosenSlice,
+    Patches,
+    cut_patches,
+)
+from breastcad.mri.unet.search import find_lesions
+from breastcad.settings.detector import Detector
+
+if TYPE_CHECKING:
+    from breastcad.learning.devices import Devices
+
+TAPER = 0.001
+"""A lesion's score falls by this share a slice from its middle, which is then its best slice."""
+
+
+def train(fold: FoldTraining, devices: "Devices", model: Path, board: Path) -> None:
+    from breastcad.learning.trainer import Task
+    from breastcad.mri.unet.network import lesion_loss
+    from breastcad.mri.unet.training import save_detector, starting_network, trained
+
+    chosen = read_frame(fold.records / "images.csv", ["ignored"])
+    patches, checkpoints = model.with_name("patches.npy"), model.with_name("checkpoints")
+    _write_patches(fold, chosen, patches, max(devices.input_processes, 1))
+    start = fold.earlier_model and content_digest(fold.earlier_model / "variables")
+    task = Task(
+        build=partial(starting_network, fold.earlier_model),
+        loss=lesion_loss,
+        settings=fold.training,
+        steps=fold.training.total_steps(len(chosen)),
+        seed=fold.seed,
+        key=digest_of([content_digest(patches), start]),
+        optimizer=fold.training.optimizer,
+    )
+    save_detector(trained(task, Patches(patches), devices, checkpoints, board), model)
+    patches.unlink()
+    shutil.rmtree(checkpoints, ignore_errors=True)
+
+
+def open_search(model: Path, detector: Detector, hardware: Hardware) -> ScanSearch:
+    """A scan takes about two seconds on one core, so no GPU is used."""
+    return partial(
+        _search, LiteNetwork.open(model / LITE_DETECTOR, None, hardware.threads), detector
+    )
+
+
+def _search(network: LiteNetwork, detector: Detector, tissue: ScanTissue) -> Iterator[Detections]:
+    """Each lesion has the same box on all of its slices."""
+    signals, searched = _input(tissue, detector)
+    scan = tissue.scan
+    scale = np.divide(scan.grid.shape, searched.shape)
+    voxel_mm = point(scale * scan.voxel_mm)
+    found = find_lesions(network, signals, searched, voxel_mm, tissue.background_uptake)
+    lesions = [(_scaled(box, scale), score) for box, score in found]
+    for image in scan.images:
+        here = [(box, score) for box, score in lesions if image.slice in box.slices]
+        scores = [s * (1 - TAPER * abs(image.slice + 0.5 - box.centre[0])) for box, s in here]
+        boxes = np.reshape([box.rectangle for box, _ in here], (-1, 4))
+        yield Detections(boxes.astype(np.float32), np.array(scores, np.float32))
+
+
+def _input(tissue: ScanTissue, detector: Detector) -> tuple[Volume, Voxels]:
+    pixel_mm = detector.pixel_mm or PIXEL_MM
+    signals = network_input(tissue.phases, tissue.background, tissue.scan.voxel_mm, pixel_mm)
+    return signals, resized_labels(tissue.labels, signals.shape[:3]) > 0
+
+
+def _scaled(box: Box, scale: Volume) -> Box:
+    return Box(*map(point, np.multiply(box, scale)))
+
+
+def _write_patches(fold: FoldTraining, chosen: pd.DataFrame, file: Path, threads: int) -> None:
+    """Write the patches of the slices that the records list, in their order."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    shape = (len(chosen) * PATCHES_PER_SLICE, *PATCH_SHAPE)
+    patches = np.lib.format.open_memmap(file, "w+", np.float16, shape)
+
+    def cut(scan: Scan) -> None:
+        slices = {image.name: image.slice for image in scan.images}
+        rows = chosen[(chosen["patient"] == scan.patient) & chosen["image"].isin(slices)]
+        signals, searched = _input(ScanTissue(fold.paths, scan), fold.detector)
+        scale = np.divide(searched.shape, scan.grid.shape)
+        for at, name, ignored in zip(rows.index, rows["image"], rows["ignored"], strict=True):
+            first, last = map(int, re.findall(r"\d+", str(ignored)) or (0, -1))
+            one = ChosenSlice(
+                int((slices[name] + 0.5) * scale[0]),
+                [_scaled(box, scale) for box in scan.lesions_on(slices[name])],
+                slice(round(first * scale[2]), round((last + 1) * scale[2])),
+            )
+            cuts = cut_patches(signals, searched, one, np.random.default_rng([fold.seed, at]))
+            patches[at * PATCHES_PER_SLICE : (at + 1) * PATCHES_PER_SLICE] = list(cuts)
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(cut, read_scans(fold.paths, chosen["patient"].unique())))
+    patches.flush()

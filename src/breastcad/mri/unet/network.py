@@ -1,0 +1,86 @@
+"""The U-Nets that mark lesions and the chest (Ronneberger et al. 2015), and their losses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+import tf_keras
+from tf_keras import layers
+
+from breastcad.mri.unet.inputs import CHANNELS
+
+LESION_WIDTHS = (16, 32, 48, 64, 64)
+CHEST_WIDTHS = (8, 16, 32, 32, 48)
+PEAK_WEIGHT = 0.05
+"""The weight of each window's highest cells in the lesion loss, against the mean of all cells."""
+FAR_LOGIT = 30.0
+
+
+def lesion_network() -> tf_keras.Model:
+    """Map the `CHANNELS` of a slice to the logits of a lesion, at half its resolution."""
+    images = tf_keras.Input((None, None, len(CHANNELS)))
+    features = layers.Lambda(_features, dtype="float32")(images)
+    return tf_keras.Model(images, _unet(features, LESION_WIDTHS, maps=1, prior_logit=-4))
+
+
+def chest_network() -> tf_keras.Model:
+    """Map a slice of any phase to the logits of the chest and the body, at half its resolution."""
+    images = tf_keras.Input((None, None, 1))
+    return tf_keras.Model(images, _unet(images, CHEST_WIDTHS, maps=2, prior_logit=0))
+
+
+def lesion_loss(network: Any, batch: Sequence[tf.Tensor]) -> tf.Tensor:
+    """Add the cross-entropy of each window's highest cells to the weighted one of all cells.
+
+    A finding is scored by its peak, so one false cell costs a user as much as a large patch.
+    """
+    images, targets, weights = batch
+    logits = tf.cast(network(images), tf.float32)[..., 0]
+    cells = weights * tf.nn.sigmoid_cross_entropy_with_logits(targets, logits)
+    near = tf.nn.max_pool2d(targets[..., None], 5, 1, "SAME")[..., 0]
+
+    def peak(chosen: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_max(tf.where(chosen & (weights > 0), logits, -FAR_LOGIT), axis=(1, 2))
+
+    on_lesion = peak(targets > 0.5)
+    missed = tf.where(on_lesion > -FAR_LOGIT, tf.nn.softplus(-on_lesion), 0)
+    false = tf.nn.softplus(peak(near == 0))
+    return tf.reduce_mean(cells) + PEAK_WEIGHT * tf.reduce_mean(missed + false)
+
+
+def chest_loss(network: Any, batch: Sequence[tf.Tensor]) -> tf.Tensor:
+    images, targets, weights = batch
+    logits = tf.cast(network(images), tf.float32)
+    return tf.reduce_mean(weights * tf.nn.sigmoid_cross_entropy_with_logits(targets, logits))
+
+
+def _features(images: tf.Tensor) -> tf.Tensor:
+    """Compress the signals, and relate the enhancement to the tissue and to the background."""
+    pre, gain, below, above, background = tf.split(images, len(CHANNELS), axis=-1)
+    gains = tf.concat([gain, below, above, background], axis=-1)
+    return tf.concat(
+        [
+            tf.sqrt(tf.maximum(pre, 0)),
+            gains / (tf.abs(gains) + 0.25),
+            gain / (tf.abs(gain) + 0.04),
+            gain / (tf.abs(gain) + tf.abs(pre) + 0.03),
+            gain / (tf.abs(gain) + background + 0.02),
+        ],
+        axis=-1,
+    )
+
+
+def _unet(features: tf.Tensor, widths: Sequence[int], maps: int, prior_logit: float) -> tf.Tensor:
+    def convolve(values: tf.Tensor, width: int, stride: int = 1) -> tf.Tensor:
+        values = layers.Conv2D(width, 3, stride, "same", use_bias=False)(values)
+        return layers.ReLU()(layers.BatchNormalization(momentum=0.97)(values))
+
+    values, levels = convolve(features, widths[0]), []
+    for width in widths[1:]:
+        values = convolve(convolve(values, width, stride=2), width)
+        levels.append(values)
+    for level in reversed(levels[:-1]):
+        width = level.shape[-1]
+        values = convolve(level + layers.UpSampling2D()(layers.Conv2D(width, 1)(values)), width)
+    bias = tf_keras.initializers.Constant(prior_logit)
+    return layers.Conv2D(maps, 1, bias_initializer=bias)(values)

@@ -1,0 +1,88 @@
+"""A study's training windows for the lesion network, from patches of its chosen slices."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from breastcad.geometry.grids import Box
+from breastcad.geometry.resampling import Volume
+from breastcad.mri.unet.inputs import CHANNELS
+from breastcad.mri.unet.windows import (
+    LabelledWindow,
+    Plane,
+    Planes,
+    as_example,
+    factor,
+    outlined,
+    smoothed,
+    stacked,
+    view,
+)
+
+PATCH_PX = 96
+PATCH_SHAPE = (PATCH_PX, PATCH_PX, len(CHANNELS) + 2)
+"""The network's channels are followed by a window's two labels."""
+PATCHES_PER_SLICE = 2
+PEAK_PERCENTILE = 98
+SHIFT_PX = 20
+ZOOM, GAIN = (0.75, 1.3), (0.6, 1.5)
+
+
+class ChosenSlice(NamedTuple):
+    """A slice to learn from. Its places are on the grid of the network's input."""
+
+    number: int
+    lesions: Sequence[Box]
+    unread: slice
+    """The columns in which tissue outside the lesions is not known to be normal."""
+
+
+def cut_patches(
+    signals: Volume, searched: NDArray[np.bool_], chosen: ChosenSlice, random: Generator
+) -> Iterator[Planes]:
+    """Cut `PATCHES_PER_SLICE` patches: around the slice's lesions, or else where it enhances."""
+    planes, gain = signals[chosen.number], signals[chosen.number, ..., 1]
+    lesion, unknown = np.zeros((2, *gain.shape), np.float32)
+    unknown[:, chosen.unread] = 1
+    for box in chosen.lesions:
+        peak = float(np.percentile(signals[..., 1][box.voxels], PEAK_PERCENTILE))
+        labels = outlined(gain, box.rectangle, peak)
+        unknown[box.voxels[1:]] = labels[..., 1][box.voxels[1:]]
+        np.maximum(lesion, labels[..., 0], out=lesion)
+    chances = (
+        smoothed(gain).clip(0) ** 2 * searched[chosen.number] * (1 - unknown)
+    ).ravel() + 1e-12
+    whole = np.pad(np.dstack([planes, lesion, unknown]), [(PATCH_PX // 2,) * 2] * 2 + [(0, 0)])
+    for count in range(PATCHES_PER_SLICE):
+        if chosen.lesions:
+            row, column = map(int, chosen.lesions[count % len(chosen.lesions)].centre[1:])
+        else:
+            index = random.choice(chances.size, p=chances / chances.sum())
+            row, column = divmod(int(index), gain.shape[1])
+        yield whole[row : row + PATCH_PX, column : column + PATCH_PX]
+
+
+@dataclass(frozen=True)
+class Patches:
+    """Draws windows from a NumPy file of patches, which may be larger than memory."""
+
+    file: Path
+
+    def batch(self, size: int, random: Generator) -> tuple[Plane, ...]:
+        patches = np.load(self.file, mmap_mode="r")
+        return stacked(
+            _draw(patches[at], random) for at in random.integers(len(patches), size=size)
+        )
+
+
+def _draw(patch: NDArray[np.float16], random: Generator) -> tuple[Planes, Plane, Plane]:
+    signals, background, labels = np.split(patch.astype(np.float32), [4, 5], axis=-1)
+    centre = PATCH_PX / 2 + random.uniform(-SHIFT_PX, SHIFT_PX, 2)
+    window = view(LabelledWindow(signals, labels), centre, factor(ZOOM, random), random)
+    level = float(background[PATCH_PX // 2, PATCH_PX // 2, 0])
+    return as_example(window, level, factor(GAIN, random), random)
