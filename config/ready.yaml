@@ -9,7 +9,6 @@ mri:
     crop: 0.4
     learning_rate: 0.0005
     pretrained: false
-    require_gpus: false
 
 mammography:
   training:

@@ -106,6 +106,14 @@ def test_a_format_2_study_that_fine_tuned_the_ready_detector_keeps_its_folds(onc
     assert_same_findings(tmp_path / studies.EXPERIMENT / "findings.csv", findings)
 
 
+def test_format_2s_ready_preset_is_refused_in_a_new_study_with_the_upgrade_step(once, tmp_path):
+    release = once("release-2", lambda folder: unpack_release(folder, RELEASES[2]))
+    studies.change(tmp_path, mri={"images": tmp_path})
+    done = snakemake(tmp_path, "mri", "--configfile", release / "config/ready.yaml", check=False)
+    assert (done.code, done.jobs) == (1, [])
+    assert "Delete mri.detector from your settings, and from an older copy" in done.output
+
+
 def assert_same_findings(now, then):
     expected = read_frame(then)
     assert len(expected) > 0

@@ -37,18 +37,21 @@ def check_gpu_node(
     cores: int,
 ) -> str:
     """Rehearse the first experiment. With no archive named, the estimate is for Duke's cohort."""
-    from breastcad.detector.training.rehearsal import rehearse
     from breastcad.learning.devices import training_devices
+    from breastcad.mri.study.architectures.choice import architecture_of
 
     patients = DUKE_PATIENTS if patients is None else patients
     experiment = settings.experiment(settings.experiment_names[0])
     length = {"steps": estimated_steps(settings, experiment, patients), "epochs": None}
     training = experiment.training.model_copy(update=length)
     devices = training_devices(gpus, training, cores)
+    detector = experiment.detector
+    network = "the U-Net" if detector.architecture == "unet" else detector.backbone
+    rehearse = architecture_of(detector).rehearse
     with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
-        speed = rehearse(experiment.detector, training, weights, devices, Path(folder).absolute())
+        speed = rehearse(detector, training, weights, devices, Path(folder).absolute())
     lines = [
-        f"GPU job: {os.uname().nodename} trained {experiment.detector.backbone}, saved a "
+        f"GPU job: {os.uname().nodename} trained {network}, saved a "
         "checkpoint, resumed, saved the model and detected.",
         _hardware(gpus, devices),
         f"Speed: {speed:.1f} images a second",

@@ -16,7 +16,7 @@ from breastcad.mri.measure.tissue import ScanTissue
 from breastcad.mri.prepare.render import without_enhancement
 from breastcad.mri.prepare.scan import image_path
 from breastcad.mri.study.architectures.interface import FoldTraining, ScanSearch
-from breastcad.settings.detector import Detector
+from breastcad.settings.detector import Detector, Training
 
 if TYPE_CHECKING:
     from breastcad.learning.devices import Devices
@@ -31,6 +31,14 @@ def train(fold: FoldTraining, devices: "Devices", model: Path, board: Path) -> N
     records, start = Records.read(fold.records), (fold.imagenet_weights, fold.earlier_model)
     plan = loop.TrainingPlan(records, fold.detector, fold.training, fold.seed, *start)
     loop.train(plan, devices, model, board)
+
+
+def rehearse(
+    detector: Detector, training: Training, imagenet: Path | None, devices: "Devices", folder: Path
+) -> float:
+    from breastcad.detector.training import rehearsal
+
+    return rehearsal.rehearse(detector, training, imagenet, devices, folder)
 
 
 def open_search(model: Path, detector: Detector, hardware: Hardware) -> ScanSearch:

@@ -41,5 +41,15 @@ class Architecture(Protocol):
         Checkpoints are kept beside `model` until then, and TensorBoard's events go to `board`.
         """
 
+    def rehearse(
+        self,
+        detector: Detector,
+        training: Training,
+        imagenet: Path | None,
+        devices: "Devices",
+        folder: Path,
+    ) -> float:
+        """Train, resume, save and detect on generated images. Return the examples a second."""
+
     def open_search(self, model: Path, detector: Detector, hardware: Hardware) -> ScanSearch:
         """Load the saved detector. On a CPU it must not import TensorFlow."""

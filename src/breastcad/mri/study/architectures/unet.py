@@ -32,7 +32,7 @@ from breastcad.mri.unet.patches import (
     cut_patches,
 )
 from breastcad.mri.unet.search import find_lesions
-from breastcad.settings.detector import Detector
+from breastcad.settings.detector import Detector, Training
 
 if TYPE_CHECKING:
     from breastcad.learning.devices import Devices
@@ -62,6 +62,14 @@ def train(fold: FoldTraining, devices: "Devices", model: Path, board: Path) -> N
     save_detector(trained(task, Patches(patches), devices, checkpoints, board), model)
     patches.unlink()
     shutil.rmtree(checkpoints, ignore_errors=True)
+
+
+def rehearse(
+    detector: Detector, training: Training, imagenet: Path | None, devices: "Devices", folder: Path
+) -> float:
+    from breastcad.mri.unet import rehearsal
+
+    return rehearsal.rehearse(training, devices, folder)
 
 
 def open_search(model: Path, detector: Detector, hardware: Hardware) -> ScanSearch:
