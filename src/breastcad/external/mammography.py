@@ -13,6 +13,7 @@ from breastcad.cohort.paths import MammographyPaths
 from breastcad.errors import InputError, UnusableError
 from breastcad.evaluation.evaluation import UNLOCATED, Metrics
 from breastcad.evaluation.matching import NONE, HitRule, Matches
+from breastcad.external.frames import PlacedFindings, on_mammograms
 from breastcad.external.reference import Cells, Reference
 from breastcad.io.user_tables import TableRow
 from breastcad.mammography.index.build import find_pairs
@@ -70,6 +71,7 @@ class MammographyReference(Reference[PairEvaluation]):
                 f"{row}: the IoU rule needs the size of the finding in {pair}. Give its "
                 f"diameter_mm, its radius in pixels, or {', '.join(BOX_COLUMNS)}."
             )
+        _refuse_impossible_size(row, place)
         return place | _cancer_scores(row)
 
     def judge(self, findings: pd.DataFrame, rule: HitRule) -> PairEvaluation:
@@ -99,6 +101,9 @@ class MammographyReference(Reference[PairEvaluation]):
         table = table.join(findings[["mass_score", "call"]], on="finding")
         table = with_fates(table.drop(columns="finding"), findings)
         return PairEvaluation(cases, table, findings, self.cohort.excluded)
+
+    def placed(self, evaluation: PairEvaluation) -> Iterator[PlacedFindings]:
+        return on_mammograms(evaluation.findings, self._size, self.marks)
 
     def metrics(self, evaluation: PairEvaluation) -> Metrics:
         absent = [name for name in CANCER_SCORES if evaluation.findings[name].isna().all()]
@@ -174,6 +179,18 @@ class MammographyReference(Reference[PairEvaluation]):
         ring = self._radius(row["pair"], row) * np.exp(np.linspace(0, 2j * np.pi, 48))
         ring += complex(row["x"] + 0.5, row["y"] + 0.5)
         return Shape(kind, [(round(at.real, 1), round(at.imag, 1)) for at in ring.tolist()])
+
+
+def _refuse_impossible_size(row: TableRow, place: dict[str, Any]) -> None:
+    for column in ("radius", "diameter_mm"):
+        if place.get(column, 0) < 0:
+            raise row.error(column, "but a size cannot be negative. Correct it, or leave it empty")
+    for axis in "xy":
+        if place.get(f"{axis}_max", math.inf) < place.get(f"{axis}_min", -math.inf):
+            raise InputError(
+                f"{row}: {axis}_max is less than {axis}_min. Give the box's two ends, the smaller "
+                "first, and not its width and height."
+            )
 
 
 def _cancer_scores(row: TableRow) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """MRI studies and their marks as a reference. Pixels are read only where headers leave a doubt."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -12,6 +13,7 @@ from breastcad.cohort.paths import MriPaths
 from breastcad.errors import InputError, UnusableError
 from breastcad.evaluation.evaluation import Metrics
 from breastcad.evaluation.matching import HitRule
+from breastcad.external.frames import PlacedFindings, on_scans
 from breastcad.external.reference import Cells, Reference
 from breastcad.geometry.grids import Box, DukeBox, point
 from breastcad.io.folder_names import folder_name
@@ -100,6 +102,13 @@ class MriReference(Reference[ScanEvaluation]):
         cases, lesions, findings = match(self.scans.values(), findings, rule).tables
         # A side is told from the body's midline, which only the pixels show.
         return ScanEvaluation(cases, lesions.drop(columns="side"), findings)
+
+    def placed(self, evaluation: ScanEvaluation) -> Iterator[PlacedFindings]:
+        scans = {
+            key: (scan.delivered, [scan.grid.carry(box, scan.delivered) for box in scan.lesions])
+            for key, scan in self.scans.items()
+        }
+        return on_scans(evaluation.findings, scans)
 
     def metrics(self, evaluation: ScanEvaluation) -> Metrics:
         return scan_metrics(evaluation)

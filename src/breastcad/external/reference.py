@@ -1,7 +1,7 @@
 """The reference standard: the cases that count, with their marks. Each branch has its kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -12,6 +12,7 @@ from breastcad.cohort.cohort import Cohort
 from breastcad.errors import InputError
 from breastcad.evaluation.evaluation import Evaluation, Metrics
 from breastcad.evaluation.matching import HitRule
+from breastcad.external.frames import PlacedFindings, frame_warnings
 from breastcad.io.spreadsheets import Limits
 from breastcad.io.user_tables import TableRow, read_table, refuse_altered_ids
 from breastcad.report.pictures import Picture
@@ -46,6 +47,10 @@ class Reference(ABC, Generic[Judged]):
     @abstractmethod
     def judge(self, findings: pd.DataFrame, rule: HitRule) -> Judged:
         """`findings` run from the best down, and their column `case` names a case that counts."""
+
+    @abstractmethod
+    def placed(self, evaluation: Judged) -> Iterator[PlacedFindings]:
+        """Return each case's findings with its image's size, for the check of their frame."""
 
     @abstractmethod
     def metrics(self, evaluation: Judged) -> Metrics:
@@ -88,8 +93,10 @@ class Reference(ABC, Generic[Judged]):
         table = pd.DataFrame(findings) if findings else pd.DataFrame(columns=columns)
         table = table.astype({self.score: float, "above_threshold": bool})
         table = table.sort_values(self.score, ascending=False, kind="stable", ignore_index=True)
-        notes = [*(Note("", reason) for reason in skipped), *self._not_scored(strays.items())]
-        return self.judge(table, rule), notes
+        judged = self.judge(table, rule)
+        doubts = frame_warnings(path.name, self.placed(judged))
+        notes = [Note("", reason) for reason in (*doubts, *skipped)]
+        return judged, [*notes, *self._not_scored(strays.items())]
 
     def _not_scored(self, strays: Iterable[tuple[tuple[str, str], list[TableRow]]]) -> list[Note]:
         left_out = {(note.patient, note.case) for note in self.cohort.exclusions}
