@@ -120,6 +120,8 @@ def test_each_patient_and_side_has_its_highest_score():
         ["clear", 0, 0, 0],
     ]
     assert judge([clear], [detections()], 0.1, LINKING).patients().score.tolist() == [0]
+    sideless = judge([a.model_copy(update={"midline_mm": None})], [rows], 0.1, LINKING)
+    assert sideless.patients().fillna(-1).to_numpy().tolist() == [["a", best, -1, -1]]
 
 
 def test_without_marks_a_finding_neither_hits_nor_is_false():

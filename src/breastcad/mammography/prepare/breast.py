@@ -26,6 +26,7 @@ MAX_TORN_SHARE = 0.02
 MAX_LABEL_SHARE = 0.12
 """What touches a breast on a film is smaller than this share of the two together."""
 BLACK = 0.5 / 255
+MAX_BLACK_SHARE = 0.02
 MIN_SKIN = 0.23
 """A digital image's skin has this share of the tissue's grey. On a film it fades into the air."""
 TRIM_MARGIN_MM = 12.0
@@ -133,7 +134,8 @@ def _silhouette(image: FloatImage) -> Mask:
         return np.zeros(image.shape, bool)
     tissue = float(np.median(image[bright]))
     # Columns that are dark nearly throughout may be padding, which is blacker than a film's air.
-    air = _plateau(image[~bright & (np.quantile(image, 0.9, axis=0) > threshold / 4)])
+    columns = np.quantile(image, 0.9, axis=0) > threshold / 4
+    air = _plateau(image[~bright & columns & ~_padded_rows(image, columns)[:, None]])
     span = tissue - air
     core = filters.morph(_body(image > air + span / 4), cv2.MORPH_DILATE, 3)
     labels = filters.morph((image > tissue) & ~core, cv2.MORPH_DILATE, 3)
@@ -147,6 +149,13 @@ def _silhouette(image: FloatImage) -> Mask:
         return whole
     is_torn = torn > MAX_TORN_SHARE and _skin_contrast(image - air, whole) > MIN_SKIN * span
     return whole if is_torn else body
+
+
+def _padded_rows(image: FloatImage, columns: Mask) -> Mask:
+    """The rows that are all black, if they pad an image that has hardly any black in `columns`."""
+    is_black = image[:, columns] < BLACK
+    rows = is_black.all(axis=1)
+    return np.asarray(rows & (is_black[~rows].sum() < MAX_BLACK_SHARE * is_black[~rows].size))
 
 
 def _burnt_in(labels: Mask, image: FloatImage, tissue: float) -> Mask:
