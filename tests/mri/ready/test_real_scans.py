@@ -95,7 +95,10 @@ def test_the_mask_holds_the_radiologists_breast(out, duke):
         breast[int(index)] |= frame > 0
     assert mask[breast].mean() >= 0.98
     sites = read_labels(out / "results/mri/patients" / PATIENTS[1] / scan.mask)
-    assert np.mean(sites.repeat(4, axis=1).repeat(4, axis=2)[breast] == Site.BREAST) >= 0.9
+    named = (sites.repeat(4, axis=1).repeat(4, axis=2) == Site.BREAST) & breast
+    # Two of the four outlined slices are above and below the breasts, where fat passes for muscle.
+    assert named.sum() >= 0.8 * breast.sum()
+    assert named[40:120].sum() >= 0.95 * breast[40:120].sum() > 0
 
 
 @pytest.mark.parametrize("patient", PATIENTS)

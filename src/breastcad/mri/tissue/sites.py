@@ -27,6 +27,8 @@ BODY_LEVEL = 0.45
 MIN_CHEST_ML = 20.0
 WALL_MM = 15.0
 """The chest is searched to this depth, which takes in the muscles and leaves out the heart."""
+ORGAN_LEVEL, ORGAN_MARGIN_MM = 0.4, 9.0
+"""An organ enhances by this share of the most in the chest, and is left out with this margin."""
 SKIN_MARGIN_MM = 6.0
 AXILLA_ABOVE_MM, AXILLA_BEHIND_MM = (20.0, 40.0), (10.0, 0.0)
 """The axilla begins at the first height above the nipple. At each, it begins this far behind the
@@ -97,7 +99,7 @@ def find_sites(pre: Volume, post: Volume, voxel_mm: Point, midline: float | None
         )
         nipples.append(_within_field(nipple, chest.shape))
     labels[chest] = Site.CHEST_WALL
-    labels[~searched | (_distance_mm(~chest) > WALL_MM)] = 0
+    labels[~searched | _cavity(chest, after - before)] = 0
     return Sites(resized_labels(labels, pre.shape), nipples)
 
 
@@ -135,6 +137,15 @@ def _large_parts(mask: Voxels) -> Voxels:
     parts, _ = ndimage.label(mask)
     sizes_ml = np.bincount(parts[mask], minlength=1) * PIXEL_MM**3 / 1000
     return _reached((sizes_ml >= max(MIN_CHEST_ML, sizes_ml.max() / 4))[parts], axis=1)
+
+
+def _cavity(chest: Voxels, gain: Volume) -> Voxels:
+    """Return the chest within its wall. Where the wall is thin, an enhancing organ shows it."""
+    deep = _distance_mm(~chest) > WALL_MM
+    if not deep.any():
+        return deep
+    organs = deep & (gain > ORGAN_LEVEL * np.percentile(gain[deep], 99.5))
+    return deep | (chest & (_distance_mm(organs) <= ORGAN_MARGIN_MM))
 
 
 def _body(post: Volume, logits: Volume, chest: Voxels) -> Voxels:
