@@ -17,6 +17,7 @@ from breastcad.settings.base import SettingsGroup
 from breastcad.settings.training import NetworkTraining
 
 COARSEST_STRIDE = 32
+UNET_PIXEL_MM = 1.2
 
 Backbone = Literal["small_resnet", "resnet18", "resnet50", "inception_resnet_v2"]
 

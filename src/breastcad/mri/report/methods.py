@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from breastcad.mri.unet.inputs import PIXEL_MM
 from breastcad.report.methods import division, operating_point
 from breastcad.report.words import counted, listed, share
-from breastcad.settings.detector import Augmentation, Detector, Linking, Training
+from breastcad.settings.detector import UNET_PIXEL_MM, Augmentation, Detector, Linking, Training
 from breastcad.settings.mri import Experiment, Funnel, Mri
 from breastcad.settings.training import READY
 
@@ -101,8 +100,8 @@ def _detector(settings: Detector) -> str:
     if settings.architecture == "unet":
         return (
             "The detector was a U-Net (Ronneberger et al., 2015) of five levels. It saw each axial "
-            f"slice at {settings.pixel_mm or PIXEL_MM:g} mm, with the enhancement beside it and "
-            "the level of the background enhancement. Each connected part of its map was a "
+            f"slice at {settings.pixel_mm or UNET_PIXEL_MM:g} mm, with the enhancement beside it "
+            "and the level of the background enhancement. Each connected part of its map was a "
             "finding, whose score was its peak and did not depend on its depth."
         )
     size = f"Slices were resized to {settings.input_px} px"

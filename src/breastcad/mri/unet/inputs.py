@@ -6,11 +6,12 @@ from scipy import ndimage
 
 from breastcad.geometry.grids import Point
 from breastcad.geometry.resampling import Volume, resize
+from breastcad.settings.detector import UNET_PIXEL_MM
 
 CHANNELS = ("pre-contrast", "enhancement", "below", "above", "background")
 """The third and fourth are the enhancement in the slabs beside the slice. The last is the level of
 the background enhancement, or 0 where there is no other breast to tell it from."""
-PIXEL_MM, SLICE_MM = 1.2, 2.0
+PIXEL_MM, SLICE_MM = UNET_PIXEL_MM, 2.0
 SLAB_MM = (1.0, 7.0)
 """The distances from a slice between which its neighbours are averaged."""
 
