@@ -24,38 +24,29 @@ LOAD_EVERY_PICTURE = """Promise.all([...document.images].map(image => {
 
 
 @pytest.fixture(scope="package")
-def tab():
-    """One tab serves every test, since a new profile costs more than most tests do."""
+def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("no chromium on PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        context = browser.new_context(offline=True, viewport=LAPTOP)
-        context.set_default_timeout(120_000)
-        yield context.new_page()
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture
-def visit(tab, tmp_path_factory):
+def visit(browser):
     """`visit(path)` opens a page, and fails the test on anything broken or fetched from afar.
 
-    Each test starts with empty storage.
+    Each test has a profile of its own: storage that one page clears may still be seen by the next.
     """
-    page, faults, blank = tab, [], tmp_path_factory.getbasetemp() / "blank.html"
-    blank.write_text("<script>localStorage.clear(); sessionStorage.clear()</script>")
-    page.goto(blank.as_uri())
-    listeners = {
-        "console": lambda message: faults.append(message.text),
-        "pageerror": lambda error: faults.append(error),
-        "dialog": lambda box: faults.append(box),
-        "request": lambda sent: sent.url.startswith(LOCAL) or faults.append(sent.url),
-    }
-    for event, listener in listeners.items():
-        page.on(event, listener)
+    context = browser.new_context(offline=True, viewport=LAPTOP)
+    context.set_default_timeout(120_000)
+    page, faults = context.new_page(), []
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda box: faults.append(box))
+    page.on("request", lambda sent: sent.url.startswith(LOCAL) or faults.append(sent.url))
 
     def opened(path, fragment=""):
-        if page.url.startswith(path.as_uri()):
-            page.goto("about:blank")  # A new fragment alone would not load the page again.
+        page.goto("about:blank")
         page.goto(path.as_uri() + fragment)
         wait_until_ready(page)
         page.evaluate(LOAD_EVERY_PICTURE)
@@ -67,10 +58,7 @@ def visit(tab, tmp_path_factory):
         return page
 
     yield opened
-    for event, listener in listeners.items():
-        page.remove_listener(event, listener)
-    for other in set(page.context.pages) - {page}:
-        other.close()
+    context.close()
     assert not faults
 
 

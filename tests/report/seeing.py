@@ -85,9 +85,10 @@ def states(page):
 
 
 def press(page, key):
-    """Press a key that leads to another page."""
-    with page.expect_navigation():
-        page.keyboard.press(key)
+    """Press a key that leads to another page. A new fragment of this one is not that."""
+    left = page.url.partition("#")[0]
+    page.keyboard.press(key)
+    page.wait_for_url(lambda url: url.partition("#")[0] != left)
     wait_until_ready(page)
 
 
@@ -119,6 +120,7 @@ def drag(figure, start, end, release=True):
 
 def saved(page, folder, branch=".worklist"):
     """Press the worklist's button, and return the file that it saves."""
+    wait_until_ready(page)
     with page.expect_download() as download:
         page.locator(branch).get_by_role("button", name="Save marks").click()
     path = folder / download.value.suggested_filename

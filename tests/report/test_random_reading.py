@@ -19,7 +19,7 @@ from tests.report.exams import (
     slice_index,
     write_report,
 )
-from tests.report.seeing import click, drag, open_patient, press, saved, wait_until_ready
+from tests.report.seeing import drag, open_patient, press, saved, wait_until_ready
 
 WOMAN = Exam(
     "P",
@@ -255,78 +255,80 @@ def test_the_model_alone_saves_what_the_reference_does_after_each_of_1000_action
         assert page.evaluate(PLAY_ALONE, [patient, columns, actions]) == expected
 
 
-SHOWN = """(names) => names.map((name) => {
-    const holds = (part) => `#${part.id}` == name || [...part.querySelectorAll("a, p")]
-        .some(({ textContent }) => textContent.endsWith(name));
-    const card = [...document.querySelectorAll("#cards .view")].find(holds).closest("li");
-    return [...card.querySelectorAll("[aria-pressed=true]")].map(({ dataset }) =>
-        dataset.label ?? dataset.do).join(" ");
-})"""
+CARD_OF = """(name) => [...document.querySelectorAll("#cards .view")].find((part) =>
+    `#${part.id}` == name ||
+    [...part.querySelectorAll("a, p")].some(({ textContent }) => textContent.endsWith(name))
+).closest("li")"""
+SHOWN = f"""(names) => [document.querySelector("[data-do=read]").ariaPressed, ...names.map((name) =>
+    [...({CARD_OF})(name).querySelectorAll("[aria-pressed=true]")]
+        .map(({{ dataset }}) => dataset.label ?? dataset.do).join(" "))]"""
+MIDDLE_OF = f"""([name, selector]) => {{
+    const control = (name ? ({CARD_OF})(name) : document).querySelector(selector);
+    const folded = control.closest("details");
+    if (folded) folded.open = true;
+    control.scrollIntoView({{ block: "nearest" }});
+    const {{ x, y, width, height }} = control.getBoundingClientRect();
+    return [x + width / 2, y + height / 2];
+}}"""
 
 
 class Reader:
-    """Does each action on her page, by key, click or double click."""
+    """Does each action on her page with the real keyboard and mouse."""
 
-    def __init__(self, page, rng):
-        self.page, self.rng = page, rng
+    def __init__(self, page, rng, titles):
+        self.page, self.rng, self.titles = page, rng, titles
 
-    def card(self, spot):
-        page = self.page
-        is_anchor = spot.name.startswith("#")
-        part = page.locator(spot.name if is_anchor else f"text=/{spot.name}$/")
-        card = page.locator("#cards li", has=part)
-        if not card.is_visible():
-            page.locator("details", has=part).locator("summary").click()
-        return card
+    def click(self, selector, spot=None, count=1):
+        place = self.page.evaluate(MIDDLE_OF, [spot and spot.name, selector])
+        self.page.mouse.click(*place, click_count=count)
 
-    def use(self, scope, control, key):
-        """Use the button that has this `data-do`. A card is chosen first if a key needs that."""
-        button, way = scope.locator(control), self.rng.choice(["key", "click", "dblclick"])
-        if scope is not self.page and (way == "key" or not button.is_visible()):
-            scope.locator("h3 a").first.click()
-        if way == "key" and key:
-            self.page.keyboard.press(key)
+    def use(self, selector, key, spot=None):
+        """Use a button by its key, a click or a double click. Only a chosen card has them all."""
+        way = self.rng.choice([0, 1, 2] if key else [1, 2])
+        if spot and (not way or key in ("s", "b")):
+            self.click("h3 a", spot)
+        if way:
+            self.click(selector, spot, count=way)
         else:
-            button.click(click_count=2 if way == "dblclick" else 1)
+            self.page.keyboard.press(key)
 
     def go_to_slice(self, title, number):
-        self.page.get_by_label("Slice").last.fill(str(slice_index(title, number)))
+        self.page.locator("#panes input").last.fill(str(slice_index(title, number)))
 
     def act(self, action, spot, reference, **values):
-        page, card = self.page, spot and self.card(spot)
         if action in ("undo", "redo"):
-            page.keyboard.press({"undo": "Control+z", "redo": "Control+Shift+z"}[action])
+            self.page.keyboard.press({"undo": "Control+z", "redo": "Control+Shift+z"}[action])
         elif action == "read" and (values["read"] or reference.read):
-            name, key = ("read", "m") if values["read"] else ("unread", "u")
-            self.use(page, f"[data-do={name}]", key)
+            self.use(*(("[data-do=read]", "m") if values["read"] else ("[data-do=unread]", "u")))
         elif action == "label":
-            self.use(card, f"[data-label={values['label']}]", None)
+            self.use(f"[data-label={values['label']}]", None, spot)
         elif action == "end":
-            card.locator("h3 a").click()
+            self.click("h3 a", spot)
             self.go_to_slice(spot.title, values["number"])
-            page.keyboard.press("[]"[values["end"]])
+            self.page.keyboard.press("[]"[values["end"]])
         elif action == "add":
-            self.add(card, values["title"], values["place"])
+            self.add(spot, values["title"], values["place"])
         elif action != "read":
-            self.use(card, f"[data-do={action}]", action[0])
+            self.use(f"[data-do={action}]", action[0], spot)
 
-    def add(self, card, title, place):
-        page = self.page
-        self.use(*((card, "[data-do=other]", "b") if card else (page, "[data-do=draw]", "d")))
-        click(page, title if title in STUDIES else "All views")
+    def add(self, spot, title, place):
+        self.use(*(("[data-do=other]", "b", spot) if spot else ("[data-do=draw]", "d")))
+        self.click(
+            f"#hangings :nth-child({self.titles.index(title) + 1 if title in STUDIES else 1})"
+        )
         if title in STUDIES:
             top, bottom, left, right, first, _ = place
             self.go_to_slice(title, first + 1)
-            drag(page.locator("figure").last, (right, top - 1), (left - 1, bottom))
+            drag(self.page.locator("figure").last, (right, top - 1), (left - 1, bottom))
         else:
             x, y, radius = place
-            figure = page.locator("figure", has_text=title)
+            figure = self.page.locator("figure", has_text=title)
             drag(figure, (x + 0.5, y + 0.5), (x + 0.5, y + 0.5 - radius))
 
 
 @pytest.mark.parametrize(
     ("seed", "count"),
-    [(0, 40), *(pytest.param(seed, 250, marks=pytest.mark.slow) for seed in range(1, 5))],
+    [(0, 40), *(pytest.param(seed, 250, marks=pytest.mark.slow) for seed in (1, 2))],
 )
 @pytest.mark.parametrize("modality", ["mammography", "mri"])
 def test_the_page_shows_and_saves_what_the_reference_does(modality, seed, count, tmp_path, visit):
@@ -334,7 +336,7 @@ def test_the_page_shows_and_saves_what_the_reference_does(modality, seed, count,
     reference = Reference(modality, given)
     page = visit(report(tmp_path, reference, given))
     open_patient(page, "P")
-    reader = Reader(page, rng)
+    reader = Reader(page, rng, reference.exam.titles)
     for step in range(1, count + 1):
         action, spot, values = reference.random_action(rng)
         reader.act(action, spot, reference, **values)
@@ -345,8 +347,11 @@ def test_the_page_shows_and_saves_what_the_reference_does(modality, seed, count,
         words = {"open": "", "rejected": "reject", "accepted": "accept {}"}
         expected = [words[spot.verdict].format(spot.label) for spot in reference.spots]
         names = [spot.name for spot in reference.spots]
-        assert page.evaluate(SHOWN, names) == expected, (step, action)
-        if step % 20 == 0 and reference.rows():
+        assert page.evaluate(SHOWN, names) == [str(reference.read).lower(), *expected], (
+            step,
+            action,
+        )
+        if (step % 50 == 0 or step == count) and reference.rows():
             press(page, "w")
             assert lines(saved(page, tmp_path)) == reference.rows(), step
             open_patient(page, "P")

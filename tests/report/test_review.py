@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pydicom
 import pytest
+import yaml
 
 from breastcad.cohort.paths import MammographyPaths, MriPaths, ReportPaths
 from breastcad.geometry.grids import DukeBox
@@ -147,6 +148,42 @@ def test_a_reviewed_mammography_prediction_gives_a_study_its_masses(
     assert saved(page, tmp_path / "again").read_bytes() == table.read_bytes()
     open_patient(page, SCRIPT)
     assert page.locator("li.accepted h3 a").all_text_contents() == ["Finding 1"] * 2
+
+
+@pytest.mark.slow
+def test_the_saved_tables_train_a_study_of_each_branch(finished, tmp_path, visit):
+    """A reader corrects a study's own marks: one box gains a neighbour, and one mass its label."""
+    study = shutil.copytree(finished, tmp_path / "study", symlinks=True)
+    page = visit(study / "results/report/mri/Phantom_002.html", "#scan-1-mark-1")
+    box = page.locator("polygon.mark").last.bounding_box()
+    page.keyboard.press("d")
+    page.mouse.move(box["x"] + box["width"], box["y"] + box["height"])
+    page.mouse.down()
+    page.mouse.move(box["x"] + 2 * box["width"], box["y"] + 2 * box["height"])
+    page.mouse.up()
+    visit(study / "results/report/mammography/woman-001.html", "#left-cc-mark-1")
+    page.keyboard.press("l")
+
+    settings = yaml.safe_load((study / "config.yaml").read_text())
+    visit(study / "results/report.html")
+    for branch, key in ("mri", "boxes"), ("mammography", "masses"):
+        settings[branch][key] = saved(page, tmp_path, f"#{branch}")
+    jobs = snakemake(configure(study, **settings), presets=["small"], cores=2).rules
+    assert any("train" in rule for rule in jobs)
+
+    before, after = (
+        {
+            "boxes": read_frame(next(folder.glob("results/mri/experiments/*/lesions.csv"))),
+            "masses": read_frame(folder / "results/mammography/lesions.csv"),
+        }
+        for folder in (finished, study)
+    )
+    assert sorted(after["boxes"]["patient"]) == sorted([*before["boxes"]["patient"], "Phantom_002"])
+    changed = after["masses"][after["masses"]["label"] != before["masses"]["label"]]
+    assert changed[["patient", "view"]].to_numpy().tolist() == [["woman-001", "CC"]]
+    assert set(states(visit(study / "results/report.html").locator("#mri")).values()) <= {
+        f"Given: {words}" for words in ("no lesion", "1 mark", "2 marks", "3 marks")
+    }
 
 
 def test_a_masss_views_stand_side_by_side_and_a_link_opens_at_it(predicted_women, visit):

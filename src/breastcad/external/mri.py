@@ -30,7 +30,7 @@ from breastcad.mri.prepare.volumes import lay_out, read_slices
 from breastcad.mri.report.views import CLOSE_UP_MM, TERMS
 from breastcad.mri.study.findings import ScanEvaluation, match
 from breastcad.mri.study.metrics import described, scan_metrics
-from breastcad.report.pictures import Picture, Shape, ShapeKind, Window, cut, embedded
+from breastcad.report.pictures import Picture, Shape, ShapeKind, Window, cut, embedded, pointer
 from breastcad.settings.mri_preparation import MriInput
 
 BOX = list(DukeBox._fields)
@@ -133,6 +133,7 @@ class MriReference(Reference[ScanEvaluation]):
         shapes = [_shape(kind, each) for kind, each in boxes if index in each.slices]
         whole = Window(0, 0, *image.size)
         window = whole.around(_shape("mark", box), CLOSE_UP_MM / scan.voxel_mm[2])
+        shapes.append(pointer(_shape("mark", box), window))
         source, note = embedded(cut(image, whole, window)), f"Slice {scan.duke_slice(index)}."
         return Picture(source, window, shapes, scan.patient, note, sides=True)
 

@@ -7,7 +7,14 @@ from pathlib import Path
 from breastcad.cohort.paths import EvaluationPaths, MriPaths, ReportPaths
 from breastcad.io.result_tables import read_rows
 from breastcad.mri.prepare.scan import ScanCohort
-from breastcad.mri.report.views import TERMS, ScanFinding, ScanLesion, read_given, scan_views
+from breastcad.mri.report.views import (
+    TERMS,
+    Background,
+    ScanFinding,
+    ScanLesion,
+    read_given,
+    scan_views,
+)
 from breastcad.report.results import BranchResults, shown
 
 
@@ -18,6 +25,9 @@ def read_results(
     report: ReportPaths,
     boxes: Path | None = None,
 ) -> BranchResults[ScanFinding]:
+    backgrounds = {
+        (row.patient, row.study): row.words for row in read_rows(tables.cases, Background)
+    }
     return BranchResults(
         TERMS,
         paths,
@@ -25,7 +35,7 @@ def read_results(
         shown(read_rows(tables.findings, ScanFinding)),
         list(read_rows(tables.lesions, ScanLesion)),
         thresholds,
-        partial(scan_views, paths, measured=tables),
+        partial(scan_views, paths, measured=tables, backgrounds=backgrounds),
         report,
         given=list(read_given(boxes)),
     )

@@ -1,8 +1,8 @@
 """A prepared scan as a radiologist would hang it: a projection beside the axial slices."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from math import nan
+from math import isnan, nan
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -114,6 +114,20 @@ class ScanLesion(NamedTuple):
         return self.lesion - 1
 
 
+class Background(NamedTuple):
+    """From a row of `cases.csv`: the median enhancement of each breast's gland."""
+
+    patient: str
+    study: str
+    right_background_percent: float = nan
+    left_background_percent: float = nan
+
+    @property
+    def words(self) -> str:
+        sides = {"right": self.right_background_percent, "left": self.left_background_percent}
+        return ", ".join(f"{side} {gain:.0f} %" for side, gain in sides.items() if not isnan(gain))
+
+
 def read_given(path: Path | None) -> Iterator[MarkCells]:
     """Yield the rows of a table of boxes, as a reader's saved table repeats them.
 
@@ -134,10 +148,16 @@ class ScanView(CaseView[ScanFinding]):
     marks: list[Annotation]
 
     def __init__(
-        self, paths: MriPaths, scan: Scan, index: int, measured: EvaluationPaths | None
+        self,
+        paths: MriPaths,
+        scan: Scan,
+        index: int,
+        measured: EvaluationPaths | None,
+        background: str = "",
     ) -> None:
         """`index` is its place among her scans. `measured` holds the findings' outlines, if any."""
         self.paths, self.scan, self.index, self.measured = paths, scan, index, measured
+        self.background = background
         self.case, (slices, rows, columns) = scan.case, scan.grid.shape
         self.layout = CaseLayout(
             title=f"Scan {index + 1}",
@@ -165,7 +185,8 @@ class ScanView(CaseView[ScanFinding]):
         box = self.scan.delivered.carry(duke.box(), self.scan.grid)
         best = next(image for image in self.scan.images if image.name == finding.image)
         boxed = self._boxed(finding.kind, finding.rank, box)
-        side = boxed.location.replace("side", finding.site or "side")
+        site = f"{self.scan.side(box.centre)} {finding.site}".strip().capitalize()
+        side = site if finding.site else boxed.location
         place = finding.quadrant, finding.clock, finding.from_nipple_mm
         boxed = boxed._replace(slice=best.slice, location=location_words(side, *place))
         shown = f"Series {best.series_number}, slice {self.scan.slice_at(best.slice, box)}"
@@ -213,7 +234,11 @@ class ScanView(CaseView[ScanFinding]):
 
     def facts(self) -> Cells:
         scan = self.scan
-        return {"Date": iso_date(scan.date), "Scanner": scan.scanner, "Motion (mm)": scan.motion_mm}
+        return {
+            "Date": iso_date(scan.date),
+            "Scanner": scan.scanner,
+            "Motion (mm)": scan.motion_mm,
+        } | ({"Background enhancement": self.background} if self.background else {})
 
     def details(self) -> Cells:
         grid = self.scan.delivered
@@ -290,10 +315,17 @@ class ScanView(CaseView[ScanFinding]):
 
 
 def scan_views(
-    paths: MriPaths, patient: str, measured: EvaluationPaths | None = None
+    paths: MriPaths,
+    patient: str,
+    measured: EvaluationPaths | None = None,
+    backgrounds: Mapping[tuple[str, str], str] = {},
 ) -> list[ScanView]:
+    """Open her scans. `backgrounds` words the background enhancement, by patient and study."""
     scans = read_marked_scans(paths, [patient])
-    return [ScanView(paths, scan, index, measured) for index, scan in enumerate(scans)]
+    return [
+        ScanView(paths, scan, index, measured, backgrounds.get((patient, scan.study), ""))
+        for index, scan in enumerate(scans)
+    ]
 
 
 def _rectangle(box: Box) -> Contour:

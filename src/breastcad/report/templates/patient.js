@@ -98,7 +98,7 @@ function sketch({ exam, slice }, from, to) {
 
 function add(drawn) {
   if (!drawn) return say("That lies outside the image, so nothing was added.");
-  const lesion = cards.lesion(extended);
+  const lesion = cards.lesions.find((each) => each.id === extended && cards.otherView(each) >= 0);
   if (lesion && drawn.case !== cards.otherView(lesion)) return say(`Draw its other view on ${cases[cards.otherView(lesion)].title}.`);
   const before = reading.lesions.map(({ id }) => id);
   setTool(null);

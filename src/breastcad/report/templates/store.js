@@ -159,7 +159,10 @@ class Editor {
   // `onChange` is called when the page must be drawn again.
   constructor(store, name, onChange) {
     Object.assign(this, { store, onChange, name: `${PREFIX}steps/${name}` });
-    this.steps = new Steps(orElse(null, () => JSON.parse(sessionStorage.getItem(this.name))) ?? undefined);
+    const recall = () => (this.steps = new Steps(orElse(null, () => JSON.parse(sessionStorage.getItem(this.name))) ?? undefined));
+    recall();
+    // The browser's Back button can bring back a page that is older than the last steps.
+    addEventListener("pageshow", ({ persisted }) => persisted && (recall(), onChange()));
   }
 
   change(texts) {

@@ -169,6 +169,7 @@ class Worklist {
   }
 
   async save() {
+    if (!this.store.ready) return this.say("Nothing was saved, as your work is not open. Firefox needs the folder report beside this page.");
     this.refresh();
     const conflicts = this.inState("In conflict").length;
     if (conflicts) return this.say(`Nothing was saved. First choose between your marks and the table's, for ${counted(conflicts, "patient")}.`);
