@@ -234,11 +234,11 @@ class ScanView(CaseView[ScanFinding]):
 
     def facts(self) -> Cells:
         scan = self.scan
-        return {
-            "Date": iso_date(scan.date),
-            "Scanner": scan.scanner,
-            "Motion (mm)": scan.motion_mm,
-        } | ({"Background enhancement": self.background} if self.background else {})
+        facts: Cells = {"Date": iso_date(scan.date), "Scanner": scan.scanner}
+        facts["Motion (mm)"] = scan.motion_mm
+        if self.background:
+            facts["Background enhancement"] = self.background
+        return facts
 
     def details(self) -> Cells:
         grid = self.scan.delivered
