@@ -67,7 +67,7 @@ rule mri_baseline:
 def mammography_ready_findings(wildcards):
     """None are needed where the study's own regions are those that the ready model would find."""
     with refusing():
-        if has_ready_regions(settings.mammography.subtraction, READY_MODELS["mammography"]):
+        if has_ready_regions(MAMMOGRAPHY_SETTINGS.subtraction, READY_MODELS["mammography"]):
             return []
     cases = indexed(checkpoints.mammography_cohort, PairCohort).cases
     return [MAMMOGRAPHY.ready_findings(case.name) for case in cases if case.was_read]

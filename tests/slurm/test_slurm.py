@@ -1,6 +1,7 @@
 """The workflow's own jobs on a real scheduler. `make test-slurm` starts one and runs these."""
 
 import re
+import subprocess
 
 import pytest
 import yaml
@@ -122,3 +123,26 @@ def test_a_study_outlasts_a_long_gpu_queue_and_a_preemption_and_its_model_predic
     assert (folder / "predicted/dicom/Phantom_001_report-1.dcm").exists()
     (detection,) = submissions(folder / "predicted", "mri_predict_scan")
     assert "TresPerNode" not in detection, "so small a model is not worth a GPU"
+
+
+def test_a_mammography_fold_is_rehearsed_preempted_and_resumed(clone, phantoms):
+    set_profile(clone, gpu_model="a100-80gb", gpu_partition="other")
+    training = {"steps": 60, "classifier_steps": 1, "members": 1, "batch_size": 4}
+    training |= {"pretrained": False, "require_gpus": False, "checkpoint_seconds": 1}
+    configure(clone, mammography=phantoms["mammography"] | {"training": training})
+    output = run([*SNAKEMAKE, "cluster_check"], timeout=PATIENCE_S).output
+    assert "trained the mass network, saved a checkpoint, resumed" in output
+    (rehearsal,) = submissions(clone, "cluster_check_mammography")
+    assert (rehearsal["Partition"], rehearsal["TresPerNode"]) == ("other", "gres:gpu:a100-80gb:4")
+
+    network = "results/mammography/networks/fold-01/network"
+    log = clone / "logs/mammography/networks/fold-01/train.log"
+    with subprocess.Popen(["snakemake", network, *SNAKEMAKE[1:]]) as head:
+        wait_until(lambda: head.poll() or (log.exists() and "Saved a check" in log.read_text()))
+        preempt("gpu:a100-80gb:4")
+        assert head.wait(PATIENCE_S) == 0
+    assert (clone / network / "network.tflite").exists()
+    assert 0 < int(re.findall(r"Resuming from step (\d+)", log.read_text())[0]) <= 60
+    assert sorted(states(clone, "mammography_train")) == ["COMPLETED", "PREEMPTED"]
+    for job in submissions(clone, "mammography_train"):
+        assert (job["NumNodes"], job["TresPerNode"]) == ("1", "gres:gpu:a100-80gb:4")

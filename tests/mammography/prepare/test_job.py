@@ -98,7 +98,8 @@ def test_a_damaged_other_breast_is_done_without_but_a_copy_is_refused(tmp_path):
         outcome(replace(visits, prior=prior).run(tmp_path, QUICK, prior_kind="other_breast"))
         for prior in (0 * visits.prior, visits.recent)
     )
-    assert (blank.reason, blank.prior_kind, blank.regions) == (None, "none", 40)
+    assert (blank.reason, blank.prior_kind) == (None, "none")
+    assert blank.regions == outcome(replace(visits, prior=None).run(tmp_path, QUICK)).regions > 0
     assert "prior.pgm is blank" in blank.flags[-1]
     assert "same image" in copy.reason
 

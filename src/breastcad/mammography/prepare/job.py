@@ -224,8 +224,8 @@ def _flags(
     pair: Pair, comparison: RegisteredPair, quality: float | None, settings: Subtraction
 ) -> list[str]:
     if quality is None:
-        if settings.segmentation.method == "network" and not settings.features.temporal:
-            return []  # No score depends on the prior.
+        if settings.segmentation.method == "network":
+            return []  # Its candidates need no prior, and the lack of one raises no score.
         return ["With no prior and no other breast, every region counts as asymmetric."]
     if pair.prior_kind == "other_breast":
         return []  # Its pattern is not expected to match.

@@ -280,7 +280,7 @@ class PairView(CaseView[PairFinding]):
         return read_outlines(self.paths.outlines(self.case.name))
 
     def _file(self, name: str) -> Path:
-        return self.paths.outlines(self.case.name).with_name(name)
+        return self.paths.prepared / self.case.name / name
 
     def _layer(
         self, album: Album, name: str, note: str, pixel_mm: float | None = None

@@ -50,11 +50,9 @@ def write_model(
     )
     anchor = fitter.anchor(main_trial(settings, 1), classifier)
     thresholds = choose_thresholds(held_out, settings.classification, anchor)
-    reference, seen = suspicions_without_cancer(held_out), []
-    if fitter.start and anchor:
-        seen = fitter.start.seen
-        if len(reference) < MIN_REFERENCE_WOMEN:
-            reference = fitter.start.reference_suspicions
+    reference, seen = suspicions_without_cancer(held_out), fitter.start.seen if fitter.start else []
+    if fitter.start and anchor and len(reference) < MIN_REFERENCE_WOMEN:
+        reference = fitter.start.reference_suspicions
     study = study.among(patients)
     rounds = SavedRounds(mass=mass, suspicious=suspicious, seen=sorted(study.hashes().union(seen)))
     files = {}

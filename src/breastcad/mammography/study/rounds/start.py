@@ -9,13 +9,14 @@ from breastcad.mammography.prepare.network.hashes import any_match
 from breastcad.mammography.study.dataset import RegionDataset
 from breastcad.mammography.study.model import ROUNDS_FILE, SavedRounds
 from breastcad.models.card import ModelCard
+from breastcad.settings.classification import Classification
 
 
 @dataclass(frozen=True)
 class StartingRounds:
     rounds: tuple[LinearModel, LinearModel]
     thresholds: Thresholds | None = None
-    """Those of the saved model that the rounds are from, if they are from one."""
+    """Those of the saved model that the rounds are from, if the default rule set them."""
     reference_suspicions: list[float] = field(default_factory=list)
     seen: list[str] = field(default_factory=list)
     """The perceptual hashes of the images that they were fitted on."""
@@ -55,5 +56,6 @@ def _of_model(folder: Path) -> StartingRounds | None:
     first, second = (LinearModel.of(r.fitted, r.features) for r in (saved.mass, saved.suspicious))
     if first is None or second is None:
         return None
-    thresholds = Thresholds(card.threshold, card.suspicion_threshold)
+    by_default_rule = Classification(**card.settings["classification"]).is_default
+    thresholds = Thresholds(card.threshold, card.suspicion_threshold) if by_default_rule else None
     return StartingRounds((first, second), thresholds, card.reference_suspicions, saved.seen)
