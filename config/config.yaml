@@ -526,8 +526,8 @@ ready_models:
     # Instead of those: a network that has been trained on the first source's training women.
     start_from: null
     # Batches that then fine-tune each detector on all the sources.
-    steps: 12000
+    steps: 2600
     # The same for each classifier.
-    classifier_steps: 2500
+    classifier_steps: 1200
     # The simulated pairs of visits on which the change network is trained.
     change_examples: 50000

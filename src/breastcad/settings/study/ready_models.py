@@ -23,9 +23,9 @@ class ReadyMammography(SettingsGroup):
     """Batches on the first source alone, from ImageNet's weights."""
     start_from: InputFolder | None = None
     """Instead of those: a network that has been trained on the first source's training women."""
-    steps: PositiveInt = 12000
+    steps: PositiveInt = 2600
     """Batches that then fine-tune each detector on all the sources."""
-    classifier_steps: PositiveInt = 2500
+    classifier_steps: PositiveInt = 1200
     """The same for each classifier."""
     change_examples: PositiveInt = 50000
     """The simulated pairs of visits on which the change network is trained."""

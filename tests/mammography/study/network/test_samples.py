@@ -49,7 +49,7 @@ def test_a_breast_with_an_unlocated_cancer_gives_bags_at_its_suspects_and_no_neg
     contrast, targets = batch(samples[3:], in_the_air)
     assert not contrast.any()
     assert targets.unlocated.all()
-    assert not (targets.no_cancer.any() or targets.no_mass.any() or targets.lesion_weight.any())
+    assert not np.any([targets.no_cancer, targets.no_mass, targets.lesion_weight])
 
 
 def test_a_crop_is_centred_on_its_mass_and_labelled_so(samples):
@@ -60,5 +60,5 @@ def test_a_crop_is_centred_on_its_mass_and_labelled_so(samples):
     centres, is_mass = crops[:, 44:52, 44:52, 2].mean(axis=(1, 2)), targets.mass == 1
     assert is_mass.sum() == 20
     assert centres[is_mass].min() > 0.5
-    assert not centres[~is_mass].any()
+    assert 0 < np.count_nonzero(centres[~is_mass]) < 12, "a few lie anywhere in the breast"
     assert targets.traits.tolist() == [[each, 0] for each in targets.mass]

@@ -22,6 +22,7 @@ MIN_OUTLINED_RADIUS_MM = 13.0
 """The network's outlines are too coarse for a smaller lesion."""
 MASS_SHARE = 0.7
 """A likely mass with this share of an outline's radius is the same lesion, and is better drawn."""
+WHITE, FILM_EDGE_MM = 0.99, 8.0
 CROSSINGS = np.geomspace(0.5, 1.7, 24)
 """Where an outline may cross a ray, in radii of the blob."""
 INNERMOST = ((6.0, 9.0), (0.4, 0.76))
@@ -53,6 +54,8 @@ def network_candidates(
     masses, mm = scored.masses.detections(MAX_MASSES), breast.pixel_mm
     cancers = [found for maps in scored.cancers for found in maps.detections(MAX_CANCERS)]
     cancers = sorted((each for each in cancers if each.logit > MIN_CANCER_LOGIT), key=_weakness)
+    if scored.cancers:  # A network of format 2 keeps the candidates that it always had.
+        searched = searched & ~_film_edge(breast)
     large = _large_cancers(scored, cancers, masses, breast)
     kept = {blob: region for blob, region in large.items() if region.at_centre(searched)}
     outlined, smooth = list(kept.values()), filters.blur(image, OUTLINE_BLUR_MM / mm)
@@ -91,6 +94,13 @@ def _large_cancers(
             x, y = region.centre.tolist()
             kept[Blob(peaks[0].convergence, x, y, region.radius)] = region
     return kept
+
+
+def _film_edge(breast: Breast) -> Mask:
+    """Return the pure white pixels near the image's border, which the breast's mask may hold."""
+    edge, width = breast.pixels > WHITE, round(FILM_EDGE_MM / breast.pixel_mm)
+    edge[width:-width, int(breast.mask.any(axis=0).argmax()) + width :] = False
+    return edge
 
 
 def _blob(found: Detection, pixel_mm: float) -> Blob:

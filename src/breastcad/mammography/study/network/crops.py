@@ -1,4 +1,4 @@
-"""Batches of augmented crops for the classifier: half on masses, and half on false detections."""
+"""Batches of augmented crops for the classifier: half on masses, and half on other tissue."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +14,9 @@ from breastcad.mammography.study.network.mining import Hotspot, drawn
 from breastcad.mammography.study.network.samples import Lesion, Sample
 from breastcad.mammography.study.network.windows import OUTLINE_TO_CIRCLE
 
+ANYWHERE = 0.25
+"""The share of the other crops that lie at a random place, and not on a false detection. Without
+them, plain tissue would pass for the faintest of the masses."""
 LOG_RADIUS_SD = 0.17
 SHIFT_SD = 0.12
 """The SD of a crop's shift, in radii. It and `LOG_RADIUS_SD` are about the detector's errors."""
@@ -59,7 +62,10 @@ class CropSampler:
 
     def _no_mass(self, random: np.random.Generator) -> tuple[FloatImage, list[bool]]:
         found = drawn(self._false, random, power=1)
-        pixels = _augmented(self.samples[found.sample], found.x, found.y, found.radius, random)
+        sample, x, y = self.samples[found.sample], found.x, found.y
+        if random.random() < ANYWHERE and sample.is_clear_at(*(place := sample.anywhere(random))):
+            x, y = place
+        pixels = _augmented(sample, x, y, found.radius, random)
         return pixels, [False] * (3 + len(self.traits))
 
 

@@ -24,10 +24,10 @@ from breastcad.mammography.index.manifest import Label, MaskMark, OutlineMark, P
 from breastcad.mammography.index.user_tables import read_mass_table
 from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.breast import Breast, find_breast
-from breastcad.mammography.prepare.filters import Mask
+from breastcad.mammography.prepare.filters import Mask, Points
 from breastcad.mammography.prepare.loading.images import checked, read_mammogram
 from breastcad.mammography.prepare.loading.marks import Mark, read_marks
-from breastcad.mammography.prepare.network.channels import CHANNEL_MM, Channels, channels_of
+from breastcad.mammography.prepare.network.channels import AIR, CHANNEL_MM, Channels, channels_of
 from breastcad.mammography.prepare.network.hashes import perceptual_hashes
 
 MIN_LESIONS_PER_TRAIT = 30
@@ -95,6 +95,11 @@ class Sample(Record, frozen=True):
         """Four planes of 0 to 255: all outlined lesions, and those with their margins; then the
         same two for the suspicious ones."""
         return np.asarray(np.load(_outlines_file(Path(self.path)), mmap_mode="r"))
+
+    def anywhere(self, random: np.random.Generator) -> Points:
+        """Draw a pixel of the breast."""
+        tissue = np.argwhere(self.channels[::8, ::8, 0] != AIR[0])
+        return np.asarray(8.0 * tissue[random.integers(len(tissue)), ::-1])
 
     def is_clear_at(self, x: float, y: float) -> bool:
         """Return whether a pixel is known to lie away from every marked lesion."""

@@ -17,7 +17,7 @@ import numpy as np
 from breastcad.grouping import grouped
 from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.filters import FloatImage, Points
-from breastcad.mammography.prepare.network.channels import AIR, CHANNEL_MM, network_input
+from breastcad.mammography.prepare.network.channels import CHANNEL_MM, network_input
 from breastcad.mammography.prepare.network.maps import STRIDE, UNIT_RADIUS_PX
 from breastcad.mammography.study.network.augmentation import random_turn, vary_contrast
 from breastcad.mammography.study.network.mining import Hotspot, Hotspots, drawn
@@ -108,7 +108,7 @@ class WindowSampler:
             found = drawn(false, random)
             return found.sample, np.array([found.x, found.y])
         number = _any_of(kind, random)
-        return number, self._anywhere(number, random)
+        return number, self.samples[number].anywhere(random)
 
     def _on_lesion(self, number: int, random: np.random.Generator) -> Points:
         if lesions := self.samples[number].lesions:
@@ -118,11 +118,7 @@ class WindowSampler:
         if suspects := self._suspects.get(number):
             found = drawn(suspects, random)
             return np.array([found.x, found.y])
-        return self._anywhere(number, random)
-
-    def _anywhere(self, number: int, random: np.random.Generator) -> Points:
-        tissue = np.argwhere(self.samples[number].channels[::8, ::8, 0] != AIR[0])
-        return np.asarray(8.0 * tissue[random.integers(len(tissue)), ::-1])
+        return self.samples[number].anywhere(random)
 
     def _affine(self, centre: Points, pixel_mm: float, random: np.random.Generator) -> Points:
         zoom = CHANNEL_MM / pixel_mm * np.exp(random.uniform(-MAX_LOG_ZOOM, MAX_LOG_ZOOM))
@@ -137,7 +133,7 @@ class WindowSampler:
         number = _any_of(_any_kind(self._plain, random), random)
         sample, affine = (
             self.samples[number],
-            self._affine(self._anywhere(number, random), pixel_mm, random),
+            self._affine(self.samples[number].anywhere(random), pixel_mm, random),
         )
         for lesion in sample.lesions:
             if abs(affine @ (lesion.x, lesion.y, 1) - self.side / 2).max() < self.side / 2 + STRIDE:

@@ -1,0 +1,40 @@
+import pandas as pd
+import pytest
+
+from breastcad.models.card import ModelCard
+from breastcad.models.ready import SHIPPED
+from breastcad.phantoms.mammography import write_cohort
+from tests.support import breastcad, configure, snakemake
+
+
+def source(folder, women, seed, hold_out):
+    pairs = write_cohort(folder, women, seed=seed, pixel_mm=0.8)
+    rows = [(*pair.key, pair.recent) for pair in pairs if pair.key.view == "CC"]
+    table = pd.DataFrame(rows, columns=["patient", "laterality", "view", "recent"])
+    masses = pd.read_csv(folder / "masses.csv").query("view != 'MLO'")
+    for name, rows in ("pairs", table), ("masses", masses):
+        rows.to_csv(folder / f"{name}.csv", index=False)
+    return {"pairs": folder / "pairs.csv", "masses": folder / "masses.csv", "hold_out": hold_out}
+
+
+@pytest.mark.slow
+def test_the_target_builds_every_shipped_file_and_the_model_predicts(tmp_path):
+    recipe = {
+        "sources": {"phantoms": source(tmp_path / "source", 12, seed=1, hold_out=2)},
+        "reference": {"others": source(tmp_path / "reference", 3, seed=2, hold_out=1)},
+        "start_from": SHIPPED / "mammography",
+        "steps": 1,
+        "classifier_steps": 1,
+        "change_examples": 20,
+    }
+    snakemake(configure(tmp_path, ready_models={"mammography": recipe}), "ready_models")
+    built = tmp_path / "results/ready_models"
+    shipped = {file.name for file in (SHIPPED / "mammography").iterdir()} - {"README.md"}
+    assert {file.name for file in (built / "mammography").glob("[!.]*")} == shipped
+    assert (
+        ModelCard.read(built / "mammography").settings
+        == ModelCard.read(SHIPPED / "mammography").settings
+    )
+    assert set(pd.read_csv(built / "mammography.csv")["source"]) == {"phantoms", "others"}
+    breastcad("predict", built, tmp_path / "reference/pairs.csv", "--out", tmp_path / "found")
+    assert pd.read_csv(tmp_path / "found/patients.csv")["percentile"].between(0, 100).all()
