@@ -2,11 +2,12 @@ import numpy as np
 import pydicom
 import pytest
 
-from breastcad.cohort.paths import MriPaths
+from breastcad.cohort.paths import EvaluationPaths, MriPaths
 from breastcad.io.result_tables import read_frame
 from breastcad.mri.prepare.scan import read_scans
 from breastcad.mri.study.detect import detect_scans
 from breastcad.mri.study.findings import judge
+from breastcad.mri.study.measuring import write_measured
 from breastcad.settings.detector import Detector, Linking
 from tests.support import configure, snakemake
 
@@ -54,7 +55,9 @@ def test_the_finding_stays_in_its_place_however_the_study_is_stored(
     model = experiment / f"fold-{before.fold.item():02}/model"
     paths = MriPaths(tmp_path / "results/mri")
     boxes = detect_scans(model, Detector(), paths, [PATIENT])
-    after = judge(read_scans(paths, [PATIENT]), [boxes], 0, Linking()).findings.query("rank == 1")
+    scans, tables = list(read_scans(paths, [PATIENT])), EvaluationPaths(tmp_path / "after")
+    measured = write_measured(judge(scans, [boxes], 0, Linking()), paths, scans, tables, "outline")
+    after = measured.findings.query("rank == 1")
     assert np.linalg.norm(after[PLACE].to_numpy(float) - before[PLACE].to_numpy(float)) < 3
     assert after[["start_row", "start_slice"]].values.tolist() != (
         before[["start_row", "start_slice"]].values.tolist()

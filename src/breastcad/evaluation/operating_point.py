@@ -6,7 +6,7 @@ sets two numbers, so both are moved together, by the same step in log-odds.
 
 from collections.abc import Mapping
 from dataclasses import replace
-from math import ceil
+from math import ceil, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,10 @@ MIN_PATIENTS = 5
 FALLBACK_SENSITIVITY = 0.85
 EVEN_ODDS = ThresholdRule("score", 0.5)
 LOG_ODDS_LIMIT = 30.0
+MARGIN_OFFSET = 2 * LOG_ODDS_LIMIT
+"""It keeps margins positive, like the scores that `_threshold` expects."""
+MIN_STANDARD_ERRORS = 2.0
+"""A trained model's threshold moves only if the specificity that it gives is this far off."""
 MAX_STEP = 5.0
 """The most, in log-odds, by which a study's patients can ask a trained model's threshold to move.
 
@@ -59,7 +63,8 @@ def choose_thresholds(
         settings: The rule. A rate of false findings sets a threshold for the first score alone.
         ready: The thresholds of the model that training began from, if the scores are on its
             scale. Under the default rule the result lies between these and what the patients ask
-            for, by their number and `ready_weight`. They also serve if the rule cannot be met.
+            for, by their number and `ready_weight`. They also serve if the rule cannot be met, or
+            if they meet its specificity to within chance.
     """
     unscored = held_out.findings.loc[held_out.findings[held_out.SCORE].isna(), "patient"]
     held_out = held_out.where(~held_out.cases["patient"].isin(unscored))
@@ -82,7 +87,8 @@ def choose_thresholds(
         known = zip(columns, (ready.score, ready.suspicion), strict=False)
         start = {column: value for column, value in known if value is not None}
         step = np.clip(_step(held_out, rule, start), -MAX_STEP, MAX_STEP)
-        cutoffs = _moved(start, step * patients / (patients + weight))
+        is_kept = rule.kind == "specificity" and _agrees(held_out, rule.value, start)
+        cutoffs = start if is_kept else _moved(start, step * patients / (patients + weight))
     else:
         cutoffs = {column: _threshold(held_out, rule, column) for column in columns}
         if len(cutoffs) > 1:
@@ -136,13 +142,23 @@ def _threshold(held_out: Evaluation, rule: ThresholdRule, column: str) -> float:
     return float(min(reached[reached > MISSED], default=0.0))
 
 
+def _agrees(held_out: Evaluation, specificity: float, start: Cutoffs) -> bool:
+    """Return whether the share of healthy patients whom `start` clears is within chance of that."""
+    cleared = _healthy_scores(_with_margins(held_out, start), "margin") < MARGIN_OFFSET
+    error = sqrt(specificity * (1 - specificity) / len(cleared))
+    return bool(abs(cleared.mean() - specificity) <= MIN_STANDARD_ERRORS * error)
+
+
+def _with_margins(held_out: Evaluation, start: Cutoffs) -> Evaluation:
+    """Add the column `margin`: the most by which a score passes its cutoff, in log-odds."""
+    findings = held_out.findings
+    margins = [_log_odds(findings[column]) - _log_odds(value) for column, value in start.items()]
+    return replace(held_out, findings=findings.assign(margin=np.max(margins, 0) + MARGIN_OFFSET))
+
+
 def _step(held_out: Evaluation, rule: ThresholdRule, start: Cutoffs) -> float:
     """Return the step in log-odds by which all of `start` must move to meet the rule."""
-    findings, offset = held_out.findings, 2 * LOG_ODDS_LIMIT
-    margins = [_log_odds(findings[column]) - _log_odds(value) for column, value in start.items()]
-    # The offset keeps margins positive, like the scores that `_threshold` expects.
-    with_margins = replace(held_out, findings=findings.assign(margin=np.max(margins, 0) + offset))
-    step = _threshold(with_margins, rule, "margin") - offset
+    step = _threshold(_with_margins(held_out, start), rule, "margin") - MARGIN_OFFSET
     return step - NUDGE if rule.kind == "sensitivity" else step + NUDGE
 
 

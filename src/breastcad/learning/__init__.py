@@ -1,6 +1,7 @@
 """What every convolutional network shares: training, starting weights, export and inference.
 
-Importing this package, `lite`, `pool` or `weights` does not import TensorFlow.
+Importing this package, `lite`, `pool` or `weights` does not import TensorFlow. A process that
+does must first call `runtime.jobs.configure_tensorflow`, as every job does.
 """
 
 import os
@@ -9,11 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from breastcad.learning.cuda import prefer_wheels
-
-# Model Garden is built on Keras 2. Told so, TensorFlow skips two seconds of importing Keras 3.
-os.environ["TF_USE_LEGACY_KERAS"] = "1"
-# oneDNN makes a step on a CPU 1.6 times as fast. TensorFlow enables it only on some CPUs.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from math import isfinite
 from pathlib import Path
 from statistics import fmean
@@ -73,7 +73,7 @@ class Trainer:
     def __init__(self, task: Task, devices: Devices, checkpoints: Path, board: Path) -> None:
         self.task, self._devices = task, devices
         log.info(f"Training for {task.steps} steps, on {devices}")
-        with tf.distribute.MirroredStrategy(devices.names).scope():
+        with _strategy(*devices.names).scope():
             self._network = network = _built(task, devices.precision)
             optimizer = build_optimizer(task.optimizer, task.settings, task.steps)
             gradients = gradient_function(network, task.loss, devices.xla)
@@ -148,6 +148,12 @@ class Trainer:
 
     def _validation_loss(self) -> float:
         return fmean(float(self._validate(batch)) for batch in self.task.validation)
+
+
+@cache
+def _strategy(*devices: str) -> tf.distribute.Strategy:
+    """Return the process's one strategy. A second would reuse the first's keys for all-reduce."""
+    return tf.distribute.MirroredStrategy(list(devices))
 
 
 def _built(task: Task, precision: str) -> keras.Model:

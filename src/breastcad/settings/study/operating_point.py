@@ -19,13 +19,12 @@ class ThresholdRule(NamedTuple):
         """Return the words that follow "The threshold was set". `case` is "scan" or "image"."""
         value, share = f"{self.value:g}", f"{100 * self.value:.3g} %"
         plural = "" if self.value == 1 else "s"
-        raised = (
-            ", then raised as far as it could be without losing a lesion" if self.raised else ""
-        )
+        raised = ", and then raised to the highest score at which the same lesions were found"
         return {
             "sensitivity": f"to mark the cancer of {share} of the patients who had one",
             "specificity": f"to leave {share} of the patients without a lesion with no finding",
-            "false_per_case": f"for {value} false finding{plural} per {case}{raised}",
+            "false_per_case": f"for {value} false finding{plural} per {case}"
+            + (raised if self.raised else ""),
             "score": f"at a score of {value}",
         }[self.kind]
 
