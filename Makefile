@@ -3,9 +3,10 @@ BIN := .venv/bin
 # Without bytecode, each of a run's thousands of jobs may compile its libraries again.
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
 COMPILE := $(BIN)/uv pip compile --quiet pyproject.toml --python-version 3.11 --no-header --no-annotate
+OLDEST_SNAKEMAKE := $(shell sed -n 's/.*"snakemake>=\([0-9.]*\).*/\1/p' pyproject.toml)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install install-gpu demo test test-slow test-slurm lint benchmark reference lock dag
+.PHONY: install install-gpu demo test test-slow test-oldest test-slurm lint benchmark reference lock dag
 
 install: .venv/installed
 
@@ -29,6 +30,12 @@ test: install
 # Both papers' whole studies on phantoms, and the demo from a wheel in a new environment.
 test-slow: install
 	$(BIN)/pytest -m slow --numprocesses 2 --dist loadfile
+
+# The workflow's tests again, on the oldest Snakemake that pyproject.toml allows.
+test-oldest: install
+	$(INSTALL) --no-deps --target .venv/oldest snakemake==$(OLDEST_SNAKEMAKE)
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -m 'not slurm' --numprocesses 2 --dist loadfile \
+		tests/runtime $(addprefix tests/workflow/test_,kept_folds.py options.py refusals.py reruns.py)
 
 # As root: installs Debian's SLURM, and runs it where nothing else can see it.
 test-slurm: install

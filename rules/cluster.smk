@@ -1,15 +1,14 @@
-# The SLURM executor, and `cluster_check`: a rehearsal of a few minutes with the profile's resources.
+# `cluster_check`: a rehearsal of a few minutes with the profile's resources.
 
-from breastcad.cohort.paths import CLUSTER_CHECK
-from breastcad.runtime.slurm import executor
+import time
 
-executor.install()
-
+# As a parameter, it makes each check run again: an earlier one says nothing of the cluster today.
+STARTED = time.time()
 CHECKS_MRI = "mri" in REPORTED or "mammography" not in REPORTED
 
 
 rule cluster_check_cpu:
-    """Confirm that a CPU node can read the archives and write the results."""
+    """Confirm that a CPU node can read the archives, write the results and see the locks."""
     output:
         CLUSTER_CHECK / "cpu.txt",
     log:
@@ -19,6 +18,8 @@ rule cluster_check_cpu:
     resources:
         mem_mb=2000,
         runtime=15,
+    params:
+        started=STARTED,
     script:
         "../workflow/scripts/cluster_check/cpu.py"
 
@@ -36,9 +37,11 @@ rule cluster_check_gpu:
         GPU_ENVIRONMENT
     threads: threads_unless_small(16)
     resources:
+        mem_mb=32000,
         require_gpus=gpus_required,
         runtime=30,
     params:
+        started=STARTED,
         patients=lambda wildcards: len(mri_indexed().by_patient) if "mri" in REPORTED else None,
     script:
         "../workflow/scripts/cluster_check/gpu.py"
@@ -56,27 +59,16 @@ rule cluster_check_mammography:
         GPU_ENVIRONMENT
     threads: lambda wildcards: 16 if gpus_of(rules.mammography_train) else 1
     resources:
+        mem_mb=8000,
+        require_gpus=int(MASS_TRAINING.require_gpus),
         runtime=30,
+    params:
+        started=STARTED,
     script:
         "../workflow/scripts/cluster_check/mammography.py"
 
 
-# Each asks for what a fold does. SLURM only tests a fold's time limit, so that it starts sooner.
-for fold, rehearsal in (
-    (rules.mri_train, rules.cluster_check_gpu),
-    (rules.mammography_train, rules.cluster_check_mammography),
-):
-    for name, resource in fold.rule.resources.items():
-        if resource.raw is not None:
-            name = "rehearsed_runtime" if name == "runtime" else name
-            rehearsal.rule.resources[name] = resource.with_name(name)
-
-
-@cache
-def fresh_checks():
-    """The jobs' outputs. Earlier ones are removed, since they say nothing of the cluster today."""
-    for earlier in CLUSTER_CHECK.glob("*.txt"):
-        earlier.unlink()
+def checks(wildcards):
     rehearsed = settings.mri.experiment_names[:1] if CHECKS_MRI else []
     return [
         *rules.cluster_check_cpu.output,
@@ -87,7 +79,7 @@ def fresh_checks():
 
 rule cluster_check:
     input:
-        lambda wildcards: fresh_checks(),
+        checks,
     log:
         "logs/cluster_check/summary.txt",
     localrule: True

@@ -3,7 +3,7 @@
 from breastcad.cohort.paths import METADATA
 from breastcad.models.kept import Kept
 from breastcad.mri.study.reruns.forecast import forecast
-from breastcad.runtime.reruns import Reruns
+from breastcad.runtime.patches import Reruns
 
 
 def fold_of(wildcards):
@@ -28,7 +28,12 @@ if workflow.is_main_process and any(REPORTED.get(branch) for branch in BRANCHES)
             "mammography_classify": lambda job: Kept(MAMMOGRAPHY.kept_scores(job.job, job.jobs)),
         },
         forecasts={"mri_train": announce_training},
-        folder_rules=["mri_prepare_patient", "mammography_subtract_pair"],
+        listed_folders={
+            "mri_prepare_patient": lambda job: [Path(job.output.record).parent],
+            "mammography_subtract_pair": lambda job: [Path(job.output.outcome).parent],
+            "report": lambda job: [Path(job.output.patients)],
+            "dicom_results": lambda job: map(Path, job.output),
+        },
         trusted_rules=[
             "mri_weights",
             "mri_fold_model",

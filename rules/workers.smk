@@ -1,6 +1,6 @@
 # Which jobs share an interpreter. Those that may run a network in TensorFlow keep their own.
 
-from breastcad.runtime.workers import share_interpreters
+from breastcad.runtime.patches import share_interpreters
 
 ON_THEIR_OWN = {
     "mri_weights",

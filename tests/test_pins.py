@@ -1,13 +1,16 @@
 import re
 from importlib.metadata import requires
 
+import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from tests.support import ROOT
+from tests.support import BIN, ROOT, run
 
 PINS = (ROOT / "requirements.txt").read_text().splitlines()
+PURE_PYTHON = ("connection-pool", "promise", "seqeval")
+"""These have no wheels, and nothing to compile."""
 GPU_PINS = (ROOT / "requirements-gpu.txt").read_text().splitlines()
 
 
@@ -41,3 +44,14 @@ def test_the_gpu_environment_adds_those_pins():
         for name in ("breastcad", "gpu")
     )
     assert gpu == cpu + GPU_PINS, "run `make lock`"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
+def test_the_locks_install_with_no_compiler_on_rhel_8(python):
+    platform = ["--python-version", python, "--python-platform", "x86_64-manylinux_2_28"]
+    wheels = ["--only-binary", ":all:", *(f"--no-binary={name}" for name in PURE_PYTHON)]
+    pins = ["--constraint", "requirements.txt", "--constraint", "requirements-gpu.txt"]
+    command = [BIN / "uv", "pip", "compile", "pyproject.toml", "--extra", "gpu", "--no-header"]
+    resolved = run([*command, *platform, *wheels, *pins], cwd=ROOT).output
+    assert {pin for pin in PINS if pin.startswith("tensorflow==")} < set(resolved.splitlines())

@@ -17,16 +17,13 @@ __variables__:
 # Values that start with ? are Python, filled in from the block above.
 __use_yte__: true
 
-executor: slurm
+executor: breastcad  # Its own executor for SLURM. docs/cluster.md says what that does.
 jobs: ?jobs_at_once
 cores: ?cpus_per_job
 local-cores: 1
 keep-going: true
 latency-wait: 60
 
-slurm-init-seconds-before-status-checks: 10
-slurm-requeue: true
-slurm-logdir: logs/slurm
 # A job that fails is tried twice. One that is interrupted, and a fold that has saved a checkpoint
 # by its time limit, is resubmitted up to training_restarts times.
 retries: 1
@@ -42,20 +39,23 @@ default-resources:
   constraint: ?repr(str(cpu_constraint or ""))
 
 set-resources:
-  ?for rule in ["mri_train", "mri_detect", "mri_predict_detect", "mammography_train"]:
+  ?for rule in ["mri_train", "mammography_train", "cluster_check_gpu", "cluster_check_mammography", "mri_detect", "mri_predict_detect"]:
     ?rule:
-      gres: ?":".join(map(str, filter(None, ["gpu", gpu_model, training_gpus if rule.endswith("_train") else 1])))
+      gres: ?":".join(map(str, filter(None, ["gpu", gpu_model, 1 if rule.endswith("_detect") else training_gpus])))
       nodes: 1
       slurm_partition: ?repr(str(gpu_partition or ""))
       qos: ?repr(str(gpu_qos or ""))
       constraint: ?repr(str(gpu_constraint or ""))
       ?if rule.endswith("_train"):
         runtime: ?training_minutes
-  mri_prepare_patient: {turn: 1}
-  mri_predict_scan: {turn: 1}
-  mri_ready_patient: {turn: 1}
-  mammography_subtract_pair: {turn: 1}
-  mammography_ready_pair: {turn: 1}
+      # SLURM only tests a fold's time limit on a rehearsal, which then starts sooner.
+      ?elif rule.startswith("cluster_check"):
+        rehearsed_runtime: ?training_minutes
+  mri_prepare_patient: {in_turn: 1}
+  mri_predict_scan: {in_turn: 1}
+  mri_ready_patient: {in_turn: 1}
+  mammography_subtract_pair: {in_turn: 1}
+  mammography_ready_pair: {in_turn: 1}
 
 # Short jobs travel together: 922 patients make 29 submissions.
 groups:
@@ -72,5 +72,5 @@ group-components:
   ready_pairs: 128
 # A group's members run one by one. Snakemake must know that they take turns, or it
 # would ask for a CPU for each, and the time of only one.
-resources: {turn: 1}
-set-resource-scopes: {turn: local}
+resources: {in_turn: 1}
+set-resource-scopes: {in_turn: local}

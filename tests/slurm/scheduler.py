@@ -1,15 +1,19 @@
 """What a user and an administrator do on the scheduler that `make test-slurm` starts."""
 
+import os
 import re
 import signal
 import subprocess
 import time
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
+
+import psutil
 
 from tests.support import run
 
-QUICK_POLLS = "--slurm-init-seconds-before-status-checks=1"
+QUICK_POLLS = "--seconds-between-status-checks=1"
 PATIENCE_S = 1800
 
 
@@ -53,6 +57,26 @@ def partition_down(name):
         yield
     finally:
         run(["scontrol", "update", f"PartitionName={name}", "State=UP"])
+
+
+@contextmanager
+def controller_stopped(*settings):
+    """The controller is down within the block, and comes back with these further settings."""
+    run(["scontrol", "shutdown", "slurmctld"])
+    wait_until(lambda: run(["scontrol", "ping"], check=False).output.count("DOWN"))
+    wait_until(lambda: not any(map(_is_controller, psutil.process_iter(["name", "status"]))))
+    try:
+        yield
+    finally:
+        configuration = Path(os.environ["SLURM_CONF"])
+        usual = configuration.read_text().partition("# Further")[0]
+        configuration.write_text("\n".join([f"{usual}# Further settings", *settings, ""]))
+        subprocess.run(["slurmctld"], check=True)
+        wait_until(lambda: run(["scontrol", "ping"], check=False).output.count("UP"))
+
+
+def _is_controller(process):
+    return process.info["name"] == "slurmctld" and process.info["status"] != psutil.STATUS_ZOMBIE
 
 
 def preempt(gres):

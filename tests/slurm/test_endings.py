@@ -22,10 +22,6 @@ from tests.support import run
 pytestmark = pytest.mark.slurm
 
 SNAKEFILE = """
-from breastcad.runtime.slurm import executor
-
-executor.install()
-
 rule mri_train:
     output: "{name}.model"
     shell: "echo >> {wildcards.name}.tries; . ./{wildcards.name}.sh; touch {output}"

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -10,6 +11,8 @@ from snakemake.utils import update_config
 from tests.slurm.scheduler import (
     PATIENCE_S,
     QUICK_POLLS,
+    Background,
+    controller_stopped,
     partition_down,
     preempt,
     set_profile,
@@ -48,6 +51,7 @@ def test_the_rehearsal_submits_two_jobs_and_prints_the_speed_and_the_hours(study
     folder = study(steps=100_000)
     output = run([*SNAKEMAKE, "cluster_check"], timeout=PATIENCE_S).output
     assert re.search(r"CPU job: node read [1-9]\d+ of the input files", output)
+    assert "File locks: they hold on node." in output
     assert "saved a checkpoint, resumed, saved the model and detected" in output
     speed = float(re.search(r"Speed: ([\d.]+) images a second", output)[1])
     hours = float(re.search(r"Estimated training for 4 patients: ([\d.]+) hours", output)[1])
@@ -146,3 +150,27 @@ def test_a_mammography_fold_is_rehearsed_preempted_and_resumed(clone, phantoms):
     assert sorted(states(clone, "mammography_train")) == ["COMPLETED", "PREEMPTED"]
     for job in submissions(clone, "mammography_train"):
         assert (job["NumNodes"], job["TresPerNode"]) == ("1", "gres:gpu:a100-80gb:4")
+
+
+def test_a_study_outlasts_a_stopped_controller_and_a_full_queue(study):
+    folder = study()
+    folds = [f"results/mri/experiments/default/fold-0{number}/metrics.json" for number in (1, 2)]
+    logs = [folder / f"logs/mri/default/fold-0{number}/train.log" for number in (1, 2)]
+    run([*SNAKEMAKE, "mri_plan", "--executor", "local", "--cores", "1"])
+    # A job that has ended counts until SLURM forgets it, so this leaves room for one more.
+    known = len(run(["squeue", "--noheader", "--states=all"]).output.splitlines())
+    with controller_stopped(f"MaxJobCount={known + 2}"):
+        pass
+    try:
+        with Background([*SNAKEMAKE, *folds], folder) as workflow:
+            workflow.wait_until(lambda: "SLURM takes no job now" in workflow.output)
+            workflow.wait_until(lambda: any(map(Path.exists, logs)))
+            assert len(submissions(folder)) == 1
+            with controller_stopped():
+                workflow.wait_until(lambda: "SLURM does not answer" in workflow.output)
+            workflow.ends_with(0)
+    finally:
+        with controller_stopped():
+            pass
+    assert states(folder, "mri_train") == ["COMPLETED"] * 2
+    assert [log.read_text().count("Training for") for log in logs] == [1, 1]

@@ -6,10 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from breastcad.cohort.paths import CLUSTER_CHECK
 from breastcad.mammography.index.user_tables import list_inputs as list_mammography_inputs
 from breastcad.mri.cost import DUKE_PATIENTS, describe_cost, estimated_steps
 from breastcad.mri.index.user_tables import input_files
-from breastcad.runtime.cluster import confirm_readable
+from breastcad.runtime.cluster import confirm_readable, describe_locks
 from breastcad.settings.mri import Mri
 from breastcad.settings.run import Settings, used_settings
 from breastcad.settings.study.mass_training import MassTraining
@@ -25,7 +26,10 @@ def check_cpu_node(settings: Settings) -> str:
     if "mammography" in used:
         read += confirm_readable("mammography", list_mammography_inputs(settings.mammography))
     images = f"read {read} of the input files" if read else "was given no images to read"
-    return f"CPU job: {os.uname().nodename} {images}, and wrote to the results folder.\n"
+    return (
+        f"CPU job: {os.uname().nodename} {images}, and wrote to the results folder.\n"
+        f"{describe_locks(CLUSTER_CHECK)}\n"
+    )
 
 
 def check_gpu_node(

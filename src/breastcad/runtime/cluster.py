@@ -1,16 +1,22 @@
 """What a job asked of the scheduler, and what it tells the process that submitted it."""
 
+import atexit
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
+from filelock import Timeout
+
 from breastcad.errors import InputError
 from breastcad.io.files import File
+from breastcad.io.locks import holding
 
 PROGRESS_VARIABLE = "BREASTCAD_PROGRESS_FILE"
 FILES_SAMPLED = 200
+PROBE, PROBE_HOLDER = ".probe", ".probe-holder"
 
 
 def gpus_asked(resources: Mapping[str, object]) -> int:
@@ -53,3 +59,39 @@ def confirm_readable(setting: str, files: Iterable[File]) -> int:
             "system that the compute nodes mount, or choose another cpu_partition."
         )
     return read
+
+
+def hold_probe_lock(folder: Path) -> None:
+    """Hold a lock in `folder` until this process ends, for `describe_locks` to try from a job."""
+    held = ExitStack()
+    held.enter_context(holding(folder / PROBE))
+    atexit.register(held.close)
+    (folder / PROBE_HOLDER).write_text(os.uname().nodename)
+
+
+def describe_locks(folder: Path) -> str:
+    """Try the lock that the main process holds, and return a line on what that shows."""
+    holder, here = (folder / PROBE_HOLDER).read_text(), os.uname().nodename
+    try:
+        with holding(folder / PROBE, wait=False):
+            pass
+    except Timeout:
+        if holder == here:
+            return f"File locks: they hold on {here}. No other node was tried."
+        return f"File locks: they hold between {holder} and {here}."
+    return (
+        f"File locks: they do NOT hold between {holder} and {here}, as on Lustre with localflock. "
+        "Two runs could then train one fold at once, so start only one at a time in this folder."
+    )
+
+
+def refuse_earlier_profile(resources: Container[str]) -> None:
+    """Refuse a SLURM profile of 0.2.0 or before, which would get Snakemake's own SLURM plugin.
+
+    Only such a profile has the global resource `turn`.
+    """
+    if "turn" in resources:
+        raise InputError(
+            "This SLURM profile is from an earlier breastcad: run `breastcad init new`, copy "
+            "new/profiles/slurm/config.yaml over it, and fill in its first block again."
+        )

@@ -11,7 +11,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Protocol, TextIO
 
-from breastcad.errors import InputError
+from breastcad.errors import DISK_FULL, InputError, is_disk_full
 from breastcad.runtime.locks import end_with_main_process
 from breastcad.runtime.logs import STARTED
 
@@ -34,6 +34,14 @@ class Job(Protocol):
     threads: int
 
 
+def configure_tensorflow() -> None:
+    """Set the environment variables that TensorFlow reads as it is imported."""
+    # Model Garden is built on Keras 2. Told so, TensorFlow skips two seconds of importing Keras 3.
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"
+    # oneDNN makes a step on a CPU 1.6 times as fast. TensorFlow enables it only on some CPUs.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
+
 @contextmanager
 def running(job: Job) -> Iterator[TextIO]:
     """Send all output to the job's log, and yield the user's terminal, for messages.
@@ -42,6 +50,7 @@ def running(job: Job) -> Iterator[TextIO]:
     its message alone, and any other error with its traceback.
     """
     end_with_main_process()
+    configure_tensorflow()
     os.environ.update(dict.fromkeys(THREAD_LIMITS, str(job.threads)))
     terminal = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1)
     with Path(job.log[0]).open("a") as file:
@@ -64,7 +73,9 @@ def running(job: Job) -> Iterator[TextIO]:
         log.info(f"Done in {time.monotonic() - started:.1f} s, with at most {peak_mb:.0f} MB")
     except Exception as error:
         message = f"Error: {error}\n"
-        if not isinstance(error, InputError):
+        if is_disk_full(error):
+            message = f"Error: {DISK_FULL}\n"
+        elif not isinstance(error, InputError):
             first_line = str(error).strip().partition("\n")[0]
             message = f"{traceback.format_exc()}Error: {type(error).__name__}: {first_line}\n"
         print(message, file=terminal)

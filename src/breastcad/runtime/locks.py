@@ -2,13 +2,11 @@
 
 import atexit
 import os
-import shutil
 import socket
 import threading
 import time
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import psutil
 
@@ -28,28 +26,12 @@ def note_holder(jobs_are_local: bool) -> None:
         os.environ[MAIN_PROCESS] = str(os.getpid())
 
 
-def release_if_abandoned() -> None:
-    """Remove Snakemake's locks if every run that holds one was local, and has died."""
+def is_abandoned() -> bool:
+    """Return whether every run that may hold Snakemake's lock was local, and has died."""
     holders = [holder.name.rpartition("@") for holder in HOLDERS.glob("*")]
     unlocked = not any(LOCKS.glob("*"))
     dead = (host == socket.gethostname() and not _is_running(int(pid)) for host, _, pid in holders)
-    if holders and (unlocked or all(dead)):
-        shutil.rmtree(LOCKS, ignore_errors=True)
-        shutil.rmtree(HOLDERS, ignore_errors=True)
-
-
-def spare_other_runs(persistence: Any) -> None:
-    """Snakemake would remove every run's locks when any one ends. Only `--unlock` should."""
-    from snakemake.persistence.file import FilePersistence
-
-    if not isinstance(persistence, FilePersistence):
-        return
-
-    def unlock() -> None:
-        for lock in persistence._lockfile.values():
-            Path(lock).unlink(missing_ok=True)
-
-    persistence.cleanup_locks, persistence.unlock = persistence.unlock, unlock
+    return bool(holders) and (unlocked or all(dead))
 
 
 @cache

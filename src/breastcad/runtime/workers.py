@@ -4,15 +4,10 @@ Snakemake starts a new interpreter for every script, which costs more than a fil
 each is still a job of its own, with its own outputs, log and reasons to run again.
 """
 
-import atexit
 import os
 import subprocess
 import sys
-from collections.abc import Collection
 from queue import Empty, LifoQueue
-from typing import Any
-
-from snakemake.script import PythonScript
 
 ENVIRONMENT = {
     # What Snakemake sets for a job with one thread.
@@ -82,18 +77,3 @@ class Workers:
         except Empty:
             return Worker(tmpdir)
         return worker
-
-
-def share_interpreters(rules: Collection[str]) -> None:
-    """Run these rules' scripts in workers, unless a job has an environment of its own."""
-    workers, execute = Workers(), PythonScript.execute_script
-
-    def execute_script(job: Any, fname: str, edit: bool = False) -> None:
-        apart = job.conda_env, job.container_img, job.env_modules, job.shadow_dir, job.bench_record
-        if job.rulename in rules and job.threads == 1 and not any(apart):
-            workers.run(fname, job.resources.get("tmpdir"))
-        else:
-            execute(job, fname, edit)
-
-    PythonScript.execute_script = execute_script
-    atexit.register(workers.close)

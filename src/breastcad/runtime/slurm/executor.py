@@ -1,12 +1,8 @@
-"""Snakemake's SLURM executor, with its submission and its status checks replaced.
+"""The executor that `--profile slurm` uses. It resumes training, and waits out passing trouble.
 
-The plugin still turns resources into `sbatch` options. What is replaced works around these faults
-of snakemake-executor-plugin-slurm 2.8, whose issues are on GitHub under that name:
-
-- It removes SLURM_CONF before `sbatch` inside a job (issue 164), and before every `srun`.
-- It refuses GPU types with a hyphen.
-- It waits for ever on a preempted job that is not requeued (since pull request 132), and on a job
-  that SLURM has forgotten.
+Snakemake's own SLURM plugin (2.8) cannot take its place. That one removes SLURM_CONF before it
+calls `sbatch` inside a job, refuses GPU types with a hyphen, and waits for ever on a preempted job
+that is not requeued, or on one that SLURM has forgotten.
 """
 
 import hashlib
@@ -19,33 +15,29 @@ import uuid
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
-import snakemake_executor_plugin_slurm as plugin
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
-from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
+from snakemake_interface_executor_plugins.executors.remote import RemoteExecutor
 
 from breastcad.runtime.cluster import PROGRESS_VARIABLE
 from breastcad.runtime.slurm import queue, submissions
 from breastcad.runtime.slurm.causes import cause_of_failure
 from breastcad.runtime.slurm.queue import Ending, QueuedJob, SlurmError, Status
 from breastcad.runtime.slurm.retries import Tries
+from breastcad.runtime.slurm.sbatch import sbatch_command
 from breastcad.runtime.slurm.submissions import Submission
 
 SITE_VARIABLES = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
 MAX_POLL_SECONDS = 60
 FORGOTTEN = Status("FAILED", "forgotten")
 
-_handing_over = threading.Event()
+NO_ANSWER = "SLURM does not answer, and the run waits until it does"
+LOGS = Path("logs/slurm")
 
 
-def install() -> None:
-    """Make `--executor slurm` mean this executor."""
-    ExecutorPluginRegistry().get_plugin("slurm").executor = SlurmExecutor
-    signal.signal(signal.SIGUSR1, lambda *_: _handing_over.set())
-
-
-class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
+class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
     """After SIGUSR1, an interrupt leaves the submitted jobs for the next run to take over."""
 
     def __init__(self, workflow: Any, logger: Any) -> None:
@@ -53,6 +45,10 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
             for name in list(os.environ):
                 if name.startswith("SLURM_") and name not in SITE_VARIABLES:
                     del os.environ[name]
+        self._handing_over = threading.Event()
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGUSR1, lambda *_: self._handing_over.set())
+        self._run_name = f"breastcad-{uuid.uuid4().hex[:12]}"
         submissions.FOLDER.mkdir(parents=True, exist_ok=True)
         self._earlier = Submission.on_disk()
         self._live: dict[Any, Submission] = {}
@@ -60,22 +56,24 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
         self._said: set[str] = set()
         self._submitting = threading.RLock()
         self._stopping = threading.Event()
-        self._min_poll = workflow.executor_settings.init_seconds_before_status_checks
-        # Polling within MinJobAge, which is never for 0, sees how each job ended.
-        job_age = plugin.get_min_job_age() or float("inf")
-        self._max_poll = max(1, min(MAX_POLL_SECONDS, 6 * self._min_poll, job_age / 2))
+        self._scratch = self._new_scratch()
+        self._min_poll = max(1, workflow.remote_execution_settings.seconds_between_status_checks)
+        # Polling within MinJobAge sees how each job ended.
+        self._max_poll = max(1, min(MAX_POLL_SECONDS, 6 * self._min_poll, queue.min_job_age() / 2))
         self._poll = min(self._min_poll, self._max_poll)
-        workflow.executor_settings.status_command = None  # Silences the plugin's advice on sacct.
         super().__init__(workflow, logger)
+
+    @property
+    def tmpdir(self) -> str:
+        """The folder that each job waits to see, and that Snakemake removes on shutdown."""
+        return self._scratch
+
+    def _new_scratch(self) -> str:
+        return mkdtemp(prefix="tmp.", dir=submissions.FOLDER.parent.absolute())
 
     def additional_general_args(self) -> str:
         """Every job is one task on one node, so the batch script runs it without `srun`."""
         return "--executor local --keep-going"
-
-    def run_jobs(self, jobs: list[Any]) -> None:
-        for job in jobs:
-            self.run_job_pre(job)
-            self.run_job(job)
 
     def run_job(self, job: Any) -> None:
         with self._submitting:
@@ -99,8 +97,8 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
         return same
 
     def _submit(self, job: Any, tries: Tries) -> Submission | None:
-        folder = self.slurm_logdir / f"{'group' if job.is_group() else 'rule'}_{job.name}"
-        log = folder / plugin.get_job_wildcards(job) / "%j.log"
+        folder = LOGS.absolute() / f"{'group' if job.is_group() else 'rule'}_{job.name}"
+        log = folder / _wildcards(job) / "%j.log"
         log.parent.mkdir(parents=True, exist_ok=True)
         answer = None
         while answer is None:
@@ -108,7 +106,10 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
                 return None
             token = uuid.uuid4().hex
             comment = _comment(job, token)
-            command, script = self._sbatch(job, tries, log, comment), self._script(job, token)
+            raising = None if self._resumes(job) else tries
+            resources = dict(job.resources.items())
+            command = sbatch_command(resources, job.threads, self._run_name, comment, log, raising)
+            script = self._script(job, token)
             try:
                 if minutes := job.resources.get("rehearsed_runtime"):
                     queue.check_time_limit(command, script, int(minutes))
@@ -122,16 +123,15 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
                     return None
                 self._say_once(f"SLURM takes no job now, and the run waits until it does: {error}")
                 answer = self._queued_after_all(token, comment)
-        first, _, cluster = answer.partition(";")
-        job_id = plugin.validate_or_get_slurm_job_id(first, answer)
+        # A site's submit filter may print lines of its own first.
+        job_id, _, cluster = answer.splitlines()[-1].strip().partition(";")
         log = log.with_stem(job_id)
-        log.touch()  # The plugin removes empty folders on exit, and a waiting job needs this one.
         self.logger.info(
             f"Job {job.jobid} has been submitted with SLURM jobid {job_id} (log: {log})."
         )
         submission = Submission(
             token=token,
-            queued=QueuedJob(job_id, self.run_uuid, cluster),
+            queued=QueuedJob(job_id, self._run_name, cluster),
             outputs=_outputs(job),
             signature=_signature(job),
             tries=tries,
@@ -145,40 +145,15 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
         job_id = None
         try:
             while not self._stopping.wait(self._max_poll):
-                with suppress(SlurmError):
-                    job_id = queue.find(self.run_uuid, comment)
+                try:
+                    job_id = queue.find(self._run_name, comment)
                     break
+                except SlurmError as error:
+                    self._say_once(f"{NO_ANSWER}: {error}")
         finally:
             if not job_id:
                 submissions.withdrawal_file(token).touch()
         return job_id
-
-    def _sbatch(self, job: Any, tries: Tries, log: Path, comment: str) -> list[str]:
-        resources = job.resources
-        account = resources.get("slurm_account")
-        common = {
-            "run_uuid": self.run_uuid,
-            # A percent sign in a patient's folder name is not one of SLURM's patterns.
-            "slurm_logfile": f"{str(log.parent).replace('%', '%%')}/{log.name}",
-            "comment_str": comment,
-            "account": f"-A {shlex.quote(str(account))}" if account else "",
-            "partition": self.get_partition_arg(job),
-            "workdir": self.workflow.workdir_init,
-        }
-        settings = self.workflow.executor_settings
-        line = plugin.get_submit_command(job, common, settings, self._failed_nodes)
-        # An empty value in the profile means the site's default.
-        command = shlex.split(line.replace(" -C ''", "").replace(" --qos=''", ""))
-        if gres := resources.get("gres"):
-            command.append(f"--gres={gres}")
-        else:
-            command += shlex.split(plugin.set_gres_string(job))
-        if not self._resumes(job):
-            for option, raised in ("-t", tries.minutes), ("--mem", tries.megabytes):
-                if option in command:
-                    value = command.index(option) + 1
-                    command[value] = str(raised(int(command[value])))
-        return command
 
     def _script(self, job: Any, token: str) -> str:
         completed, failed = (
@@ -205,7 +180,7 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
         try:
             statuses = queue.statuses([self._live[info.job].queued for info in active_jobs])
         except SlurmError as error:
-            self._say_once(f"SLURM does not answer, and the run waits until it does: {error}")
+            self._say_once(f"{NO_ANSWER}: {error}")
             statuses = None
         self._poll = min(self._poll + self._min_poll, self._max_poll)
         for info in active_jobs:
@@ -230,9 +205,8 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
         progressed = submission.progressed
         del self._live[job]
         if status.ending is Ending.COMPLETED:
-            if not self.workflow.executor_settings.keep_successful_logs:
-                with suppress(OSError):
-                    Path(submission.slurm_log).unlink()
+            with suppress(OSError):
+                Path(submission.slurm_log).unlink()
             self.report_job_success(SubmittedJobInfo(job, job_id))
         else:
             queue.cancel(submission.queued)  # A requeued copy must not run beside the next try.
@@ -283,13 +257,16 @@ class SlurmExecutor(plugin.Executor):  # type: ignore[misc]
     def cancel(self) -> None:
         self._stopping.set()  # A submission that waits for SLURM holds the lock until then.
         with self._submitting:
-            if _handing_over.is_set():
-                self._tmpdir = None  # The jobs wait for this folder, which shutdown would remove.
+            if self._handing_over.is_set():
+                self._scratch = self._new_scratch()  # The jobs still wait for the earlier one.
             else:
-                for submission in self._live.values():
-                    queue.cancel(submission.queued)
-                    submission.forget()
+                self.cancel_jobs([SubmittedJobInfo(job) for job in self._live])
         self.shutdown()
+
+    def cancel_jobs(self, active_jobs: list[Any]) -> None:
+        for submission in (self._live[info.job] for info in active_jobs):
+            queue.cancel(submission.queued)
+            submission.forget()
 
     def shutdown(self) -> None:
         self.wait = False
@@ -310,9 +287,14 @@ def _label(job: Any) -> str:
     return f"{job.name} ({', '.join(wildcards)})" if wildcards else str(job.name)
 
 
+def _wildcards(job: Any) -> str:
+    """Return the values of a job's wildcards as one name for a folder. A group has none."""
+    return "" if job.is_group() else "_".join(job.wildcards).replace("/", "_")
+
+
 def _comment(job: Any, token: str) -> str:
     """Name the job for `squeue`, and tell this submission from any other of it."""
-    wildcards = plugin.get_job_wildcards(job)
+    wildcards = _wildcards(job)
     return f"rule_{job.name}{f'_wildcards_{wildcards}' if wildcards else ''}_{token[:8]}"
 
 

@@ -2,10 +2,11 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Collection
 from contextlib import suppress
 from enum import Enum, auto
+from subprocess import PIPE, Popen
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 
@@ -32,10 +33,13 @@ UNSCHEDULABLE = re.compile(
 """Reasons for pending that do not pass with time. See "Job reason codes" in `man squeue`."""
 PASSING = re.compile(
     r"timed out|Unable to contact slurm controller|Zero Bytes were transmitted|standby mode"
-    r"|temporarily (unable|unavailable)|Connection (refused|reset)|(Max|Grp)SubmitJob",
+    r"|temporarily (unable|unavailable)|sleeping and retrying"
+    r"|Connection (refused|reset)|(Max|Grp)SubmitJob",
     re.IGNORECASE,
 )
 """What a busy or unreachable controller and a full queue answer."""
+RETRYING = "sleeping and retrying"
+DEFAULT_MIN_JOB_AGE = 300
 OWN_JOBS = ("--me", "--all", "--noheader", "--states=all")
 FILTERS = ("SQUEUE_", "SCANCEL_")
 """A user's variables with these prefixes would hide jobs."""
@@ -72,13 +76,26 @@ class SlurmError(Exception):
 
 
 def call(command: list[str], script: str = "") -> str:
+    """Return a command's output, or raise `SlurmError` with its message.
+
+    On a full queue `sbatch` would try again for two minutes in silence, so it is stopped at once.
+    """
     unfiltered = {name: value for name, value in os.environ.items() if not name.startswith(FILTERS)}
-    done = subprocess.run(
-        command, input=script, capture_output=True, text=True, errors="replace", env=unfiltered
-    )
-    if done.returncode:
-        raise SlurmError(" ".join(done.stderr.split()))
-    return done.stdout
+    with TemporaryFile("w+") as given, TemporaryFile("w+", errors="replace") as output:
+        given.write(script)
+        given.seek(0)
+        with Popen(
+            command, stdin=given, stdout=output, stderr=PIPE, errors="replace", env=unfiltered
+        ) as process:
+            said = ""
+            for line in process.stderr or ():
+                said += line
+                if RETRYING in line:
+                    process.terminate()
+        if process.returncode:
+            raise SlurmError(" ".join(said.split()))
+        output.seek(0)
+        return output.read()
 
 
 def statuses(jobs: Collection[QueuedJob]) -> dict[str, Status]:
@@ -100,13 +117,22 @@ def check_time_limit(sbatch: list[str], script: str, minutes: int) -> None:
     """Raise SlurmError if this submission could not be given so much time."""
     call([*sbatch, "--test-only", f"--time={minutes}"], script)
     # Unless the site sets EnforcePartLimits, that test passes a job which would never start.
-    if "-p" in sbatch:
-        partition = sbatch[sbatch.index("-p") + 1]
-        limits = call(["sinfo", "--noheader", f"--partition={partition}", "--format=%l"]).split()
-        if limits and max(map(limit_minutes, limits)) < minutes:
-            raise SlurmError(
-                f"training_minutes is {minutes}, and the limit of {partition} is {limits[0]}"
-            )
+    named = [each for each in sbatch if each.startswith("--partition=")][-1:]
+    rows = [
+        row.split() for row in call(["sinfo", "--noheader", "--format=%P %l", *named]).splitlines()
+    ]
+    limits = {name.rstrip("*"): limit for name, limit in rows if named or name.endswith("*")}
+    if limits and max(map(limit_minutes, limits.values())) < minutes:
+        partition, limit = next(iter(limits.items()))
+        raise SlurmError(f"training_minutes is {minutes}, and the limit of {partition} is {limit}")
+
+
+def min_job_age() -> float:
+    """Return the seconds for which SLURM remembers a job that has ended."""
+    with suppress(SlurmError, OSError):
+        if age := re.search(r"^MinJobAge\s*=\s*(\d+)", call(["scontrol", "show", "config"]), re.M):
+            return int(age[1]) or float("inf")
+    return DEFAULT_MIN_JOB_AGE
 
 
 def limit_minutes(limit: str) -> float:

@@ -1,29 +1,27 @@
-"""Which jobs Snakemake runs again, where its own answer would lose work or leave a stale result.
+"""All that reaches into Snakemake's internals, each with the reason why no public way serves.
 
-It leans on Snakemake's internals, which is why that version is pinned closely.
+`tests/runtime/test_patches.py` fails when the code of Snakemake that these rely on has changed.
 """
 
-import ast
-import json
+import atexit
 import os
 import shutil
-from base64 import urlsafe_b64encode
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 from breastcad.io.files import is_whole
-from breastcad.runtime.locks import spare_other_runs
-
-STATE = Path(".snakemake")
-FORMAT_1_METADATA = "format-1"
+from breastcad.runtime.format_1 import FORMAT_1_METADATA, STATE
+from breastcad.runtime.locks import HOLDERS, LOCKS
+from breastcad.runtime.workers import Workers
 
 
 def _keep_metadata_in(folder: Path, dry_run: bool) -> None:
     """Move Snakemake's record of each file's inputs and settings among the results.
 
     Any copy of the results then knows what they were made from, and which were left half-written.
+    Only the database backend can be given a place, and SQLite needs locks that many clusters lack.
     """
     links = [STATE / "metadata", STATE / "incomplete"]
     for link in links:
@@ -44,15 +42,6 @@ def _keep_metadata_in(folder: Path, dry_run: bool) -> None:
             link.symlink_to(os.path.relpath(target.resolve(), STATE.resolve()))
 
 
-def format_1_params(folder: Path, output: Path) -> list[Any]:
-    """The parameters of the job that made `output` under format 1, if Snakemake kept them."""
-    name = urlsafe_b64encode(str(output).encode()).decode()
-    for record in (folder / FORMAT_1_METADATA / name, STATE / "metadata" / name):
-        if record.is_file():
-            return [ast.literal_eval(value) for value in json.loads(record.read_bytes())["params"]]
-    return []
-
-
 class LongResult(Protocol):
     def is_settled(self) -> bool: ...
     def force(self, forced: bool) -> None: ...
@@ -60,19 +49,28 @@ class LongResult(Protocol):
 
 @dataclass
 class Reruns:
-    """Corrects the reasons of a DAG's jobs, each time before Snakemake works out which to run."""
+    """Corrects the reasons of a DAG's jobs, each time before Snakemake works out which to run.
+
+    Left alone, Snakemake takes an output that it has no record of for current, misses a file that
+    is lost from a folder, and lists no training in a dry run. It has no hook for a job's reasons.
+    A digest in each model's path would serve for training, but users name those paths as targets.
+    """
 
     metadata: Path
     long_rules: Mapping[str, Callable[[Any], LongResult]]
-    """Those whose output is a receipt and whose first input is its plan, with the result that a
-    job's wildcards name."""
+    """For each rule with an expensive result, a function from a job's wildcards to that result.
+
+    Such a rule's first input is the result's plan, and its output is a stamp file.
+    """
     forecasts: Mapping[str, Callable[[Any, bool], bool]]
-    """For a dry run: whether a long rule's job will run, from its wildcards and from whether any
-    job before its plan will."""
-    folder_rules: Collection[str]
-    """Those that fill the folder around their first output, and list its contents."""
+    """For a dry run: a function that says whether a long rule's job will run.
+
+    It takes the job's wildcards, and whether any job before its plan will run.
+    """
+    listed_folders: Mapping[str, Callable[[Any], Iterable[Path]]]
+    """For each rule that fills folders and lists their contents, a job's folders."""
     trusted_rules: Collection[str]
-    """Those whose output needs no record of its origin."""
+    """The rules whose output needs no record of its origin."""
     _checked: set[str] = field(default_factory=set)
 
     def install(self, workflow: Any) -> None:
@@ -82,7 +80,7 @@ class Reruns:
             _keep_metadata_in(self.metadata, _only_looks(workflow))
             build(*arguments, **options)
             self._wrap(workflow.dag)
-            spare_other_runs(workflow.persistence)
+            _spare_other_runs(workflow.persistence)
 
         workflow._prepare_dag = prepare_dag
 
@@ -118,7 +116,9 @@ class Reruns:
                 # A job that outlived its run may have finished since. The plan's job will see.
                 dag.forcefiles.add(job.input[0])
         elif dag.workflow.persistence.has_metadata(job):
-            if rule in self.folder_rules and not is_whole(output.parent):
+            if rule in self.listed_folders and not all(
+                map(is_whole, self.listed_folders[rule](job))
+            ):
                 dag.forcefiles.update(job.output)
         elif output.exists() and rule not in self.trusted_rules:
             dag.forcefiles.update(job.output)
@@ -146,3 +146,59 @@ def _waiting(dag: Any) -> list[Any]:
 def _only_looks(workflow: Any) -> bool:
     """Whether this is a dry run, or a command such as `--rulegraph` that has no executor."""
     return bool(workflow.dryrun or workflow.executor_plugin is None)
+
+
+def _spare_other_runs(persistence: Any) -> None:
+    """Make a run remove only its own locks as it ends. Snakemake removes those of every run."""
+    from snakemake.persistence.file import FilePersistence
+
+    if not isinstance(persistence, FilePersistence):
+        return
+
+    def unlock() -> None:
+        for lock in persistence._lockfile.values():
+            Path(lock).unlink(missing_ok=True)
+
+    persistence.cleanup_locks, persistence.unlock = persistence.unlock, unlock
+
+
+def remove_locks() -> None:
+    """Do what `--unlock` does. That option is a run of its own, which a Snakefile cannot start."""
+    shutil.rmtree(LOCKS, ignore_errors=True)
+    shutil.rmtree(HOLDERS, ignore_errors=True)
+
+
+def share_interpreters(rules: Collection[str]) -> None:
+    """Run these rules' scripts in long-lived workers, unless a job has an environment of its own.
+
+    A new interpreter costs more than the search of a mammogram. One job for a batch of cases would
+    save that too, but would lose each case's own log, progress and reasons to run again.
+    """
+    from snakemake.script import PythonScript
+
+    workers, execute = Workers(), PythonScript.execute_script
+
+    def execute_script(job: Any, fname: str, edit: bool = False) -> None:
+        apart = job.conda_env, job.container_img, job.env_modules, job.shadow_dir, job.bench_record
+        if job.rulename in rules and job.threads == 1 and not any(apart):
+            workers.run(fname, job.resources.get("tmpdir"))
+        else:
+            execute(job, fname, edit)
+
+    PythonScript.execute_script = execute_script
+    atexit.register(workers.close)
+
+
+def drop_default_rate_limit(workflow: Any) -> None:
+    """Turn off the limit of 100 jobs a second, which no option can. A user's own limit stays.
+
+    It leaves a timer behind for each finished job, which wakes the scheduler once a second.
+    """
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
+
+
+def resource_of(rule: Any, name: str) -> Any:
+    """Return a rule's resource as the profile sets it, which Snakemake shows only to its jobs."""
+    return rule.rule.resources.get(name).raw
