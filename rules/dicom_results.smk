@@ -3,14 +3,13 @@
 if settings.predict_with:
 
     rule dicom_results:
-        """Write structured reports and segmentations, and for MRI the label maps."""
+        """Write structured reports and segmentations, and presentation states or label maps."""
         input:
             cohort=PREDICTING.cohort,
             findings=PREDICTING.predicted.findings,
-            model=settings.predict_with,
         output:
-            directory("dicom"),
-            [directory("volumes")] if PREDICTING is MRI else [],
+            directory(UNPUBLISHED.dicom),
+            [directory(UNPUBLISHED.volumes)] if PREDICTING is MRI else [],
         log:
             "logs/dicom_results.log",
         conda:
@@ -18,5 +17,7 @@ if settings.predict_with:
         resources:
             mem_mb=2000,
             runtime=120,
+        params:
+            method=[contents(settings.predict_with), settings.predict_threshold, breastcad.__version__],
         script:
             f"../workflow/scripts/{PREDICTING.modality}/dicom_results.py"

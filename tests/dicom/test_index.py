@@ -15,7 +15,8 @@ from breastcad.dicom.index import (
     identity_conflict,
     patient_ids,
 )
-from breastcad.dicom.reports import structured_report
+from breastcad.dicom.reports import Coverage, structured_report
+from breastcad.dicom.sources import Uids
 from breastcad.errors import InputError
 from breastcad.io.files import list_files
 from breastcad.phantoms.mri import make_study
@@ -104,8 +105,9 @@ def test_the_cache_does_not_depend_on_the_birth_date(tmp_path):
 def test_a_backslash_is_part_of_the_id_and_results_have_one_value(tmp_path):
     image = pydicom.dcmread(write(tmp_path / "images/1.dcm", PatientID="a\\b"))
     assert list(read(tmp_path)) == ["a\\b"]
-    assert structured_report(codes.SCT.MRIOfBreast, [], [image]).PatientID == "a/b"
-    copy = outlines.capture(np.ones((4, 4), np.uint8), 0.1, "a\\b", "L", "1.2.3", 1)
+    report = structured_report(codes.SCT.MRIOfBreast, [], [image], Coverage(""), [], Uids())
+    assert report.PatientID == "a/b"
+    copy = outlines.capture(np.ones((4, 4), np.uint8), 0.1, "a\\b", "L", 1, Uids())
     assert copy.PatientID == "a/b"
 
 

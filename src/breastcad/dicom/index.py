@@ -27,6 +27,7 @@ from pydicom.tag import Tag
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 from tqdm import tqdm
 
+from breastcad.dicom.attributes import DecodedHeader
 from breastcad.errors import InputError
 from breastcad.io.files import MISSING, File, printable
 
@@ -275,7 +276,7 @@ def _read(file: File, reader: Reader) -> tuple[str, dict[str, Any], str, list[st
 
 def _patient_id(header: pydicom.Dataset) -> str:
     """A backslash separates DICOM values, but here it is part of the one ID."""
-    value = header.get("PatientID") or ""
+    value = DecodedHeader(header).get("PatientID") or ""
     text = "\\".join(value) if isinstance(value, MultiValue) else str(value)
     return unicodedata.normalize("NFC", text.strip())
 

@@ -7,7 +7,6 @@ from typing import Any
 import cv2
 import numpy as np
 from highdicom import (
-    UID,
     AlgorithmIdentificationSequence,
     PixelMeasuresSequence,
     PlaneOrientationSequence,
@@ -15,14 +14,16 @@ from highdicom import (
     sc,
     seg,
 )
+from highdicom.color import CIELabColor
 from numpy.typing import ArrayLike, NDArray
 from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from breastcad import __version__
-from breastcad.dicom.sources import joining_study, new_series, single_value
+from breastcad.dicom.sources import Uids, joining_study, new_series, single_value
 
+YELLOW = CIELabColor(97, -22, 94)
 CAPTURE_SERIES = 9100
 SEGMENTATION_SERIES = 9200
 VOLUME_ATTRIBUTES = (
@@ -33,7 +34,7 @@ VOLUME_ATTRIBUTES = (
 )
 
 
-def describe_segment(number: int, name: str, kind: Code) -> seg.SegmentDescription:
+def describe_segment(number: int, name: str, kind: Code, uids: Uids) -> seg.SegmentDescription:
     algorithm = AlgorithmIdentificationSequence(
         "breastcad", codes.DCM.ArtificialIntelligence, __version__
     )
@@ -44,8 +45,9 @@ def describe_segment(number: int, name: str, kind: Code) -> seg.SegmentDescripti
         segmented_property_type=kind,
         algorithm_type=seg.SegmentAlgorithmTypeValues.AUTOMATIC,
         algorithm_identification=algorithm,
-        tracking_uid=UID(),
+        tracking_uid=uids("finding", name),
         tracking_id=name,
+        display_color=YELLOW,
     )
 
 
@@ -53,32 +55,61 @@ def segmentation(
     image: Dataset,
     polygons: Sequence[NDArray[np.float64]],
     segments: Sequence[seg.SegmentDescription],
+    pixel_mm: float,
     nth: int,
+    uids: Uids,
 ) -> Dataset:
-    """Each polygon of pixels' (x, y), filled, as a segment on the `nth` image of a study."""
+    """Return each polygon of pixels' (x, y), filled, as a segment on the `nth` image of a study."""
     masks = np.zeros((len(polygons), image.Rows, image.Columns), np.uint8)
     for mask, polygon in zip(masks, polygons, strict=True):
         cv2.fillPoly(mask, [polygon.round().astype(np.int32)], 1)
     planes = np.moveaxis(masks, 0, -1)[np.newaxis]
     kind, series = (
         seg.SegmentationTypeValues.BINARY,
-        new_series(SEGMENTATION_SERIES + nth, "outlines"),
+        new_series(SEGMENTATION_SERIES + nth, "outlines", uids),
     )
     outlines = joining_study(
-        _as_projection(image),
+        as_projection(image),
         lambda source: seg.Segmentation(
             [source], planes, kind, segments, content_label="MASSES", **series
         ),
     )
     outlines.PatientOrientation = image.get("PatientOrientation")
-    for element in outlines.iterall():
-        if element.keyword == "ReferencedSOPClassUID":
-            element.value = image.SOPClassUID
+    _place_in_space(outlines, image, pixel_mm, uids)
+    return _finished(with_class_of(image, outlines), uids)
+
+
+def _place_in_space(outlines: Dataset, image: Dataset, pixel_mm: float, uids: Uids) -> None:
+    """Lay a projection's segmentation where viewers lay its image: at the origin, unturned.
+
+    A mammogram has no place in the patient, but dcmqi and OHIF load no segmentation without one.
+    """
+    outlines.FrameOfReferenceUID = image.get("FrameOfReferenceUID") or uids(image.SOPInstanceUID)
+    outlines.PositionReferenceIndicator = None
+    shared = outlines.SharedFunctionalGroupsSequence[0]
+    shared.PixelMeasuresSequence = PixelMeasuresSequence((pixel_mm, pixel_mm), 1, 1)
+    shared.PlaneOrientationSequence = PlaneOrientationSequence("PATIENT", (1, 0, 0, 0, 1, 0))
+    for frame in outlines.PerFrameFunctionalGroupsSequence:
+        frame.PlanePositionSequence = PlanePositionSequence("PATIENT", (0, 0, 0))
+
+
+def _finished(outlines: Dataset, uids: Uids) -> Dataset:
+    """Replace the one UID that highdicom draws at random."""
+    for item in (*outlines.DimensionOrganizationSequence, *outlines.DimensionIndexSequence):
+        item.DimensionOrganizationUID = uids("dimensions", outlines.SeriesNumber)
     return outlines
 
 
-def _as_projection(image: Dataset) -> Dataset:
-    """highdicom takes a tomosynthesis object for a volume, even if it holds one 2D image."""
+def with_class_of(image: Dataset, result: Dataset) -> Dataset:
+    """Return a result that was built on `as_projection(image)`, referring to the image's class."""
+    for element in result.iterall():
+        if element.keyword == "ReferencedSOPClassUID":
+            element.value = image.SOPClassUID
+    return result
+
+
+def as_projection(image: Dataset) -> Dataset:
+    """Return the header as a 2D image's. highdicom takes any tomosynthesis object for a volume."""
     if image.SOPClassUID != uid.BreastTomosynthesisImageStorage:
         return image
     copy = deepcopy(image)
@@ -93,6 +124,7 @@ def volume_segmentation(
     labels: NDArray[np.uint16],
     steps_mm: ArrayLike,
     segments: Sequence[seg.SegmentDescription],
+    uids: Uids,
 ) -> Dataset:
     """A label map on adjacent slices, each given as its file's header and its frame, if any.
 
@@ -100,14 +132,14 @@ def volume_segmentation(
     """
     first, first_frame = slices[0]
     files = slices if first_frame is None else slices[:1]
-    space = first.get("FrameOfReferenceUID") or UID()
+    space = first.get("FrameOfReferenceUID") or uids("space")
     headers = [_with_geometry(header, np.asarray(steps_mm), space) for header, _ in files]
     positions = None
     if first_frame is not None:
         # A multi-frame file may hold every phase, so its frames' places need not be unique.
         frames = (header.PerFrameFunctionalGroupsSequence[frame] for header, frame in slices)
         positions = [PlanePositionSequence.from_sequence(f.PlanePositionSequence) for f in frames]
-    return joining_study(
+    outlines = joining_study(
         headers[0],
         lambda source: seg.Segmentation(
             [source, *headers[1:]],
@@ -116,9 +148,10 @@ def volume_segmentation(
             segments,
             plane_positions=positions,
             content_label="FINDINGS",
-            **new_series(SEGMENTATION_SERIES + 1, "outlines"),
+            **new_series(SEGMENTATION_SERIES + 1, "outlines", uids),
         ),
     )
+    return _finished(outlines, uids)
 
 
 def _with_geometry(header: Dataset, steps_mm: NDArray[np.float64], space: str) -> Dataset:
@@ -142,21 +175,21 @@ def capture(
     pixel_mm: float,
     patient: str,
     laterality: str,
-    study: str,
     nth: int,
+    uids: Uids,
 ) -> Dataset:
-    """A PNG or JPEG as a secondary capture, pixel for pixel."""
+    """Return a PNG or JPEG as a secondary capture, pixel for pixel, in the study of `uids`."""
     image = sc.SCImage(
         pixels,
         photometric_interpretation="MONOCHROME2",
         bits_allocated=pixels.itemsize * 8,
         coordinate_system="PATIENT",
-        study_instance_uid=study,
+        study_instance_uid=uids("study"),
         patient_id=single_value(patient),
         laterality=laterality,
         pixel_spacing=(pixel_mm, pixel_mm),
         patient_orientation=("A", "F"),
-        **new_series(CAPTURE_SERIES + nth, "copy"),
+        **new_series(CAPTURE_SERIES + nth, "copy", uids),
     )
     image.PatientOrientation = []  # highdicom wants one, but a picture does not say.
     return image

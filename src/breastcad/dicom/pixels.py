@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
@@ -98,7 +99,7 @@ def reading(path: str | Path) -> Iterator[None]:
     except (InputError, UnusableError, MemoryError):
         raise
     except Exception as error:  # A damaged file makes the decoders raise almost anything.
-        cause = " ".join(str(error).split())[:120]
+        cause = shorten(str(error), 120, placeholder=" …")
         raise UnusableError(
             f"{path} is cut short or cannot be decoded ({cause}). Download or export it again."
         ) from error

@@ -1,35 +1,55 @@
 """Findings as a TID 1500 structured report, one for each study."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from math import isnan
+from typing import Any, NamedTuple
 
 import numpy as np
-from highdicom import UID, sr
+from highdicom import sr
 from numpy.typing import ArrayLike
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from breastcad import __version__
-from breastcad.dicom.sources import joining_study, new_series
+from breastcad.dicom.sources import Uids, joining_study, new_series
 
 SIDES = {"left": codes.SCT.Left, "right": codes.SCT.Right}
 PRIVATE = "99BREASTCAD"
 """The coding scheme of what has no fitting standard code."""
 # Scores rank findings. They are not probabilities, so DICOM's codes for those would mislead.
 SCORE = Code("score", PRIVATE, "Detection score")
-SUSPICION = Code("suspicion", PRIVATE, "Suspicion score")
+QUADRANT = Code("quadrant", PRIVATE, "Quadrant")
+CLOCK = Code("clock", PRIVATE, "Clock position")
+SITES = {"axilla": codes.SCT.Axilla, "chest wall": codes.SCT.ChestWall}
 
-NOTHING_FOUND = codes.DCM.AllAlgorithmsSucceededWithoutFindings
+NOTHING_FOUND: Code = codes.DCM.AllAlgorithmsSucceededWithoutFindings
+NOTHING_IN_PART: Code = codes.DCM.NotAllAlgorithmsSucceededWithoutFindings
 # DICOM's own code for this ends in "without findings", which a reader could take for a negative.
-NOT_READ = Code("unread", "99BREASTCAD", "Could not be read")
+NOT_READ = Code("unread", PRIVATE, "Could not be read")
 
 OBSERVER_UID = "2.25.136402875316248311694530571846920453117"
 REPORT_SERIES = 9001
+CONTAINS = sr.RelationshipTypeValues.CONTAINS
 
 Group = sr.MeasurementsAndQualitativeEvaluations
 PlanarGroup = sr.PlanarROIMeasurementsAndQualitativeEvaluations
 VolumetricGroup = sr.VolumetricROIMeasurementsAndQualitativeEvaluations
+
+
+class Coverage(NamedTuple):
+    """What a report's findings, or their absence, do and do not cover."""
+
+    searched: str
+    """A sentence on what was looked for, and where. It is empty if nothing could be read."""
+    unread: Sequence[str] = ()
+    """For each part of the exam that could not be read, a sentence that says why."""
+
+    def outcome(self) -> Code:
+        """Return the summary of a report that has no finding."""
+        if not self.searched:
+            return NOT_READ
+        return NOTHING_IN_PART if self.unread else NOTHING_FOUND
 
 
 def frame_numbers(frame: int | None) -> list[int] | None:
@@ -49,56 +69,101 @@ def score(name: Code, value: float, **context: Any) -> sr.Measurement:
 
 
 def centre(point: sr.ImageRegion | sr.ImageRegion3D, finding: dict[str, Any]) -> PlanarGroup:
-    """A group has one shape, so a finding's centre is a second group with the same identifier."""
+    """Return a finding's centre, as a second group with its identifier: a group has one shape.
+
+    It has no measurement, because OHIF draws no group whose first measurement lacks a place.
+    """
     return PlanarGroup(referenced_region=point, geometric_purpose=codes.DCM.Center, **finding)
 
 
-def describing(name: str, kind: Code, side: str, uid: str | None = None) -> dict[str, Any]:
-    """What a measurement group says of its finding, beside its place and measurements."""
+def describing(name: str, kind: Code, side: str, uid: str, site: str = "") -> dict[str, Any]:
+    """Return what a measurement group says of its finding, beside its place and measurements."""
     return {
-        "tracking_identifier": sr.TrackingIdentifier(uid or UID(), name),
+        "tracking_identifier": sr.TrackingIdentifier(uid, name),
         "finding_type": kind,
-        "finding_sites": [sr.FindingSite(codes.SCT.Breast, SIDES.get(side))],
+        "finding_sites": [sr.FindingSite(SITES.get(site, codes.SCT.Breast), SIDES.get(side))],
         "algorithm_id": sr.AlgorithmIdentification("breastcad", __version__),
     }
+
+
+def evaluations(words: dict[Code, str | None]) -> list[sr.QualitativeEvaluation]:
+    """Return an evaluation with a private code for each word that is given."""
+    return [
+        sr.QualitativeEvaluation(name, Code(word, PRIVATE, word))
+        for name, word in words.items()
+        if word
+    ]
+
+
+def position(quadrant: str, clock: float) -> list[sr.QualitativeEvaluation]:
+    """Return what is known of a finding's quadrant and clock position."""
+    return evaluations({QUADRANT: quadrant, CLOCK: None if isnan(clock) else f"{clock:g} o'clock"})
+
+
+def lengths(sizes_mm: dict[Code, float]) -> Iterator[sr.Measurement]:
+    """Yield a measurement for each length that is not NaN."""
+    for name, mm in sizes_mm.items():
+        if not isnan(mm):
+            yield sr.Measurement(name, float(mm), codes.UCUM.Millimeter)
 
 
 def structured_report(
     procedure: Code,
     findings: Sequence[Group | PlanarGroup | VolumetricGroup],
     evidence: Sequence[Dataset],
-    warnings: Iterable[str] = (),
+    coverage: Coverage,
+    warnings: Iterable[str],
+    uids: Uids,
 ) -> Dataset:
-    """A study's report. Its patient and study are those of the first of `evidence`."""
+    """Return a study's report. Its patient and study are those of the first of `evidence`.
+
+    The report is partial, and not complete, if any part of the exam could not be read.
+    """
     device = sr.DeviceObserverIdentifyingAttributes(OBSERVER_UID, name="breastcad")
     observer = sr.ObserverContext(codes.DCM.Device, device)
     report = sr.MeasurementReport(
         observation_context=sr.ObservationContext(observer_device_context=observer),
         procedure_reported=procedure,
-        imaging_measurements=findings or [_summary("No finding", NOTHING_FOUND, evidence[0])],
+        imaging_measurements=findings or [_summary(coverage, evidence[0], uids)],
     )
-    for warning in dict.fromkeys(warnings):
-        comment = sr.TextContentItem(codes.DCM.Comment, warning, sr.RelationshipTypeValues.CONTAINS)
-        report[0].ContentSequence.append(comment)
-    series = new_series(REPORT_SERIES, "findings")
+    content = report[0].ContentSequence
+    content.insert(len(content) - 1, _image_library(evidence))
+    for text in dict.fromkeys(filter(None, [*warnings, *coverage.unread, coverage.searched])):
+        content.append(sr.TextContentItem(codes.DCM.Comment, text, CONTAINS))
+    series = new_series(REPORT_SERIES, "findings", uids)
     return joining_study(
         evidence[0],
         lambda first: sr.Comprehensive3DSR(
-            [first, *evidence[1:]], report[0], is_complete=True, **series
+            [first, *evidence[1:]], report[0], is_complete=not coverage.unread, **series
         ),
     )
 
 
-def unread_report(procedure: Code, image: Dataset, reason: str) -> Dataset:
-    """The report of a study that was not searched."""
-    summary = _summary(NOT_READ.meaning, NOT_READ, image)
-    return structured_report(procedure, [summary], [image], [reason])
+def _image_library(images: Sequence[Dataset]) -> sr.ContainerContentItem:
+    """List the images without highdicom's descriptors, which need tags that many headers lack."""
+    library, group = (
+        sr.ContainerContentItem(name, relationship_type=CONTAINS)
+        for name in (codes.DCM.ImageLibrary, codes.DCM.ImageLibraryGroup)
+    )
+    group.ContentSequence = sr.ContentSequence(
+        [
+            sr.ImageContentItem(
+                codes.SCT.Source, each.SOPClassUID, each.SOPInstanceUID, relationship_type=CONTAINS
+            )
+            for each in images
+        ]
+    )
+    library.ContentSequence = sr.ContentSequence([group])
+    return library
 
 
-def _summary(name: str, outcome: Code, image: Dataset) -> Group:
-    summary = sr.QualitativeEvaluation(codes.DCM.CADProcessingAndFindingsSummary, outcome)
+def _summary(coverage: Coverage, image: Dataset, uids: Uids) -> Group:
+    name = "No finding in the images that were read" if coverage.unread else "No finding"
+    summary = sr.QualitativeEvaluation(
+        codes.DCM.CADProcessingAndFindingsSummary, coverage.outcome()
+    )
     return Group(
-        sr.TrackingIdentifier(UID(), name),
+        sr.TrackingIdentifier(uids("summary"), name if coverage.searched else NOT_READ.meaning),
         qualitative_evaluations=[summary],
         source_images=[sr.SourceImageForMeasurementGroup.from_source_image(image)],
     )

@@ -4,14 +4,16 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from uuid import NAMESPACE_OID, uuid5
 
-from highdicom import UID
 from pydicom import DataElement, Dataset, dcmread
 from pydicom.datadict import dictionary_VR
 
 from breastcad import __version__
+from breastcad.io.files import digest_of
 
 IDENTITY = (
     "AccessionNumber",
@@ -24,6 +26,20 @@ IDENTITY = (
     "StudyID",
     "StudyTime",
 )
+
+
+@dataclass(frozen=True)
+class Uids:
+    """A source of UIDs that are equal for equal results, so that a PACS stores those once."""
+
+    key: str = ""
+
+    def within(self, *facts: object) -> "Uids":
+        """Return the source for a part of the results that also depends on these JSON values."""
+        return Uids(digest_of([self.key, facts]))
+
+    def __call__(self, *facts: object) -> str:
+        return f"2.25.{uuid5(NAMESPACE_OID, self.within(*facts).key).int}"
 
 
 @contextmanager
@@ -59,13 +75,13 @@ def single_value(text: str) -> str:
     return text.replace("\\", "/")
 
 
-def new_series(number: int, content: str) -> dict[str, Any]:
-    """highdicom's arguments for an object that is a new series of its own."""
+def new_series(number: int, content: str, uids: Uids) -> dict[str, Any]:
+    """Return highdicom's arguments for an object that is a new series of its own."""
     return {
-        "series_instance_uid": UID(),
+        "series_instance_uid": uids("series", number),
         "series_number": number,
         "series_description": f"breastcad {content} (research only)",
-        "sop_instance_uid": UID(),
+        "sop_instance_uid": uids("instance", number),
         "instance_number": 1,
         "manufacturer": "breastcad",
         "manufacturer_model_name": "breastcad",

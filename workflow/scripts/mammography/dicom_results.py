@@ -4,8 +4,15 @@ from breastcad.runtime.jobs import running
 
 with running(snakemake):
     from breastcad.cohort.paths import MAMMOGRAPHY
+    from breastcad.dicom.sources import Uids
+    from breastcad.io.files import list_contents
     from breastcad.mammography.report.dicom_results import write_dicom_results
     from breastcad.models.card import ModelCard
+    from breastcad.settings.run import check
 
-    cautions = ModelCard.read(Path(snakemake.input.model)).cautions
-    write_dicom_results(MAMMOGRAPHY, Path(snakemake.output[0]), cautions)
+    model = check(snakemake.config).predict_with
+    cautions = ModelCard.read(model).cautions
+    uids = Uids().within(*snakemake.params.method)
+    write_dicom_results(MAMMOGRAPHY, Path(snakemake.output[0]), cautions, uids)
+    for folder in snakemake.output:
+        list_contents(Path(folder))

@@ -14,9 +14,10 @@ from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
+from breastcad.cohort.case import UNREAD
 from breastcad.cohort.paths import MriPaths
 from breastcad.dicom import outlines, reports
-from breastcad.dicom.sources import source_header, without_warnings
+from breastcad.dicom.sources import Uids, source_header, without_warnings
 from breastcad.geometry.nifti import write_labels
 from breastcad.grouping import grouped
 from breastcad.io.folder_names import folder_name
@@ -24,7 +25,8 @@ from breastcad.io.result_tables import read_frame
 from breastcad.mri.index.manifest import DynamicRun, Phase, SliceSource
 from breastcad.mri.measure.kinetics import Kinetics
 from breastcad.mri.measure.measurements import read_measurements
-from breastcad.mri.prepare.scan import RUN_FILE, UNREAD, Scan, ScanCohort, read_scans, read_unread
+from breastcad.mri.prepare.scan import RUN_FILE, PreparedScan, ScanCohort, read_scans, read_unread
+from breastcad.mri.report.views import TERMS
 
 UPTAKE = Code("uptake", "99BREASTCAD", "Initial enhancement")
 WASHOUT = Code("washout", "99BREASTCAD", "Washout")
@@ -40,10 +42,13 @@ Headers = Callable[[str], Dataset]
 
 @without_warnings()
 def write_results(
-    paths: MriPaths, dicom: Path, volumes: Path, cautions: Sequence[str] = ()
+    paths: MriPaths, dicom: Path, volumes: Path, cautions: Sequence[str], uids: Uids
 ) -> None:
-    """Write the findings that reach the operating threshold. Every report bears `cautions`."""
-    findings = read_frame(paths.predicted.findings).query("above_threshold")
+    """Write the findings that count. Every report bears `cautions`.
+
+    `uids` stands for the model and the threshold.
+    """
+    findings = read_frame(paths.predicted.findings, ["site", "quadrant"]).query("above_threshold")
     for folder in (dicom, volumes):
         folder.mkdir(parents=True, exist_ok=True)
     for patient in ScanCohort.read(paths.cohort).by_patient:
@@ -54,24 +59,27 @@ def write_results(
             write_labels(labels, scan.delivered, volumes / f"{name}_study{nth}_findings.nii.gz")
             if scan.is_dicom:
                 run = DynamicRun.read(paths.patient(patient) / RUN_FILE.format(nth - 1))
-                report, segmentation = study_results(scan, run, rows, labels, cautions)
+                report, segmentation = study_results(scan, run, rows, labels, cautions, uids)
                 report.save_as(dicom / f"{name}_report-{nth}.dcm")
                 segmentation.save_as(dicom / f"{name}_outlines-{nth}.dcm")
     for patient, studies in grouped(read_unread(paths), itemgetter(0)).items():
         for nth, (_, study) in enumerate(studies, start=1):
             if study.source:
-                report = reports.unread_report(
-                    codes.SCT.MRIOfBreast, source_header(study.source), f"{UNREAD}: {study.reason}"
+                coverage = reports.Coverage("", [f"{UNREAD}: {study.reason}"])
+                evidence, own = [source_header(study.source)], uids.within(study.study, coverage)
+                report = reports.structured_report(
+                    codes.SCT.MRIOfBreast, [], evidence, coverage, [], own
                 )
                 report.save_as(dicom / f"{folder_name(patient)}_unread-{nth}.dcm")
 
 
 def study_results(
-    scan: Scan,
+    scan: PreparedScan,
     run: DynamicRun,
     findings: pd.DataFrame,
     labels: NDArray[np.uint16],
     cautions: Sequence[str],
+    uids: Uids,
 ) -> tuple[Dataset, Dataset]:
     """The report and the segmentation. A finding has the same tracking UID in both."""
     evidence: dict[str, Dataset] = {}
@@ -82,8 +90,11 @@ def study_results(
         return evidence[source]
 
     header(scan.images[0].source)
+    warnings = [*cautions, *(flag.message for flag in scan.flags)]
+    images = [source.sop_uid for phase in (run.pre, *run.posts) for source in phase.sources]
+    uids = uids.within(images, scan.fingerprints, warnings)
     segments = [
-        outlines.describe_segment(rank, f"Finding {rank}", codes.SCT.Lesion)
+        outlines.describe_segment(rank, f"Finding {rank}", codes.SCT.Lesion, uids)
         for rank in findings["rank"]
     ]
     groups = [
@@ -91,15 +102,23 @@ def study_results(
         for row, segment in zip(findings.itertuples(), segments, strict=True)
         for group in _groups(scan, run, row, segment, header)
     ]
-    warnings = [*cautions, *(flag.message for flag in scan.flags)]
     report = reports.structured_report(
-        codes.SCT.MRIOfBreast, groups, [*evidence.values()], warnings
+        codes.SCT.MRIOfBreast,
+        groups,
+        [*evidence.values()],
+        reports.Coverage(TERMS.searched),
+        warnings,
+        uids,
     )
-    return report, _segmentation(run.posts[0], labels, segments, header)
+    return report, _segmentation(run.posts[0], labels, segments, header, uids)
 
 
 def _segmentation(
-    phase: Phase, labels: NDArray[np.uint16], segments: list[SegmentDescription], header: Headers
+    phase: Phase,
+    labels: NDArray[np.uint16],
+    segments: list[SegmentDescription],
+    header: Headers,
+    uids: Uids,
 ) -> Dataset:
     """On the first post-contrast phase. Without a finding, it has one empty segment."""
     used = np.flatnonzero(labels.any(axis=(1, 2))).tolist() or [0]
@@ -108,11 +127,12 @@ def _segmentation(
         [(header(source.file.path), source.frame) for source in phase.sources[span]],
         labels[span],
         phase.grid.steps_mm,
-        segments or [outlines.describe_segment(1, "No finding", codes.SCT.Lesion)],
+        segments or [outlines.describe_segment(1, "No finding", codes.SCT.Lesion, uids)],
+        uids,
     )
 
 
-def _source(scan: Scan, phase: Phase, number: int) -> SliceSource:
+def _source(scan: PreparedScan, phase: Phase, number: int) -> SliceSource:
     """Return the phase's image that is nearest to the slice with this number in the tables."""
     _, rows, columns = scan.delivered.shape
     index = phase.grid.from_mm(scan.delivered.to_mm((number - 0.5, rows / 2, columns / 2)))[0]
@@ -121,6 +141,8 @@ def _source(scan: Scan, phase: Phase, number: int) -> SliceSource:
 
 def _measurements(finding: Any) -> Iterator[sr.Measurement]:
     for name, value, unit in (
+        (codes.SCT.LongAxis, finding.size_mm, codes.UCUM.Millimeter),
+        (codes.DCM.DistanceFromNipple, finding.from_nipple_mm, codes.UCUM.Millimeter),
         (codes.SCT.Volume, finding.volume_mm3, codes.UCUM.CubicMillimeter),
         (UPTAKE, finding.uptake_percent, codes.UCUM.Percent),
         (WASHOUT, finding.washout_percent, codes.UCUM.Percent),
@@ -136,13 +158,14 @@ def _curve_type(finding: Any) -> list[sr.QualitativeEvaluation]:
 
 
 def _groups(
-    scan: Scan, run: DynamicRun, finding: Any, segment: SegmentDescription, header: Headers
+    scan: PreparedScan, run: DynamicRun, finding: Any, segment: SegmentDescription, header: Headers
 ) -> Iterator[reports.VolumetricGroup | reports.PlanarGroup]:
     """The box on each of its slices, in the series where it shows best, and then its centre."""
     role = next(image.role for image in scan.images if image.name == finding.image)
     phase = next(phase for phase in run.posts if phase.role == role)
     best = _source(scan, phase, finding.slice)
     spanned = [_source(scan, phase, n) for n in range(finding.start_slice, finding.end_slice + 1)]
+    spanned.sort(key=lambda source: source != best)  # Some viewers draw the first box alone.
     left, right = finding.start_column - 1, finding.end_column
     top, bottom = finding.start_row - 1, finding.end_row
     corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
@@ -150,7 +173,11 @@ def _groups(
         header(best.file.path), reports.frame_numbers(best.frame)
     )
     about = reports.describing(
-        segment.segment_label, codes.SCT.Lesion, finding.side, segment.tracking_uid
+        segment.segment_label,
+        codes.SCT.Lesion,
+        finding.side,
+        str(segment.tracking_uid),
+        finding.site,
     )
     yield reports.VolumetricGroup(
         referenced_regions=[
@@ -160,9 +187,13 @@ def _groups(
             reports.score(reports.SCORE, finding.score, referenced_images=[shown]),
             *_measurements(finding),
         ],
-        qualitative_evaluations=_curve_type(finding),
+        qualitative_evaluations=[
+            *_curve_type(finding),
+            *reports.position(finding.quadrant, finding.clock),
+        ],
         **about,
     )
     if space := header(best.file.path).get("FrameOfReferenceUID"):
         place = np.array([[finding.x_mm, finding.y_mm, finding.z_mm]])
-        yield reports.centre(sr.ImageRegion3D(sr.GraphicTypeValues3D.POINT, place, space), about)
+        point = sr.ImageRegion3D(sr.GraphicTypeValues3D.POINT, place, space)
+        yield reports.centre(point, about)
