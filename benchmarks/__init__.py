@@ -1,0 +1,3 @@
+from breastcad.runtime.jobs import configure_tensorflow
+
+configure_tensorflow()

@@ -1,4 +1,4 @@
-"""Indexing a tree of mammograms, at two sizes, beside reading its headers with pydicom alone."""
+"""Indexing a tree of mammograms, beside release 0.2.0."""
 
 import io
 from collections.abc import Iterator
@@ -6,37 +6,30 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-import pydicom
 
-from benchmarks.measure import Row, measure, measure_call
+from benchmarks.measure import Row, measure
 from breastcad.mammography.index.manifest import PairCohort, ViewKey
 from breastcad.phantoms.mammography import DAYS, VIEWS
 from breastcad.phantoms.mammography_files import VENDORS, mammogram
-from tests.support import configure, snakemake_command
+from tests.support import BIN, RELEASES, configure, released_command, unpack_release
 
-FILES = (10_000, 100_000)
+FILES = 100_000
 INDEX = "results/mammography/index/index.json"
 STAND_IN_ID = "XXXXXXXX"
 
 
 def rows(scratch: Path) -> Iterator[Row]:
+    write_tree(scratch / "images", FILES)
+    released = released_command(unpack_release(scratch / "release", RELEASES[2]))
     costs = []
-    for files in FILES:
-        folder = scratch / str(files)
-        write_tree(folder / "images", files)
-        configure(folder, mammography={"images": folder / "images"})
-        costs.append(measure(snakemake_command(folder, INDEX)))
-        assert len(PairCohort.read(folder / INDEX).cases) == files // 2
-    few, many = costs
-    plain = measure_call(read_headers, scratch / str(FILES[0]) / "images")
-    yield Row(f"Index {FILES[0]:,} mammograms", "phantom", str(few), f"pydicom alone: {plain}")
-    yield Row(
-        f"Index {FILES[1]:,} mammograms",
-        "phantom",
-        f"{many}; {many.cpu_s / few.cpu_s:.1f} times the CPU",
-        target="under 1 GB; time in step with the files",
-        met=many.peak_mb < 1000 and many.cpu_s < 11 * few.cpu_s,
-    )
+    for number, command in enumerate([[BIN / "breastcad"], released]):
+        folder = configure(scratch / str(number), mammography={"images": scratch / "images"})
+        costs.append(measure([*command, "run", INDEX, "--directory", folder]))
+        assert len(PairCohort.read(folder / INDEX).cases) == FILES // 2
+    ours, then = costs
+    share = ours.cpu_s / then.cpu_s
+    work = f"Indexing {FILES:,} mammograms"
+    yield Row(work, "phantom", f"{ours}: {share:.0%}", f"0.2.0: {then}", "a third", share <= 1 / 3)
 
 
 def write_tree(root: Path, files: int) -> None:
@@ -51,8 +44,3 @@ def write_tree(root: Path, files: int) -> None:
         for number, template in enumerate(templates):
             content = template.replace(STAND_IN_ID.encode(), patient.encode())
             (root / patient / f"{number}.dcm").write_bytes(content)
-
-
-def read_headers(root: str) -> None:
-    for path in Path(root).rglob("*.dcm"):
-        list(pydicom.dcmread(path, stop_before_pixels=True).iterall())

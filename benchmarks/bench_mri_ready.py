@@ -20,7 +20,7 @@ from breastcad.geometry.nifti import read_labels, write_labels
 from breastcad.geometry.resampling import resize
 from breastcad.io.result_tables import read_frame
 from breastcad.mri.index.manifest import DynamicRun
-from breastcad.mri.prepare.scan import RUN_FILE, Scan, read_scans
+from breastcad.mri.prepare.scan import RUN_FILE, PreparedScan, read_scans
 from breastcad.mri.prepare.volumes import in_memory, read_volume
 from breastcad.mri.ready.crops import DUKE, PIXEL_MM, Cancer, read_cancers
 from breastcad.mri.tissue.sites import Site
@@ -36,7 +36,7 @@ CANCERS_A_SCAN, APART_MM, DEEP_MM = 6, 50, 18
 
 
 class Host(NamedTuple):
-    scan: Scan
+    scan: PreparedScan
     phases: np.ndarray
     """[slice, row, column, phase] on the prepared grid, with the motion corrected."""
     breast: np.ndarray
@@ -115,7 +115,7 @@ def _host(paths: MriPaths, patient: str, findings: pd.DataFrame) -> Host:
     )
 
 
-def _away_from(places: np.ndarray, place: object, scan: Scan) -> np.ndarray:
+def _away_from(places: np.ndarray, place: object, scan: PreparedScan) -> np.ndarray:
     return places[np.linalg.norm((places - place) * scan.voxel_mm, axis=1) > APART_MM]
 
 
@@ -136,7 +136,7 @@ def _added(host: Host, cancers: list[Cancer], folder: Path) -> pd.DataFrame:
     return read_frame(folder / "out/results/mri/predicted/lesions.csv")
 
 
-def _write(phases: np.ndarray, scan: Scan, folder: Path, name: str) -> None:
+def _write(phases: np.ndarray, scan: PreparedScan, folder: Path, name: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for number, phase in enumerate(np.moveaxis(phases, -1, 0).clip(0).astype(np.uint16)):
         write_labels(phase, scan.grid, folder / f"{name}_000{number}.nii")

@@ -14,7 +14,7 @@ from benchmarks.measure import Row, measure, measure_call
 from breastcad.mammography.prepare.breast import find_breast
 from breastcad.mammography.prepare.candidates.regions import Region
 from breastcad.mammography.prepare.features.paper import paper_features
-from breastcad.mammography.prepare.loading.images import Mammogram
+from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.prepare.registration.anatomical import register
 from breastcad.settings.subtraction import Features, Subtraction
 from tests.mammography import real_pairs as real
@@ -109,8 +109,8 @@ def _registration(pairs: dict, clean: dict[str, Path], scratch: Path) -> Iterato
 
 def _registration_seconds(visits: real.Visits) -> float:
     images = (
-        Mammogram(visits.recent, visits.pixel_mm),
-        Mammogram(visits.prior, visits.prior_pixel_mm),
+        DisplayedMammogram(visits.recent, visits.pixel_mm),
+        DisplayedMammogram(visits.prior, visits.prior_pixel_mm),
     )
     start = time.process_time()
     register(*(find_breast(image, WORKING_MM, visits.view == "MLO") for image in images))

@@ -7,9 +7,9 @@ from pathlib import Path
 from snakemake.utils import update_config
 
 import breastcad
-from breastcad.runtime import locks
-from breastcad.runtime.cluster import gpus_asked
-from breastcad.cohort.paths import BRANCHES, MAMMOGRAPHY, MRI, RESULTS, ReportPaths
+from breastcad.runtime import locks, patches
+from breastcad.runtime.cluster import gpus_asked, hold_probe_lock, refuse_earlier_profile
+from breastcad.cohort.paths import BRANCHES, CLUSTER_CHECK, MAMMOGRAPHY, MRI, RESULTS, UNPUBLISHED, ReportPaths
 from breastcad.errors import InputError
 from breastcad.io.files import File, content_digest, list_files, listing_digest
 from breastcad.io.folder_names import FOLDER_PATTERN
@@ -43,13 +43,16 @@ def watched(list_inputs):
 
 @cache
 def contents(*paths):
-    """A parameter that changes with the bytes of these tables or models, whatever their dates."""
+    """A parameter that changes with the bytes of these tables or models, whatever their dates.
+
+    A user's file is never a rule's input, since Snakemake would take braces in it for wildcards.
+    """
     return content_digest(*filter(None, paths)) if workflow.is_main_process else None
 
 
 def gpus_of(training_rule):
     """How many GPUs the profile gives a rule."""
-    return gpus_asked({"gres": training_rule.rule.resources.get("gres").raw})
+    return gpus_asked({"gres": patches.resource_of(training_rule, "gres")})
 
 
 def tables_of(section, input_settings):
@@ -100,7 +103,7 @@ with refusing():
 
 EXPERIMENT = MRI.experiment("{experiment}")
 FOLD = EXPERIMENT.fold("{fold}")
-REPORT = ReportPaths(Path() if settings.predict_with else RESULTS)
+REPORT = UNPUBLISHED if settings.predict_with else ReportPaths(RESULTS)
 
 ENVIRONMENT = ROOT + "/envs/breastcad.yaml"
 # The same with CUDA's wheels, which are several GB.
@@ -111,16 +114,19 @@ GPU_ENVIRONMENT = ROOT + "/envs/gpu.yaml" if NEEDS_CUDA else ENVIRONMENT
 os.environ["BREASTCAD_PACKAGE"] = breastcad.__path__[0]
 
 if workflow.is_main_process:
-    locks.release_if_abandoned()
+    with refusing():
+        refuse_earlier_profile(workflow.resource_settings.resources.keys())
+    if locks.is_abandoned():
+        patches.remove_locks()
 
 
 onstart:
     locks.note_holder(jobs_are_local=workflow.local_exec)
-    # Snakemake's rate limit leaves a timer behind for every finished job, and each wakes the
-    # scheduler once a second for the rest of the run. No option turns its default off.
-    limit = workflow.scheduling_settings.max_jobs_per_timespan
-    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-        workflow.scheduler.job_rate_limiter = None
+    patches.drop_default_rate_limit(workflow)
+    if settings.predict_with and not SCORED:
+        PREDICTING.discard_scores()
+    if any(job.rule.name == "cluster_check_cpu" for job in workflow.dag.jobs):
+        hold_probe_lock(CLUSTER_CHECK)
 
 
 wildcard_constraints:

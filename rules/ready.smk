@@ -12,8 +12,6 @@ def beside(table):
 
 rule mri_ready_model:
     """Train the ready MRI detector and the chest network, going on from any checkpoints."""
-    input:
-        BUILT.mri.crops or [],
     output:
         model=directory(BUILT_MODELS / "mri"),
         chest=BUILT_MODELS / "chest.tflite",

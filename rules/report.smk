@@ -32,7 +32,7 @@ def predicted_results(wildcards):
     predicted = PREDICTING.predicted
     lesions = [predicted.lesions] if SCORED or PREDICTING is MRI else []
     outlines = [predicted.measurements] if PREDICTING is MRI else []
-    return [*PREDICTED_TABLES, *lesions, *outlines, settings.predict_with]
+    return [*PREDICTED_TABLES, *lesions, *outlines]
 
 
 def reported_cases(wildcards):
@@ -50,7 +50,6 @@ rule mri_check_page:
         mri_patients,
         rules.mri_excluded.output,
         MRI.index,
-        boxes=settings.mri.boxes or [],
     output:
         page=MRI.check_page,
         pictures=directory(MRI.check_pictures),
@@ -61,6 +60,8 @@ rule mri_check_page:
     resources:
         mem_mb=500,
         runtime=10,
+    params:
+        boxes=contents(settings.mri.boxes),
     script:
         "../workflow/scripts/mri/check_page.py"
 
@@ -124,5 +125,6 @@ rule report:
     params:
         settings=REPORTED,
         marks=contents(settings.mri.boxes, settings.mammography.masses),
+        **({"model": contents(settings.predict_with)} if settings.predict_with else {}),
     script:
         "../workflow/scripts/report.py"

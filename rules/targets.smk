@@ -13,7 +13,7 @@ def everything(wildcards):
                 "mammography.pairs in config.yaml."
             )
     if settings.predict_with:
-        return [*rules.publish_prediction.output, "dicom", REPORT.page]
+        return [*rules.dicom_results.output, REPORT.page]
     return [REPORT.page]
 
 

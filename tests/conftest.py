@@ -4,11 +4,12 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from breastcad.runtime.jobs import THREAD_LIMITS
+from breastcad.runtime.jobs import THREAD_LIMITS, configure_tensorflow
 from tests.support import DATA, configure, phantom_study, snakemake, unpack_duke
 
 # The tests already run side by side, and libraries' idle threads would spin against them.
 os.environ.update(dict.fromkeys([*THREAD_LIMITS, "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"))
+configure_tensorflow()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

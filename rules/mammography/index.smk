@@ -11,14 +11,11 @@ def mammography_indexed():
 
 checkpoint mammography_index:
     """Pair the images, give each pair its marks, and write its manifest."""
-    input:
-        pairs=settings.mammography.pairs or [],
-        masses=settings.mammography.masses or [],
-        pairings=settings.mammography.pairings or [],
     output:
         MAMMOGRAPHY.index,
     log:
         "logs/mammography/index.log",
+    priority: 1
     localrule: True
     conda:
         ENVIRONMENT

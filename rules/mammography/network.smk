@@ -45,8 +45,6 @@ def own_mass_weights(wildcards):
 
 rule mammography_weights:
     """Fetch the backbone's ImageNet weights, here, since compute nodes may have no internet."""
-    input:
-        own_mass_weights,
     output:
         MAMMOGRAPHY.imagenet,
     log:
@@ -59,7 +57,7 @@ rule mammography_weights:
         runtime=30,
     params:
         backbone="efficientnet_b0",
-        folder=MASS_TRAINING.plain()["weights_folder"],
+        folder=lambda wildcards: MASS_TRAINING.plain()["weights_folder"],
         content=lambda wildcards: contents(*own_mass_weights(wildcards)),
     script:
         "../../workflow/scripts/weights.py"

@@ -6,7 +6,6 @@ if settings.predict_with:
         """Run both rounds on every pair, and score the findings if there are marks."""
         input:
             cohort=MAMMOGRAPHY.cohort,
-            model=settings.predict_with,
         output:
             findings=MAMMOGRAPHY.predicted.findings,
             cases=MAMMOGRAPHY.predicted.cases,

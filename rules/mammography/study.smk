@@ -13,7 +13,6 @@ checkpoint mammography_plan_classification:
     """Compare the regions and settings with those that a job's scores came from."""
     input:
         cohort=mammography_trainable,
-        table=settings.mammography.split.table or [],
         searched=searched_by_folds,
     output:
         SCORES.plan,
@@ -57,11 +56,9 @@ rule mammography_score:
     """Pool the held-out scores into findings, metrics and the further tables."""
     input:
         cohort=mammography_trainable,
-        table=settings.mammography.split.table or [],
         plans=of_each_job(SCORES.plan),
         searched=searched_by_folds,
         receipts=of_each_job(SCORES.receipt),
-        patients=settings.mammography.patients or [],
     output:
         findings=MAMMOGRAPHY.findings,
         lesions=MAMMOGRAPHY.lesions,
@@ -88,7 +85,6 @@ rule mammography_model:
     """Train both rounds on all patients, and set the threshold from the held-out scores."""
     input:
         cohort=mammography_trainable,
-        table=settings.mammography.split.table or [],
         findings=rules.mammography_score.output.findings,
         receipts=of_each_job(SCORES.receipt),
         searched=MAMMOGRAPHY.network(MAMMOGRAPHY.FINAL).pairs if MASS_TRAINING.steps else [],

@@ -38,8 +38,6 @@ if not settings.predict_with:
 
 rule mri_weights:
     """Fetch the backbone's ImageNet weights, here, since compute nodes may have no internet."""
-    input:
-        own_weights,
     output:
         EXPERIMENT.weights,
     log:

@@ -5,8 +5,7 @@ from breastcad.mri.index.user_tables import input_files
 from breastcad.settings.mri_preparation import MriInput
 
 # A prediction gives its scans their marks after they are prepared, so other marks cost nothing.
-UNMARKED = {"boxes": None, "masks": None, "unmarked": "lesion-free"}
-MRI_INDEXED = settings.mri.model_copy(update=UNMARKED if settings.predict_with else {})
+MRI_INDEXED = settings.mri.without_marks() if settings.predict_with else settings.mri
 
 
 def mri_indexed():
@@ -15,13 +14,11 @@ def mri_indexed():
 
 checkpoint mri_index:
     """Sort the archive into patients and series, and write each patient's manifest."""
-    input:
-        boxes=MRI_INDEXED.boxes or [],
-        roles=settings.mri.roles or [],
     output:
         MRI.index,
     log:
         "logs/mri/index.log",
+    priority: 1
     localrule: True
     conda:
         ENVIRONMENT

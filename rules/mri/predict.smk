@@ -41,7 +41,6 @@ rule:
     input:
         index=rules.mri_index.output,
         cohort=MRI.cohort,
-        model=settings.predict_with or [],
     output:
         batch=directory(BATCH),
     log:
@@ -65,7 +64,6 @@ rule mri_predict_marks:
     """Give the prepared scans their marks, and refuse any that the model has seen."""
     input:
         cohort=MRI.cohort,
-        model=settings.predict_with or [],
     output:
         MRI_MARKED.cohort,
         MRI_MARKED.excluded,

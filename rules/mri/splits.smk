@@ -5,7 +5,6 @@ from breastcad.cohort.patient_table import PatientTable
 from breastcad.mri.study.fine_tune import earlier_detectors
 from breastcad.mri.study.slices import fully_marked, with_unboxed_cancer
 from breastcad.mri.study.splits import experiment_folds
-from breastcad.settings.training import READY
 
 
 def experiment_of(wildcards):
@@ -55,13 +54,6 @@ def starting_detectors(wildcards):
         return earlier_detectors(run, settings.defaults == "latest") if run else []
 
 
-def earlier_cards(wildcards):
-    """The ready detector is no input, since it is copied into the study when that begins."""
-    if experiment_of(wildcards).training.start_from == READY:
-        return []
-    return [detector / "model.json" for detector in starting_detectors(wildcards)]
-
-
 def unboxed_patients(wildcards):
     """A parameter and not an input, so that other edits of the table retrain nothing."""
     matters = experiment_of(wildcards).funnel.lesion_free and patient_table()
@@ -72,7 +64,6 @@ rule mri_splits:
     """Deal the patients to the sets of each fold."""
     input:
         cohort=cohort_to_split,
-        table=lambda wildcards: experiment_of(wildcards).split.table or [],
     output:
         splits=EXPERIMENT.splits,
     log:
@@ -97,7 +88,6 @@ rule mri_fold_patients:
     input:
         cohort=MRI.cohort,
         splits=splits_with_fold,
-        earlier=earlier_cards,
     output:
         patients=FOLD.patients,
     log:

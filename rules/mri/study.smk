@@ -44,7 +44,6 @@ rule mri_score_experiment:
         lambda wildcards: in_folds([wildcards.experiment], *FOLD.rows),
         EXPERIMENT.splits,
         scores=lambda wildcards: in_folds([wildcards.experiment], FOLD.scores),
-        patients=settings.mri.patients or [],
     output:
         [*EXPERIMENT.rows, EXPERIMENT.metrics, EXPERIMENT.froc],
         directory(EXPERIMENT.measurements),
@@ -73,7 +72,6 @@ rule mri_compare:
             experiment=settings.mri.experiment_names,
         ),
         cohort=MRI.cohort,
-        patients=settings.mri.patients or [],
     output:
         MRI.comparison,
         directory(MRI.tables),

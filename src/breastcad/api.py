@@ -1,16 +1,22 @@
-"""The Python interface: a run's tables as data frames, and the evaluation of any findings."""
+"""The Python interface: findings in new images, a run's tables, and the scores of any findings."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 from typing import Any, NamedTuple, TextIO
 
 import pandas as pd
+from pydicom import Dataset
+from pydicom.misc import is_dicom
+from threadpoolctl import threadpool_limits
 
 from breastcad.cohort.paths import (
     BRANCHES,
+    UNPUBLISHED,
     EvaluationPaths,
     ExternalPaths,
     MammographyPaths,
@@ -19,15 +25,95 @@ from breastcad.cohort.paths import (
 )
 from breastcad.errors import InputError
 from breastcad.evaluation.matching import HitRule
+from breastcad.external.in_memory import Image, Mammogram, Scan, lay_out
 from breastcad.external.inputs import given_section, input_settings, modality_of_reference
+from breastcad.external.prediction import Prediction, predict_in
+from breastcad.external.request import PredictionRequest
 from breastcad.external.scoring import ScoredTables, open_reference, score_tables
+from breastcad.io.locks import locked
 from breastcad.io.result_tables import read_frame, write_frame
 from breastcad.settings.run import check
 
-__all__ = ["InputError", "RunTables", "ScoredTables", "evaluate", "read_run"]
+__all__ = [
+    "InputError",
+    "Mammogram",
+    "Prediction",
+    "RunTables",
+    "Scan",
+    "ScoredTables",
+    "evaluate",
+    "predict",
+    "read_run",
+]
 
 AnyPath = str | PathLike[str]
 Findings = pd.DataFrame | AnyPath
+
+_ONE_AT_A_TIME = Lock()
+"""The loaded networks are shared between calls, and each can run in one thread at a time."""
+
+
+def predict(
+    images: Image | Iterable[Image],
+    *,
+    model: AnyPath | None = None,
+    threshold: float | None = None,
+    modality: Modality | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Prediction:
+    """Find lesions, and return the tables that `breastcad predict` would write.
+
+    The model stays loaded for the next call. Calls from several threads take turns.
+
+    Args:
+        images: A folder or a table, as the command takes them. Or a list of DICOM files and
+            pydicom data sets, of `Mammogram`s, or of `Scan`s.
+        model: A run's results or models folder. By default, the ready model is used.
+        threshold: The score, from 0 to 1, from which a finding counts, in place of the model's.
+        modality: `mri` or `mammography`, where the images hold both.
+        settings: Input settings, laid out as `config.yaml`, such as `{"mri": {"roles": path}}`.
+
+    Raises:
+        InputError: If an argument is not valid, or holds no scan or mammogram. An image that
+            cannot be read is no error, and is listed in the result's `exclusions`.
+
+    Example:
+        >>> import numpy as np
+        >>> found = predict([Mammogram(np.zeros((900, 700)), 0.2, laterality="L", view="CC")])
+        >>> found.exclusions["reason"].item()
+        'recent-1.tif is blank: all its pixels are alike. Replace it.'
+    """
+    _check_options(modality, settings)
+    # The matrices are small, so further BLAS threads would only spin.
+    with (
+        _ONE_AT_A_TIME,
+        threadpool_limits(1, "blas"),
+        TemporaryDirectory(prefix="breastcad-") as name,
+    ):
+        if isinstance(images, str | PathLike) and not _is_dicom(Path(images)):
+            source, known = Path(images), None
+        else:
+            source, known = lay_out(_listed(images), Path(name, "images"))
+        run = Path(model) if model else None
+        request = PredictionRequest(source, run, None, modality or known, threshold, settings or {})
+        return predict_in(Path(name), request)
+
+
+def _listed(images: Any) -> list[Image]:
+    """Return one image or several as a list. Text, data sets and arrays are iterable, yet one."""
+    is_one = isinstance(images, str | Dataset) or hasattr(images, "shape")
+    return list(images) if isinstance(images, Iterable) and not is_one else [images]
+
+
+def _is_dicom(path: Path) -> bool:
+    return path.is_file() and is_dicom(path)
+
+
+def _check_options(modality: object = None, settings: object = None) -> None:
+    if modality is not None and modality not in list(BRANCHES):
+        raise InputError(f"The modality {modality!r} is not valid. Give {' or '.join(BRANCHES)}.")
+    if not isinstance(settings or {}, Mapping):
+        raise InputError(f"settings is {settings!r}. Give a dictionary, laid out as config.yaml.")
 
 
 class RunTables(NamedTuple):
@@ -45,9 +131,10 @@ def read_run(
 
     `modality` is needed where a study has both, and `experiment` where its MRI has several.
     """
-    if modality is not None and modality not in BRANCHES:
-        raise InputError(f"The modality {modality!r} is not valid. Give {' or '.join(BRANCHES)}.")
+    _check_options(modality)
     results = Path(folder, "results") if Path(folder, "results").is_dir() else Path(folder)
+    if (results / UNPUBLISHED.folder.name).exists():
+        raise InputError(f"The prediction in {folder} has not finished. Run its command again.")
     found: dict[str, EvaluationPaths] = {}
     for name in [modality] if modality else BRANCHES:
         branch = type(BRANCHES[name])(results / name)
@@ -63,7 +150,8 @@ def read_run(
     if len(found) > 1:
         raise InputError(f"{folder} holds {'; '.join(found)}. Give the modality or experiment.")
     (paths,) = found.values()
-    lesions = read_frame(paths.lesions) if paths.lesions.exists() else pd.DataFrame()
+    is_scored = paths.lesions.exists() and paths.lesions.stat().st_size
+    lesions = read_frame(paths.lesions) if is_scored else pd.DataFrame()
     if isinstance(paths, MammographyPaths) and not paths.cases.exists():  # A study in format 1.
         cases = read_frame(paths.pairs).query("status == 'read'")
     else:
@@ -89,8 +177,7 @@ def evaluate(
     rule, named = HitRule.parse(hit), _named(findings)
     if not named:
         raise InputError("No table of findings is given. Give at least one.")
-    if not isinstance(settings or {}, Mapping):
-        raise InputError(f"settings is {settings!r}. Give a dictionary, laid out as config.yaml.")
+    _check_options(settings=settings)
     if threshold is not None and not math.isfinite(threshold):
         raise InputError(f"The threshold {threshold} is not valid. Give a score.")
     files = [Path(table) for table in named.values() if not isinstance(table, pd.DataFrame)]
@@ -101,20 +188,32 @@ def evaluate(
     section = given_section(given, modality) | input_settings(modality, Path(images), Path(marks))
     run = check({"seed": given.get("seed", 0), modality: section})
     paths = _claimed(Path(out), Path(images), [*files, Path(marks)]) if out else None
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, locked(paths.folder) if paths else nullcontext():
         cache = paths.cache if paths else Path(scratch)
+        cache.mkdir(exist_ok=True)
         reference = open_reference(modality, run, cache / modality, progress)
         tables = {
             name: _as_file(table, Path(scratch, f"table-{number}.csv"))
             for number, (name, table) in enumerate(named.items(), start=1)
         }
         scored = score_tables(reference, tables, rule, threshold, run.seed)
-    if paths:
-        from breastcad.external.page import write_page  # It loads Matplotlib.
-
-        scored.write(paths)
-        write_page(scored, run.seed, paths.page)
+        if paths:
+            _publish(scored, run.seed, paths)
     return scored
+
+
+def _publish(scored: ScoredTables, seed: int, paths: ExternalPaths) -> None:
+    """Write the results in the folder's cache, and then put them all in the old ones' place."""
+    from breastcad.external.page import write_page  # It loads Matplotlib.
+
+    with TemporaryDirectory(dir=paths.cache) as name:
+        scored.write(draft := ExternalPaths(Path(name)))
+        write_page(scored, seed, draft.page)
+        new = sorted(draft.folder.iterdir(), key=lambda file: file == draft.page)
+        for file in paths.page, paths.comparison, *new:
+            (paths.folder / file.name).unlink(missing_ok=True)
+        for file in new:
+            file.rename(paths.folder / file.name)
 
 
 def _named(findings: Findings | Sequence[Findings] | Mapping[str, Findings]) -> dict[str, Findings]:
@@ -153,5 +252,4 @@ def _claimed(out: Path, images: Path, inputs: Sequence[Path]) -> ExternalPaths:
     holds_input = any(path.resolve().parent == out.resolve() for path in inputs)
     if holds_input or (out.exists() and any(out.iterdir()) and not paths.cache.is_dir()):
         raise InputError(f"{out} is not empty. Name a new or empty folder.")
-    paths.cache.mkdir(parents=True, exist_ok=True)
     return paths

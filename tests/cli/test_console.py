@@ -76,7 +76,7 @@ def test_an_empty_archive_fails_with_its_cause_and_its_log(study):
 
     check = breastcad("run", "mri_check", "--verbose", "--cores", 1, cwd=study, check=False)
     assert (check.code, check.rules["mri_check_page"]) == (1, 1)
-    assert "is usable" in check.output
+    assert "with no usable" in check.output
 
 
 def test_a_jobs_message_reaches_the_user(study):

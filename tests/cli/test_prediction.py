@@ -1,8 +1,7 @@
 import pytest
-import yaml
 
 from breastcad.cli.main import main
-from breastcad.cli.prediction import set_up
+from breastcad.external.request import PredictionRequest
 from breastcad.models.card import ModelCard
 
 
@@ -51,5 +50,5 @@ def test_volumes_and_masks_go_to_the_mri_model(tmp_path, images, marks, keys):
     (tmp_path / "volumes/P_0000.nii.gz").touch()
     for name, column in {"boxes": "start_row", "masks": "mask", "scans": "pre"}.items():
         (tmp_path / f"{name}.csv").write_text(f"patient,{column}\nP,1\n")
-    set_up(tmp_path / "models", tmp_path / images, tmp_path / "out", tmp_path / marks, None, None)
-    assert keys <= yaml.safe_load((tmp_path / "out/config.yaml").read_text())["mri"].keys()
+    request = PredictionRequest(tmp_path / images, tmp_path / "models", tmp_path / marks)
+    assert keys <= request.settings()[1]["mri"].keys()

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from breastcad.mammography.index.manifest import CircleMark
-from breastcad.mammography.prepare.loading.images import Mammogram
+from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.ready.material import FADE, cut_mass
 from breastcad.mammography.study.network.samples import is_held_out
 from tests.mammography.real_pairs import read_grey, read_rows
@@ -29,7 +29,9 @@ def real_masses():
     for mark in read_rows(DATA / "cbis/masses.csv"):
         if is_held_out(mark["patient"], 8):
             film = films[_view(mark)]
-            image = Mammogram(read_grey(DATA / "cbis" / film["recent"]), float(film["pixel_mm"]))
+            image = DisplayedMammogram(
+                read_grey(DATA / "cbis" / film["recent"]), float(film["pixel_mm"])
+            )
             circle = CircleMark(**{name: mark[name] for name in ("label", "x", "y", "radius")})
             if mass := cut_mass(image, circle):
                 yield mass

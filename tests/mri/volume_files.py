@@ -9,7 +9,7 @@ from highdicom import seg
 from pydicom.sr.codedict import codes
 
 from breastcad.dicom.outlines import describe_segment
-from breastcad.dicom.sources import new_series
+from breastcad.dicom.sources import Uids, new_series
 from tests.mri.archives import DYNAMIC
 from tests.support import run
 
@@ -76,7 +76,7 @@ def save_slicer(images, segments, path, axes=None):
 def save_seg(images, segments, path, kind="BINARY"):
     """Named masks as a DICOM segmentation, without its empty frames."""
     described = [
-        describe_segment(number, name, codes.SCT.Lesion)
+        describe_segment(number, name, codes.SCT.Lesion, Uids())
         for number, name in enumerate(segments, start=1)
     ]
     planes = np.stack([voxels > 0 for voxels in segments.values()], axis=-1).view(np.uint8)

@@ -23,9 +23,8 @@ def test_the_mri_check_puts_faults_first_and_draws_each_box(tmp_path, visit):
 
     page = visit(tmp_path / "results/mri/check.html")
     first = page.locator("section").first
-    assert [tiles(first)[f"patients {kind}"] for kind in ("found", "used", "excluded")] == list(
-        "321"
-    )
+    counts = {"patients found": "3", "patients used": "2", "patient excluded": "1"}
+    assert counts.items() <= tiles(first).items()
     assert [row["Patient"] for row in table(first, "Excluded")] == [broken.patient]
     assert first.locator("figcaption b").all_inner_texts() == [misplaced.patient]
     absent, *doubts = (row["Reason"] for row in table(first, "Warnings"))

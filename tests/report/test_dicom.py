@@ -23,7 +23,7 @@ def test_the_mri_reports_are_valid_and_read_back(scans, predicted_scans):
 
 def test_a_mass_has_the_number_the_change_and_the_call_of_the_table(predicted_women):
     findings = read_frame(predicted_women / "findings.csv").query("above_threshold")
-    assert_valid(predicted_women / "dicom", files=3 + findings["pair"].nunique())
+    assert_valid(predicted_women / "dicom", files=4 + 4 + findings["pair"].nunique())
     meanings = "Change since the prior", "Call, if it is a mass"
     reported = [
         (

@@ -33,6 +33,8 @@ NO_METHOD = {
     "mammography.training.hold_out",
     # It is no part of a study.
     "ready_models",
+    # The text gives the counts that it led to.
+    "mri.split.validation",
     # It chooses other settings' values, and the text gives those.
     "defaults",
 }

@@ -144,7 +144,7 @@ def test_a_prediction_follows_its_models_content(mammography, tmp_path):
     breastcad(*command)
     card = model / "mammography/model.json"
     studies.rewrite_with_an_old_date(
-        card, json.dumps(json.loads(card.read_text()) | {"threshold": 2})
+        card, json.dumps(json.loads(card.read_text()) | {"threshold": 2, "suspicion_threshold": 2})
     )
     assert read_frame(tmp_path / "out/findings.csv")["above_threshold"].any()
     breastcad(*command)

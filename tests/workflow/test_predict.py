@@ -82,7 +82,7 @@ def test_a_real_pair_of_pngs_gives_valid_dicom_that_reads_back(data, models, tmp
     (tmp_path / "images").symlink_to(data / "temporal/images")
     report_findings_from(0.3, models / "mammography")  # It has no mass, but needs an outline.
     predict(models, tmp_path / "pairs.csv", tmp_path / "out")
-    assert_valid(tmp_path / "out/dicom", files=3)
+    assert_valid(tmp_path / "out/dicom", files=4)
     assert_mammography_reads_back(tmp_path / "out")
 
 
@@ -95,7 +95,7 @@ def test_new_mammograms_are_scored_against_their_marks(models, tmp_path):
     assert shown.endswith(f"Report: {out}/report.html\n")
     metrics = read_frame(out / "metrics.csv").set_index("metric")["value"]
     assert metrics["sensitivity_at_1"] == 1
-    assert_valid(out / "dicom", files=6)
+    assert_valid(out / "dicom", files=10)
     assert_mammography_reads_back(out)
 
 
@@ -111,7 +111,7 @@ def test_a_name_and_a_birth_date_reach_the_dicom_results_and_nothing_else(models
     out = tmp_path / "out"
     assert "Zoëlle" not in predict(models, tmp_path / "images", out).output
     results = [pydicom.dcmread(path) for path in out.glob("dicom/*.dcm")]
-    assert [(r.PatientName, r.PatientBirthDate) for r in results] == [("Zoëlle", "1951-02-03")] * 3
+    assert [(r.PatientName, r.PatientBirthDate) for r in results] == [("Zoëlle", "1951-02-03")] * 5
     others = [path for path in out.rglob("*") if path.is_file() and path.suffix != ".dcm"]
     private = re.compile(rb"Zo.{1,6}lle|1951-?02-?03")
     assert [path for path in others if private.search(path.read_bytes())] == []

@@ -4,6 +4,7 @@ from breastcad.runtime.jobs import running
 
 with running(snakemake):
     from breastcad.cohort.paths import MAMMOGRAPHY, MRI, ReportPaths
+    from breastcad.io.files import list_contents
     from breastcad.report.document import write_report
     from breastcad.settings.run import check
 
@@ -22,3 +23,4 @@ with running(snakemake):
         if paths.modality in used
     ]
     write_report(chapters, used, report.page)
+    list_contents(report.patients)

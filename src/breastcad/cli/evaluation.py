@@ -40,7 +40,7 @@ def run(given: argparse.Namespace) -> int:
     for pair in compared(scored):
         print(*pair.lines(), sep="\n")
     for name, scores in reported(scored).items():
-        print(f"{name}: {scores.sentence('who were read')}")
+        print(f"{name}: {scores.sentence('with a reading')}")
     for notes, kind, path in (
         (scored.exclusions, "exclusion", paths.excluded),
         (scored.warnings, "warning", paths.warnings),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from breastcad import __version__
 from breastcad.cli import evaluation, training
-from breastcad.errors import InputError
+from breastcad.errors import DISK_FULL, InputError, is_disk_full
 
 PASSED_ON = "Any other argument, such as --cores 8 or --profile slurm, goes to Snakemake."
 
@@ -28,6 +28,9 @@ def parser() -> argparse.ArgumentParser:
         )
         if epilog and PASSED_ON in epilog:
             added.add_argument("--verbose", action="store_true", help="show Snakemake's own output")
+            # Unless it knows them, argparse takes their values for the command's own arguments.
+            added.add_argument("--cores", "-c", metavar="N", help="the most cores to use")
+            added.add_argument("--profile", metavar="NAME", help="such as slurm")
         return added
 
     init = command("init", "Start a study: write its settings, the presets and the SLURM profile.")
@@ -67,10 +70,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     given, passed_on = commands.parse_known_args(argv)
     if given.command in ("init", "evaluate") and passed_on:
         commands.error(f"{given.command} does not take {' '.join(passed_on)}")
+    for option in "cores", "profile":
+        if value := getattr(given, option, None):
+            passed_on += [f"--{option}", value]
     try:
         return _carry_out(given, passed_on)
-    except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+    except Exception as error:
+        if not (isinstance(error, InputError | OSError) or is_disk_full(error)):
+            raise
+        print(f"Error: {DISK_FULL if is_disk_full(error) else error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
@@ -90,23 +98,30 @@ def _carry_out(given: argparse.Namespace, passed_on: list[str]) -> int:
         case "train-network":
             return training.train(given, passed_on)
         case "demo":
+            launch = launcher.Launch(passed_on, given.verbose)
             study.start_demo(given.folder)
-            return launcher.run(passed_on, given.folder, given.verbose)
+            return launch.run(given.folder)
         case "predict":
-            from breastcad.cli.prediction import set_up
-
-            if not given.run and passed_on and not passed_on[0].startswith("-"):
-                # An option between RUN and IMAGES makes argparse take RUN for IMAGES.
-                given.run, given.images = given.images, Path(passed_on.pop(0))
-            set_up(
-                given.run,
-                given.images,
-                given.out,
-                given.marks,
-                given.modality,
-                given.settings,
-                given.threshold,
-            )
-            return launcher.run(passed_on, given.out, given.verbose)
+            return _predict(given, passed_on)
         case _:
-            return launcher.run(passed_on, verbose=given.verbose)
+            from breastcad.cli.prediction import resume
+
+            launch = launcher.Launch(passed_on, given.verbose)
+            status = resume(folder := launch.directory or Path.cwd(), launch)
+            return launch.run(folder) if status is None else status
+
+
+def _predict(given: argparse.Namespace, passed_on: list[str]) -> int:
+    from breastcad.cli.launcher import Launch
+    from breastcad.cli.prediction import predict
+    from breastcad.external.request import PredictionRequest
+    from breastcad.settings.yaml_files import read_settings
+
+    if not given.run and passed_on and not passed_on[0].startswith("-"):
+        # An option between RUN and IMAGES makes argparse take RUN for IMAGES.
+        given.run, given.images = given.images, Path(passed_on.pop(0))
+    settings = read_settings(given.settings) if given.settings else {}
+    request = PredictionRequest(
+        given.images, given.run, given.marks, given.modality, given.threshold, settings
+    )
+    return predict(request, given.out, Launch(passed_on, given.verbose))

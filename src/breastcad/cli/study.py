@@ -79,17 +79,17 @@ def start_demo(folder: Path) -> None:
         write_if_changed(written, "Generated images. No figure from them holds for real ones.\n")
 
 
-def claim(folder: Path, heading: str, settings: Mapping[str, Any], replace: bool = False) -> None:
-    """Write `settings` in a folder that is new, empty, or left by this very command.
-
-    With `replace`, the folder may hold other settings.
-    """
-    config = folder / "config.yaml"
-    text = heading + yaml.safe_dump(dict(settings), sort_keys=False, allow_unicode=True)
+def claim(folder: Path, heading: str, settings: Mapping[str, Any]) -> None:
+    """Write `settings` in a folder that is new, empty, or left by this very command."""
+    config, text = folder / "config.yaml", heading + settings_text(settings)
     resumed = config.is_file() and config.read_bytes() == text.encode()
-    if folder.exists() and not (resumed or replace) and any(folder.iterdir()):
+    if folder.exists() and not resumed and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Name a new or empty folder.")
     write_if_changed(config, text)
+
+
+def settings_text(settings: Mapping[str, Any]) -> str:
+    return yaml.safe_dump(dict(settings), sort_keys=False, allow_unicode=True)
 
 
 def _copy_shipped(folder: Path) -> None:

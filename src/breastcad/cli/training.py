@@ -3,6 +3,7 @@
 import argparse
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from breastcad.errors import InputError
@@ -29,7 +30,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def train(given: argparse.Namespace, passed_on: list[str]) -> int:
     """Train in `DIR/work`, or go on from its checkpoints, and copy the network to `DIR`."""
-    from breastcad.cli import launcher, study
+    from breastcad.cli.launcher import Launch
+    from breastcad.io.locks import LOCK, locked
+
+    out, launch = given.out, Launch(["mammography_network", *passed_on], given.verbose)
+    settings = {"seed": given.seed, "mammography": _section(given)}
+    is_begun = (out / WORK).is_dir()
+    if not is_begun and any(not each.name.startswith(LOCK) for each in out.glob("*")):
+        raise InputError(f"{out} is not empty. Name a new or empty folder.")
+    if launch.is_dry and not is_begun:
+        with TemporaryDirectory() as scratch:
+            return launch.run(_claimed(Path(scratch), settings, given.imagenet))
+    with locked(out):
+        status = launch.run(_claimed(out, settings, given.imagenet))
+        if not status and launch.rules:
+            _publish(out)
+    return status
+
+
+def _claimed(out: Path, settings: dict[str, Any], imagenet: Path | None) -> Path:
+    """Return the working folder in `out`, with its settings and any starting weights."""
+    from breastcad.cli.study import claim
+
+    try:
+        claim(out / WORK, HEADING + _starting_weights(imagenet), settings)
+    except InputError:
+        raise InputError(
+            f"{out} holds a run with other tables or options. Repeat that run's command to resume "
+            "it, or name a new folder."
+        ) from None
+    if imagenet:
+        _link_weights(imagenet, out / WORK)
+    return out / WORK
+
+
+def _publish(out: Path) -> None:
     from breastcad.cohort.paths import MAMMOGRAPHY
     from breastcad.mammography.prepare.network.card import (
         NETWORK_CARD,
@@ -37,22 +72,7 @@ def train(given: argparse.Namespace, passed_on: list[str]) -> int:
         read_network_card,
     )
 
-    out, work = given.out, given.out / WORK
-    settings = {"seed": given.seed, "mammography": _section(given)}
-    if out.exists() and any(out.iterdir()) and not work.is_dir():
-        raise InputError(f"{out} is not empty. Name a new or empty folder.")
-    try:
-        study.claim(work, HEADING + _starting_weights(given.imagenet), settings)
-    except InputError:
-        raise InputError(
-            f"{out} holds a run with other tables or options. Repeat that run's command to resume "
-            "it, or name a new folder."
-        ) from None
-    if given.imagenet:
-        _link_weights(given.imagenet, work)
-    if status := launcher.run(["mammography_network", *passed_on], work, given.verbose):
-        return status
-    if (network := work / MAMMOGRAPHY.network(MAMMOGRAPHY.EVERYONE).network).exists():
+    if (network := out / WORK / MAMMOGRAPHY.network(MAMMOGRAPHY.EVERYONE).network).exists():
         for name in NETWORK_WEIGHTS, NETWORK_CARD:
             shutil.copyfile(network / name, out / name)
         card = read_network_card(out)
@@ -60,7 +80,6 @@ def train(given: argparse.Namespace, passed_on: list[str]) -> int:
             f"Trained on {card.masses} marked lesions in {card.images} images of {card.patients} "
             f"women. To use the network in a study, set mammography.subtraction.network to {out}."
         )
-    return 0
 
 
 def _section(given: argparse.Namespace) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from breastcad.io.records import Record
 
+UNREAD = "Could not be read"
+
 
 class Case(Record, frozen=True):
     """What the cohort, the folds and a model need to know of a case. A branch may add to it."""

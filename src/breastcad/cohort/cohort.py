@@ -25,6 +25,8 @@ class Cohort(Record, Generic[BranchCase], frozen=True):
     cases: list[BranchCase]
     exclusions: list[Note] = []
     warnings: list[Note] = []
+    mark_warnings: list[Note] = []
+    """Those of the `warnings` that concern the marks, and not the images."""
     digest: str = ""
     """It changes with any manifest, and with the preparation's settings."""
     has_marks: bool = False
@@ -43,14 +45,37 @@ class Cohort(Record, Generic[BranchCase], frozen=True):
         notes = self._warnings_by_patient.get(patient, ())
         return [note.reason for note in notes if note.case in ("", case)]
 
+    def image_warnings(self, patient: str, case: str) -> list[str]:
+        """Return those of `warnings_about` that would be given without any marks too."""
+        return [r for r in self.warnings_about(patient, case) if r not in self._mark_reasons]
+
+    @cached_property
+    def _mark_reasons(self) -> set[str]:
+        return {note.reason for note in self.mark_warnings}
+
     @property
     def found(self) -> set[str]:
         """Everyone who has images."""
         return {*self.by_patient, *(note.patient for note in self.exclusions)} - {""}
 
+    @cached_property
+    def unsearched(self) -> list[Note]:
+        """The exclusions of images that could not be read. Any other only concerns scoring."""
+        searched = {(case.patient, case.name) for case in self.cases}
+        return [note for note in self.exclusions if (note.patient, note.case) not in searched]
+
+    @property
+    def can_be_scored(self) -> bool:
+        return any(case.was_read for case in self.cases)
+
     @property
     def used(self) -> set[str]:
         return {case.patient for case in self.cases if case.was_read or not self.has_marks}
+
+    @property
+    def partly_used(self) -> set[str]:
+        """The patients who are used, though some of their images are excluded."""
+        return {note.patient for note in self.exclusions} & self.used
 
     @property
     def excluded(self) -> int:
@@ -71,9 +96,7 @@ class Cohort(Record, Generic[BranchCase], frozen=True):
         lines = "".join(
             f"\n  {len(same)} such as {same[0].patient}: {same[0].reason}" for same in commonest
         )
-        raise InputError(
-            f"No {kind} is usable. {paths.excluded} has all {len(self.exclusions)} reasons.{lines}"
-        )
+        raise InputError(f"No {kind} is usable. {paths.excluded} has every reason.{lines}")
 
 
 def write_notes(path: Path, notes: Iterable[Note], case_column: str | None) -> None:

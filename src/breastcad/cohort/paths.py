@@ -114,6 +114,11 @@ class BranchPaths(EvaluationPaths):
     def metadata(self) -> Path:
         return self.folder.with_name(METADATA.name)
 
+    def discard_scores(self) -> None:
+        """Remove a prediction's scores, which no job would replace in a run without marks."""
+        self.predicted.metrics.unlink(missing_ok=True)
+        self.predicted.froc.unlink(missing_ok=True)
+
     def manifest(self, name: str) -> Path:
         return self.manifests / f"{name}.json"
 
@@ -171,6 +176,10 @@ class MriPaths(BranchPaths):
     marked_visits = _Inside("index/marked_visits.json")
     comparison = _Inside("comparison.csv")
 
+    def discard_scores(self) -> None:
+        super().discard_scores()
+        shutil.rmtree(self.marked, ignore_errors=True)
+
     def patient(self, patient: str) -> Path:
         return self.prepared / folder_name(patient)
 
@@ -222,6 +231,10 @@ class MammographyPaths(BranchPaths):
     tested_outlines = _Inside("networks/outlines")
     """Where a study trains networks: each pair's outlines from the one that was tested on it."""
 
+    def discard_scores(self) -> None:
+        super().discard_scores()
+        self.predicted.lesions.unlink(missing_ok=True)
+
     def network(self, name: str) -> MassNetworkPaths:
         """Return the paths of a fold's network, of the `FINAL` one, or of that of `EVERYONE`."""
         return MassNetworkPaths(self.networks / name)
@@ -270,11 +283,20 @@ class ReportPaths(_Folder):
         shutil.rmtree(self.patients, ignore_errors=True)
 
 
+class PredictionPaths(ReportPaths):
+    """What a user sees in the folder of `breastcad predict`, beside its tables."""
+
+    dicom = _Inside("dicom")
+    volumes = _Inside("volumes")
+
+
 def fold_name(number: int | str) -> str:
     return f"fold-{number:0>2}"
 
 
 RESULTS = Path("results")
+UNPUBLISHED = PredictionPaths(RESULTS / "unpublished")
+"""Holds a prediction's pages and DICOM results from the start of a run until it has succeeded."""
 METADATA = RESULTS / ".metadata"
 BUILT_MODELS = RESULTS / "ready_models"
 """Laid out like the package's `models/shipped`."""

@@ -24,7 +24,7 @@ from breastcad.mri.index.roles import assign_roles
 from breastcad.mri.index.run import whole_run
 from breastcad.mri.measure.places import CENTRE
 from breastcad.mri.prepare.marks.lesions import with_marks
-from breastcad.mri.prepare.scan import Scan, ScanCohort
+from breastcad.mri.prepare.scan import PreparedScan, ScanCohort
 from breastcad.mri.prepare.sketches import Sketches
 from breastcad.mri.prepare.volumes import lay_out, read_slices
 from breastcad.mri.report.views import CLOSE_UP_MM, TERMS
@@ -47,7 +47,7 @@ class MriReference(Reference[ScanEvaluation]):
         paths = MriPaths(cache)
         index_archive(settings, paths, progress)
         index = PatientIndex.read(paths.index)
-        self.scans: dict[tuple[str, str], Scan] = {}
+        self.scans: dict[tuple[str, str], PreparedScan] = {}
         self._phases: dict[tuple[str, str], Phase] = {}
         self._studies: dict[str, list[StudyManifest]] = {}
         exclusions = []
@@ -151,7 +151,7 @@ class MriReference(Reference[ScanEvaluation]):
         if problem:
             raise UnusableError(problem)
         first = whole_run(roles).posts[0]
-        scan = Scan(
+        scan = PreparedScan(
             patient=patient,
             study=study.uid,
             date=study.date,
@@ -164,11 +164,11 @@ class MriReference(Reference[ScanEvaluation]):
             motion_mm=0,
             flags=[],
         )
-        self.scans[patient, study.uid] = with_marks(scan, study, labels)
+        self.scans[patient, study.uid] = with_marks(scan, study, labels.parent, 0, labels)
         self._phases[patient, study.uid] = first
 
 
-def _box(scan: Scan, row: Cells) -> Box:
+def _box(scan: PreparedScan, row: Cells) -> Box:
     """A lesion's or finding's box on the prepared grid."""
     if pd.notna(row[BOX[0]]):
         return scan.delivered.carry(DukeBox(*(row[column] for column in BOX)).box(), scan.grid)

@@ -94,7 +94,7 @@ def _summary(scored: ScoredTables, scores: dict[str, ReportedMetrics]) -> Iterat
         yield pair.figures(every=False)
     for name, each in scores.items():
         yield Heading(name)
-        yield Lead(each.sentence("who were read"))
+        yield Lead(each.sentence("with a reading"))
         shown = (sensitivity_at(0.5), sensitivity_at(2), AVERAGE_PRECISION, "patient_auc")
         if not each.rows[FOUND].lesions and BREAST_AUC in each.rows:
             shown = (*BY_BREAST, "patient_auc")

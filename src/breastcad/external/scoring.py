@@ -54,9 +54,7 @@ class ScoredTables:
         write_frame(paths.lesions, self.lesions)
         write_notes(paths.excluded, self.exclusions, "case")
         write_notes(paths.warnings, self.warnings, "case")
-        if self.comparison is None:
-            paths.comparison.unlink(missing_ok=True)
-        else:
+        if self.comparison is not None:
             write_frame(paths.comparison, self.comparison)
 
 
@@ -73,7 +71,7 @@ def open_reference(
 
         reference = MammographyReference(settings.mammography, cache, progress)
     cohort = reference.cohort
-    if not any(case.was_read for case in cohort.cases):
+    if not cohort.can_be_scored:
         notes = [*cohort.warnings, *cohort.exclusions][:3]
         causes = "".join(f"\n  {note.patient}: {note.reason}" for note in notes)
         raise InputError(

@@ -26,6 +26,15 @@ def resize(volume: Volume, shape: tuple[int, ...]) -> Volume:
     return in_plane(across(volume)) if shape[0] < len(volume) else across(in_plane(volume))
 
 
+def resize_levels(levels: NDArray[np.uint8], shape: tuple[int, ...]) -> Volume:
+    """Resize 8-bit grey levels to shares of white, with no full-size copy in floating point."""
+    rows, columns = map(_weights, levels.shape[1:], shape[1:])
+    across_columns = columns.toarray().T / np.float32(255)
+    planes = [rows @ plane.astype(np.float32) @ across_columns for plane in levels]
+    slices = _weights(len(levels), shape[0])
+    return np.reshape(slices @ np.reshape(planes, (len(levels), -1)), shape)
+
+
 @cache
 def _weights(old: int, new: int) -> csr_array:
     """Resizing along one axis as a matrix, whose product is quicker than OpenCV's averaging."""

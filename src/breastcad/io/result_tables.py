@@ -33,12 +33,18 @@ def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 
-def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
-    """Write the named columns of `rows`. None and NaN become empty cells."""
+def write_rows(
+    path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]], guard: bool = True
+) -> None:
+    """Write the named columns of `rows`. None and NaN become empty cells.
+
+    Without `guard`, text is written as it is. That is for cells copied from another result table.
+    """
+    as_cell = _cell if guard else lambda value: value
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(guarded, columns))
-        writer.writerows([_cell(row[column]) for column in columns] for row in rows)
+        writer.writerows([as_cell(row[column]) for column in columns] for row in rows)
 
 
 def write_frame(path: Path, frame: pd.DataFrame) -> None:

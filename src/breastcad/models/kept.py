@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from breastcad.cohort.paths import KeptPaths, Modality
 from breastcad.io.files import (
@@ -21,6 +21,7 @@ from breastcad.io.files import (
     replacing_folder,
     write_if_changed,
 )
+from breastcad.io.locks import holding
 from breastcad.io.records import Record
 from breastcad.models.migration import FORMAT, migrated
 from breastcad.settings.nested import flattened, merged
@@ -115,7 +116,7 @@ class Kept:
     @contextmanager
     def _locked(self, blocking: bool) -> Iterator[None]:
         """One process at a time, on any node. A killed process's lock goes with it."""
-        with FileLock(self.paths.lock).acquire(poll_interval=1, blocking=blocking):
+        with holding(self.paths.lock, wait=blocking):
             # A job was killed with its result whole, but not yet in place.
             if _plan_in(draft := draft_of(self.paths.folder)):
                 put_in_place(draft, self.paths.folder)

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from filelock import FileLock
-
 from breastcad.cohort.paths import BranchPaths
 from breastcad.errors import InputError
+from breastcad.io.locks import holding
 from breastcad.io.records import Record
 from breastcad.models.migration import FORMAT, defaults_of
 from breastcad.models.ready import keep_ready_model
@@ -42,7 +41,7 @@ def earlier_defaults(paths: BranchPaths, config: Mapping[str, Any]) -> dict[str,
 
 def record_study(paths: BranchPaths, patients: Collection[str], latest_defaults: bool) -> None:
     """Note that training on `patients` is about to begin, and keep today's ready model."""
-    with FileLock(paths.study_lock):
+    with holding(paths.study_lock):
         study = StudyRecord(defaults=branch_defaults(paths.modality), patients=[])
         if paths.study.exists() and not latest_defaults:
             study = StudyRecord.read(paths.study)

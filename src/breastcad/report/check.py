@@ -96,6 +96,7 @@ def _first_look(terms: Terms, cohort: Cohort[Any], flagged: Gallery) -> list[Blo
         "patients found": len(cohort.found),
         "patients used": len(cohort.used),
         "patients excluded": cohort.excluded,
+        **({"patients partly excluded": len(cohort.partly_used)} if cohort.partly_used else {}),
         f"{terms.case}s used": len(used),
         f"{terms.lesion}s": sum(case.lesions for case in used),
     }

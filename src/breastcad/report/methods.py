@@ -11,19 +11,20 @@ from breastcad.settings.study.split import Split
 def patients(results: BranchResults[Any]) -> str:
     cohort, terms = results.cohort, results.terms
     cases = [case for case in cohort.cases if case.was_read or not cohort.has_marks]
-    text = (
-        f"Of {counted(len(cohort.found), 'patient')} with images, {number(cohort.excluded)} were "
-        f"excluded and {number(len(cohort.used))} included, with {counted(len(cases), terms.case)}."
-    )
+    images = counted(len(cases), terms.case)
+    text = f"The study included {counted(len(cohort.used), 'patient')}, with {images}."
+    if cohort.excluded:
+        text += f" It excluded {number(cohort.excluded)} more."
     if not any(case.was_read for case in cases):
         return text
     ill = {case.patient for case in cases if case.has_lesion}
     marked = {case.patient for case in cases if case.lesions}
     lesions = counted(sum(case.lesions for case in cases), terms.lesion)
-    text = f"{text} There were {lesions} in {counted(len(marked), 'patient')}, "
+    text += f" The reference standard had {lesions} in {counted(len(marked), 'patient')}."
     if unmarked := len(ill - marked):
-        text += f"{number(unmarked)} had a lesion that was known only by its breast, "
-    return f"{text}and {number(len(cohort.used - ill))} had none."
+        text += f" In {counted(unmarked, 'patient')}, a lesion was known only by its breast."
+    healthy = len(cohort.used - ill)
+    return f"{text} {counted(healthy, 'patient')} had no lesion." if healthy else text
 
 
 def division(split: Split, otherwise: str) -> str:
@@ -45,6 +46,8 @@ def operating_point(settings: OperatingPoint, case: str, from_trained_model: boo
             " It was then averaged in log-odds with the starting model's threshold, which counted "
             f"as {counted(settings.ready_weight, 'patient')}."
         )
+        if rule.kind == "specificity":
+            text += " That threshold was kept if it met the rule to within two standard errors."
     return text
 
 

@@ -1,5 +1,6 @@
 """A page as plain values, and the one function that turns it into HTML."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import chain
@@ -40,7 +41,8 @@ class Tile(NamedTuple):
 
 
 def count_tile(count: int, label: str) -> Tile:
-    return Tile(Measure(number(count)), label)
+    """Return a tile with a count. For a count of 1, the label's first plural becomes singular."""
+    return Tile(Measure(number(count)), re.sub(r"s\b", "", label, count=1) if count == 1 else label)
 
 
 class Tiles(NamedTuple):

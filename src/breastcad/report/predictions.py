@@ -16,12 +16,23 @@ MAX_PICTURES = 5
 
 
 def model_card(run: Settings) -> ModelCard:
+    """Return the model's card. A threshold that the user gave leaves none for suspicion."""
     assert run.predict_with, "only a prediction has a model"
-    return ModelCard.read(run.predict_with)
+    card = ModelCard.read(run.predict_with)
+    is_own = run.predict_threshold is None
+    return card if is_own else card.model_copy(update={"suspicion_threshold": None})
 
 
 def operating_threshold(run: Settings, trained: float) -> float:
     return trained if run.predict_threshold is None else run.predict_threshold
+
+
+def _thresholds(results: BranchResults[Any], card: ModelCard, digits: str) -> str:
+    """Word the scores from which a finding counts."""
+    text = f"a score of {results.thresholds:{digits}}"
+    if card.suspicion_threshold is None:
+        return text
+    return f"{text} or a suspicion of {card.suspicion_threshold:{digits}}"
 
 
 def prediction_chapter(
@@ -38,39 +49,36 @@ def prediction_chapter(
         methods.patients(results),
         *method,
         f"The model was trained on {counted(card.training_patients, 'patient')}, by breastcad "
-        f"{card.version}. The operating threshold was a score of {results.thresholds:.3g}.",
+        f"{card.version}. The operating threshold was {_thresholds(results, card, '.3g')}.",
     ]
-    if any(case.was_read for case in results.cohort.cases):
+    if results.cohort.can_be_scored:
         from breastcad.report.scores import validation  # It loads pandas and Matplotlib.
 
         (lead, *answer), evidence = validation(results)
         sections.insert(0, evidence)
         text.append(methods.statistics(results.terms.case, seed))
     else:
-        lead, *answer = _findings(results)
+        lead, *answer = _findings(results, card)
         cautions.insert(0, Caution(not_evaluated))
-    answer = [lead, *cautions, *answer, *results.remarks()]
+    answer = [lead, results.terms.searched, *cautions, *answer, *results.remarks()]
     return Chapter(results.terms.title, answer, sections, text, results.cohort)
 
 
-def _findings(results: BranchResults[Any]) -> list[Block]:
+def _findings(results: BranchResults[Any], card: ModelCard) -> list[Block]:
     patients, findings = results.patients.values(), results.counted_findings
     flagged = sum(bool(rows.counted) for rows in patients)
+    partly = sum(bool(rows.unread and not rows.counted) for rows in patients)
     counts = {
         "with findings": flagged,
-        "with nothing found": len(patients) - flagged,
-        "excluded, so not searched": results.cohort.excluded,
+        "with nothing found": len(patients) - flagged - partly,
+        **({"only partly read, with nothing found in the rest": partly} if partly else {}),
+        "excluded, so not searched": len(results.cohort.found) - len(patients),
     }
     return [
         Lead(
             f"{counted(len(findings), 'finding')} in {number(flagged)} of "
-            f"{counted(len(patients), 'patient')}, at a threshold of {results.thresholds:.2f}."
+            f"{counted(len(patients), 'patient')}, from {_thresholds(results, card, '.2f')}."
         ),
-        Tiles(
-            [
-                count_tile(count, f"{'patient' if count == 1 else 'patients'} {words}")
-                for words, count in counts.items()
-            ]
-        ),
+        Tiles([count_tile(count, f"patients {words}") for words, count in counts.items()]),
         Gallery("The strongest findings", list(map(results.show, findings[:MAX_PICTURES]))),
     ]

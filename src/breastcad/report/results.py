@@ -75,6 +75,7 @@ class BranchResults(Generic[BranchFinding]):
         warnings = grouped(self.cohort.warnings, by_patient)
         exclusions = grouped(self.cohort.exclusions, by_patient)
         thresholds = self.thresholds
+        unread = Counter(note.patient for note in self.cohort.unsearched)
         everyone = [
             PatientRows(
                 patient,
@@ -85,6 +86,7 @@ class BranchResults(Generic[BranchFinding]):
                 thresholds.get(patient) if isinstance(thresholds, Mapping) else thresholds,
                 self.suspicions.get(patient),
                 self.percentiles.get(patient),
+                unread[patient],
             )
             for patient, cases in self.cohort.by_patient.items()
         ]
@@ -116,12 +118,12 @@ class BranchResults(Generic[BranchFinding]):
                 (WARNINGS, self.cohort.warnings),
             )
         ]
-        return Section(title, [worklist, *tables])
+        return Section(title, [worklist, *tables] if self.patients else tables)
 
     def remarks(self) -> Iterator[Block]:
         """The summary's lines on who was excluded or flagged, with links to the reasons."""
         excluded = sorted(self.cohort.found - self.cohort.used)
-        partly = sorted({note.patient for note in self.cohort.exclusions} & self.cohort.used)
+        partly = sorted(self.cohort.partly_used)
         flagged = sorted({note.patient for note in self.cohort.warnings} - {""})
         for patients, words, table in (
             (excluded, "excluded", EXCLUDED),

@@ -57,6 +57,10 @@ class MriInput(SettingsGroup):
     def has_marks(self) -> bool:
         return bool(self.boxes or self.masks or (self.scans and _lists_masks(File.at(self.scans))))
 
+    def without_marks(self) -> Self:
+        """Return the settings by which a prediction prepares its scans, before it sees marks."""
+        return self.model_copy(update={"boxes": None, "masks": None, "unmarked": "lesion-free"})
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if self.images and self.scans:

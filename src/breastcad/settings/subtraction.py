@@ -93,6 +93,12 @@ class Subtraction(SettingsGroup):
     def paper_features(self) -> bool:
         return self.features.paper or not (self.features.extra or self.segmentation.uses_network)
 
+    @property
+    def uses_prior(self) -> bool:
+        """Whether any candidate or feature depends on the registered prior."""
+        is_alone = self.segmentation.method == "network" and self.methods == ("subtraction",)
+        return not is_alone or self.features.temporal or self.paper_features
+
     @model_validator(mode="after")
     def _start_with_subtraction(self) -> Self:
         if self.methods[:1] != ("subtraction",) or len(set(self.methods)) < len(self.methods):

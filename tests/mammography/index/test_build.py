@@ -143,7 +143,8 @@ def test_a_mark_that_finds_no_image_is_named(archive, row, cause, was_read):
 def test_marks_of_two_studies_are_not_put_on_one_picture(archive):
     (archive.folder / "a.png").touch()
     masses = archive.masses("w,L,CC,benign,1,1,5,,first", "w,L,CC,benign,9,9,5,,second")
-    assert archive.index(pairs=archive.listing("w,L,CC,a.png,,0.1"), masses=masses) == {}
+    archive.index(pairs=archive.listing("w,L,CC,a.png,,0.1"), masses=masses)
+    assert (archive.pairs["w_L_CC"].was_read, archive.pairs["w_L_CC"].marks) == (False, ())
     assert "several of her studies" in archive.excluded
 
 

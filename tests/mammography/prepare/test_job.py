@@ -109,7 +109,7 @@ def test_a_lone_image_is_searched_and_leaves_no_earlier_file(tmp_path):
     visits.run(tmp_path, QUICK)
     results = replace(visits, prior=None).run(tmp_path, QUICK)
     assert region_on(visits, results, (mass.x, mass.y), 16)["region"] == "1"
-    assert "no prior" in outcome(results).flags[0]
+    assert outcome(results).prior_kind == "none"
     assert not (results / "transform.h5").exists()
 
 

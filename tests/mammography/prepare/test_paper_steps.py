@@ -7,7 +7,7 @@ from skimage import exposure, filters, morphology
 from breastcad.mammography.prepare.breast import find_breast
 from breastcad.mammography.prepare.candidates.regions import number_regions, threshold_regions
 from breastcad.mammography.prepare.enhancement import enhance
-from breastcad.mammography.prepare.loading.images import Mammogram
+from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.prepare.registration.demons import demons
 from breastcad.mammography.prepare.subtraction import contrast_ratio
 from breastcad.settings.subtraction import Enhancement, Registration, Segmentation
@@ -70,7 +70,9 @@ def test_thresholding_agrees_with_scikit_image(clouds):
 def test_the_contrast_ratio_is_a_mass_over_its_surroundings():
     y, x = np.mgrid[-100:100, :150]
     tissue = (np.hypot(x, y) < 90).astype(np.float32)
-    breast = find_breast(Mammogram((200 * tissue).astype(np.uint8), 0.8), 0.8, oblique=False)
+    breast = find_breast(
+        DisplayedMammogram((200 * tissue).astype(np.uint8), 0.8), 0.8, oblique=False
+    )
     mass = np.hypot(x - 70, y) < 10
     assert contrast_ratio(tissue + 2 * mass, mass, breast) == pytest.approx(3, rel=0.02)
     assert contrast_ratio(mass.astype(np.float32), mass, breast) is None

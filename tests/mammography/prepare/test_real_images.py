@@ -6,7 +6,7 @@ from scipy.ndimage import map_coordinates
 
 from breastcad.mammography.prepare.analysis import Analysis
 from breastcad.mammography.prepare.breast import find_breast
-from breastcad.mammography.prepare.loading.images import Mammogram
+from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.prepare.outcome import OUTCOME, Outcome, PriorPlacement
 from breastcad.mammography.prepare.subtraction import without_prior
 from breastcad.settings.subtraction import Subtraction
@@ -102,7 +102,7 @@ def test_candidates_reach_92_percent_of_the_mias_masses_even_with_no_prior(data)
             film = real.read_grey(
                 data / "mias" / films[mass["patient"], mass["laterality"]]["recent"]
             )
-            breast = find_breast(Mammogram(film, 0.2), 0.2, oblique=True)
+            breast = find_breast(DisplayedMammogram(film, 0.2), 0.2, oblique=True)
             measured = Analysis(without_prior(breast, breast.pixels), Subtraction()).measure(
                 "subtraction"
             )

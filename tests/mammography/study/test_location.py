@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from breastcad.mammography.prepare.breast import find_breast
-from breastcad.mammography.prepare.loading.images import Mammogram
+from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.prepare.loading.orientation import Orientation
 from breastcad.mammography.prepare.nipple import find_nipple
 from breastcad.mammography.study.findings import PairEvaluation
@@ -46,7 +46,7 @@ def seen_in(view, side, hour, mirrored, orientation):
     column, row = (on_breast(TILTS[view], 40, place @ swing.apply(outward)) / PIXEL_MM).round()
     upright[int(row), int(column)] = 255
     pixels = orientation.delivered(upright[:, ::-1] if mirrored else upright)
-    image = Mammogram(np.ascontiguousarray(pixels), PIXEL_MM, orientation=orientation)
+    image = DisplayedMammogram(np.ascontiguousarray(pixels), PIXEL_MM, orientation=orientation)
     breast = find_breast(image, PIXEL_MM, view == "MLO")
     centre = np.argwhere(breast.pixels == breast.pixels.max())[0, ::-1] * PIXEL_MM
     behind, above = find_nipple(breast, view == "MLO").offsets(centre)
@@ -98,5 +98,5 @@ def test_one_view_gives_a_distance_and_no_quadrant():
 @pytest.mark.parametrize("degrees", [-18, -7, 0, 12, 18, None])
 def test_a_nipple_is_found_off_the_tip_and_the_tip_serves_without_one(degrees):
     angle = None if degrees is None else np.radians(degrees)
-    breast = find_breast(Mammogram(half_disc(angle), PIXEL_MM), PIXEL_MM, oblique=False)
+    breast = find_breast(DisplayedMammogram(half_disc(angle), PIXEL_MM), PIXEL_MM, oblique=False)
     assert find_nipple(breast, False).point == pytest.approx(on_breast(angle or 0), abs=2.5)

@@ -6,6 +6,7 @@ import pytest
 import SimpleITK as sitk
 
 from breastcad.cohort.paths import MriPaths
+from breastcad.dicom.sources import Uids
 from breastcad.io.result_tables import read_frame
 from breastcad.mri.measure.job import measure_findings
 from breastcad.mri.prepare.cohort import write_cohort, write_tables
@@ -15,7 +16,7 @@ from breastcad.mri.study.findings import ScanEvaluation, judge
 from breastcad.mri.study.metrics import metrics
 from breastcad.phantoms.mri import write_studies
 from breastcad.settings.detector import Linking
-from tests.dicom.judges import assert_valid
+from tests.dicom.judges import assert_valid, items
 from tests.mri.archives import phantom, pixels_of, prepare, prepare_all, repaint, set_pixels
 from tests.mri.measure.test_results import with_known_lesion
 from tests.mri.study.made_up import boxes, detections
@@ -30,7 +31,7 @@ def predicted(folder, scan):
     rows["image"] = rows["slice"].map({image.slice: image.name for image in scan.images})
     judge([scan], [rows], 0.1, Linking()).write(paths.predicted, read_unread(paths))
     measure_findings(paths, paths.predicted)
-    write_results(paths, folder / "dicom", folder / "volumes")
+    write_results(paths, folder / "dicom", folder / "volumes", [], Uids())
     return paths
 
 
@@ -67,7 +68,7 @@ def test_warnings_and_unread_studies_reach_the_tables_and_the_dicom(tmp_path, st
     ]:
         assert words in cases.loc[patient, "warnings"]
         assert words in read_frame(table).set_index("patient").loc[patient, "reason"]
-        assert words in pydicom.dcmread(tmp_path / "dicom" / name).ContentSequence[-1].TextValue
+        assert words in next(items(pydicom.dcmread(tmp_path / "dicom" / name), "Comment")).TextValue
     unread = (tmp_path / "dicom/Q_unread-1.dcm").read_bytes()
     assert b"Could not be read" in unread
     assert b"without findings" not in unread

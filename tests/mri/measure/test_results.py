@@ -6,6 +6,7 @@ import pytest
 import SimpleITK as sitk
 
 from breastcad.cohort.paths import MriPaths
+from breastcad.dicom.sources import Uids
 from breastcad.io.result_tables import read_frame
 from breastcad.mri.measure.job import measure_findings
 from breastcad.mri.measure.measurements import read_measurements
@@ -69,7 +70,7 @@ def predicted(folder, study=None, threshold=0.1, **preparation):
     rows["image"] = rows["slice"].map(names)
     judge([scan], [rows], threshold, Linking()).write(paths.predicted)
     measure_findings(paths, paths.predicted)
-    write_results(paths, folder / "dicom", folder / "volumes")
+    write_results(paths, folder / "dicom", folder / "volumes", [], Uids())
     return paths, scan
 
 

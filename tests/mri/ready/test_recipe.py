@@ -90,7 +90,8 @@ def test_the_shipped_model_is_the_recipes_and_is_small(tmp_path):
     training = recipe.TRAINING.model_copy(update={"steps": ReadyMri().steps})
     recipe.describe(tmp_path, patients, training)
     for folder in ("", "fold-01"):
-        assert ModelCard.read(tmp_path / folder) == ModelCard.read(model / folder)
+        ours, shipped = (ModelCard.read(each / folder) for each in (tmp_path, model))
+        assert ours.model_dump(exclude={"version"}) == shipped.model_dump(exclude={"version"})
     assert sum(path.stat().st_size for path in model.rglob("*")) < 5e6
 
 

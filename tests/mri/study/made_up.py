@@ -7,7 +7,7 @@ import pandas as pd
 from breastcad.cohort.case import Note, fingerprint
 from breastcad.cohort.paths import MriPaths
 from breastcad.geometry.grids import Box, Grid
-from breastcad.mri.prepare.scan import Prepared, Scan, ScanCohort, SliceImage
+from breastcad.mri.prepare.scan import Prepared, PreparedScan, ScanCohort, SliceImage
 from breastcad.settings.detector import Linking
 
 LESION = Box((10, 100, 300), (19, 120, 320))
@@ -28,7 +28,7 @@ def scan(patient, lesions=(LESION,), study=None, series=(2,), numbered_downwards
         for index in range(SLICES)
     ]
     usual = {"scanner": "Acme", "marked": True, "date": "", "motion_mm": 0}
-    return Scan(
+    return PreparedScan(
         patient=patient,
         study=study or f"study of {patient}",
         grid=grid,

@@ -115,13 +115,13 @@ def test_each_patient_and_side_has_its_highest_score():
     best, _, right = judged.findings.score
     assert list(judged.findings.side) == ["left", "left", "right"]
     assert judged.patients(unread=["b"]).fillna(-1).to_numpy().tolist() == [
-        ["a", best, best, right],
-        ["b", -1, -1, -1],
-        ["clear", 0, 0, 0],
+        ["a", best, best, right, 0],
+        ["b", -1, -1, -1, 1],
+        ["clear", 0, 0, 0, 0],
     ]
     assert judge([clear], [detections()], 0.1, LINKING).patients().score.tolist() == [0]
     sideless = judge([a.model_copy(update={"midline_mm": None})], [rows], 0.1, LINKING)
-    assert sideless.patients().fillna(-1).to_numpy().tolist() == [["a", best, -1, -1]]
+    assert sideless.patients().fillna(-1).to_numpy().tolist() == [["a", best, -1, -1, 0]]
 
 
 def test_without_marks_a_finding_neither_hits_nor_is_false():

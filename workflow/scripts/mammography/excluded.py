@@ -5,8 +5,8 @@ with running(snakemake):
     from breastcad.mammography.prepare.cohort import write_tables
 
     if snakemake.config["predict_with"]:
-        from breastcad.mammography.prepare.late_marks import apply_marks
+        from breastcad.mammography.prepare.marking import mark_prediction
 
-        apply_marks(MAMMOGRAPHY)
+        mark_prediction(MAMMOGRAPHY)
     write_tables(MAMMOGRAPHY)
     MAMMOGRAPHY.check_page.unlink(missing_ok=True)

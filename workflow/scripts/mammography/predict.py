@@ -1,21 +1,10 @@
-from pathlib import Path
-
 from breastcad.runtime.jobs import running
 
 with running(snakemake):
     from breastcad.cohort.paths import MAMMOGRAPHY
-    from breastcad.io.result_tables import write_frame
-    from breastcad.mammography.index.manifest import PairCohort
-    from breastcad.mammography.study.dataset import RegionDataset
-    from breastcad.mammography.study.prediction import open_model, predict, validate
+    from breastcad.mammography.study.prediction import write_prediction
+    from breastcad.settings.run import check
 
-    model = open_model(Path(snakemake.input.model))
-    model.refuse_seen(PairCohort.read(MAMMOGRAPHY.cohort).cases)
-    study = RegionDataset.read(MAMMOGRAPHY, ["subtraction"], unread=True)
-    evaluation = predict(study, model.folder, snakemake.params.threshold)
-    tables = {"findings": evaluation.findings, "cases": evaluation.answers()}
-    tables["patients"] = evaluation.patients(model.card.reference_suspicions)
-    if snakemake.output.scored:
-        tables |= validate(evaluation, snakemake.params.seed)
-    for name, table in tables.items():
-        write_frame(MAMMOGRAPHY.predicted.folder / f"{name}.csv", table)
+    model = check(snakemake.config).predict_with
+    seed = snakemake.params.seed if snakemake.output.scored else None
+    write_prediction(MAMMOGRAPHY, model, snakemake.params.threshold, seed)

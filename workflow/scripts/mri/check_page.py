@@ -1,9 +1,8 @@
-from pathlib import Path
-
 from breastcad.runtime.jobs import running
 
 with running(snakemake):
     from breastcad.cohort.paths import MRI
     from breastcad.mri.report.check import write_page
+    from breastcad.settings.run import check
 
-    write_page(MRI, Path(snakemake.input.boxes) if snakemake.input.boxes else None)
+    write_page(MRI, check(snakemake.config).mri.boxes)

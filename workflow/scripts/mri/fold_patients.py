@@ -3,10 +3,9 @@ from pathlib import Path
 from breastcad.runtime.jobs import running
 
 with running(snakemake):
-    from filelock import FileLock
-
     from breastcad.cohort.folds import read_splits
     from breastcad.cohort.paths import MRI
+    from breastcad.io.locks import holding
     from breastcad.models.ready import keep_ready_model
     from breastcad.mri.prepare.scan import ScanCohort
     from breastcad.mri.study.fine_tune import continued, earlier_detectors, saved_detectors
@@ -16,11 +15,12 @@ with running(snakemake):
 
     cohort = ScanCohort.read(snakemake.input.cohort)
     fold = read_splits(Path(snakemake.input.splits))[int(snakemake.wildcards.fold)]
-    detectors = [Path(card).parent for card in snakemake.input.earlier]
     settings = check(snakemake.config)
-    if settings.mri.experiment(snakemake.wildcards.experiment).training.start_from == READY:
+    start = settings.mri.experiment(snakemake.wildcards.experiment).training.start_from
+    detectors = earlier_detectors(start) if start and start != READY else []
+    if start == READY:
         latest = settings.defaults == "latest"
-        with FileLock(MRI.study_lock):
+        with holding(MRI.study_lock):
             keep_ready_model(MRI, latest)
         detectors = saved_detectors(MRI.ready) if latest else earlier_detectors(READY)
     patients = fold_patients(cohort, fold)

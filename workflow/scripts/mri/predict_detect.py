@@ -10,8 +10,10 @@ with exiting_at_once() if in_batches else nullcontext(), running(snakemake):
     from breastcad.cohort.paths import MRI
     from breastcad.learning.hardware import ONE_CORE, find_hardware
     from breastcad.mri.study.prediction import predict
+    from breastcad.settings.run import check
 
+    model = check(snakemake.config).predict_with
     gpus = gpus_asked(snakemake.resources), snakemake.resources.require_gpus
     hardware = find_hardware(*gpus, snakemake.threads) if in_batches else ONE_CORE
-    model, batch = Path(snakemake.input.model), Path(snakemake.output.batch)
+    batch = Path(snakemake.output.batch)
     predict(model, MRI, snakemake.params.patients, batch, hardware)

@@ -1,9 +1,12 @@
 """Follows a run through Snakemake's log events, and shows its progress and its failures."""
 
 import logging
+import os
+import shutil
 import threading
 import time
 from collections import Counter
+from errno import EDQUOT, ENOSPC
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +14,11 @@ from snakemake_interface_logger_plugins.common import LogEvent
 
 from breastcad.cli.console.display import LineDisplay
 from breastcad.cli.console.stages import STAGES, Stage, StartedJob
+from breastcad.errors import DISK_FULL
 from breastcad.runtime.logs import failure_text
 
 MAX_CAUSES_SHOWN = 5
+MIN_FREE_BYTES = 65_536
 REFRESH_SECONDS = 0.5
 ANY_FAILURE = "At least one job did not complete successfully"
 
@@ -105,6 +110,8 @@ class Monitor:
 
     def _cause(self, job: StartedJob) -> str:
         """A job that fails before it opens its log leaves only stray output."""
+        if shutil.disk_usage(".").free < MIN_FREE_BYTES:
+            return DISK_FULL  # The log may then lack its end.
         if job.log and job.has_written(job.log):
             return failure_text(job.log)
         return failure_text(self._stray_output)
@@ -139,7 +146,14 @@ class Monitor:
 def _plain(record: logging.LogRecord) -> str:
     """An error of Snakemake's, without the name of its class."""
     kind, message = vars(record).get("exception"), record.getMessage()
-    message = message.removeprefix(f"{kind}:").strip()
+    message = message.removeprefix(f"{kind}:").strip().removeprefix("Error: ")
+    if any(os.strerror(code) in message for code in (ENOSPC, EDQUOT)):
+        return DISK_FULL
+    if kind == "LockException":
+        return (
+            "Another run is at work in this folder, or one on a cluster was killed. Wait for it. "
+            "If it was killed, run `breastcad run --unlock` there."
+        )
     if kind == "MissingRuleException":
         return f"{message.partition(' (if you')[0]}. `breastcad run --help` lists the targets."
     return message

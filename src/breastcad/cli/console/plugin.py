@@ -9,18 +9,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
 from typing import Any
 
 import snakemake.shell  # noqa: F401 - it keeps the stdout that it finds, which must be the real one
 from snakemake.logging import logger
-from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
-from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 
 from breastcad.cli.console.display import open_display
 from breastcad.cli.console.monitor import Monitor
 from breastcad.runtime.jobs import MESSAGES_VARIABLE
+from snakemake_logger_plugin_breastcad import listeners
 
 NAME = "breastcad"
 
@@ -35,6 +33,7 @@ class WorkflowWatch:
         self.workflow: Any = None
         self.settings: Any = None
         self.log_files: list[str] = []
+        self.started_jobs = False
         self._jobs = 0
 
     def filter(self, record: logging.LogRecord) -> bool:
@@ -45,7 +44,7 @@ class WorkflowWatch:
         if self.workflow and facts.get("event") == LogEvent.WORKFLOW_STARTED:
             self.log_files = self.workflow.logger_manager.get_logfile()
         if self.workflow and facts.get("event") == LogEvent.JOB_STARTED:
-            dag = self.workflow.dag
+            self.started_jobs, dag = True, self.workflow.dag
             if len(dag) != self._jobs:
                 self._jobs = len(dag)
                 jobs = {*dag.needrun_jobs(), *dag.finished_jobs}
@@ -67,7 +66,7 @@ class WorkflowWatch:
 
 @contextmanager
 def monitoring() -> Iterator[Monitor]:
-    """Provide the logger `NAME`. What jobs print goes to a file, and what rules print stays."""
+    """Listen to the logger `NAME`. What jobs print goes to a file, and what rules print stays."""
     with ExitStack() as restore:
         folder = Path(restore.enter_context(TemporaryDirectory(prefix="breastcad-")))
         messages, stray_output = folder / "messages", folder / "output"
@@ -91,14 +90,6 @@ def monitoring() -> Iterator[Monitor]:
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             restore.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, interrupt))
 
-        class LogHandler(LogHandlerBase):  # type: ignore[misc]
-            writes_to_stream = has_filter = has_formatter = True
-            writes_to_file = needs_rulegraph = False
-
-            def emit(self, record: logging.LogRecord) -> None:
-                monitor.handle(record)
-
-        registry = LoggerPluginRegistry()
-        registry.plugins.pop(NAME, None)
-        registry.register_plugin(NAME, SimpleNamespace(LogHandler=LogHandler))
+        listeners.append(monitor.handle)
+        restore.callback(listeners.remove, monitor.handle)
         yield monitor

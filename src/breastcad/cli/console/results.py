@@ -48,6 +48,8 @@ def baseline_lines(modality: Modality) -> Iterator[str]:
 def prediction_lines(
     paths: BranchPaths, cohort: Cohort[Any], model: Path, case: str
 ) -> Iterator[str]:
+    if not cohort.cases:
+        return
     findings = read_frame(paths.predicted.findings)
     above = findings[findings["above_threshold"].astype(bool)]
     yield (

@@ -27,14 +27,13 @@ SCORING_RULES: dict[Modality, str] = {"mri": "mri_compare", "mammography": "mamm
 class RunSummary(NamedTuple):
     lines: list[str]
     usable: bool
-    """False if a check found nothing that could be used."""
+    """False if no image could be used, or if none of a prediction's could be scored."""
 
 
 def summarise(rules: Collection[str], settings: Settings) -> RunSummary:
-    """Of the run in the current folder. `rules` are those that its targets depend on."""
-    lines, pages, usable = [], [], True
-    if "cluster_check" in rules:
-        lines += CLUSTER_CHECK_SUMMARY.read_text().splitlines()
+    """Summarise the run in the current folder, whose targets depend on `rules`."""
+    pages, usable = [], True
+    lines = CLUSTER_CHECK_SUMMARY.read_text().splitlines() if "cluster_check" in rules else []
     for modality, paths in BRANCHES.items():
         if f"{modality}_excluded" not in rules:
             continue
@@ -44,6 +43,9 @@ def summarise(rules: Collection[str], settings: Settings) -> RunSummary:
         if settings.predict_with and "report" in rules:
             cohort = Cohort[Case].read(paths.cohort_with_marks)
             details += prediction_lines(paths, cohort, settings.predict_with, CASES[modality])
+            if _has_marks(settings) and not cohort.can_be_scored:
+                details.append(f"No {CASES[modality]} could be scored against the marks.")
+                usable = False
         elif SCORING_RULES[modality] in rules:
             details += study_lines(modality, settings, CASES[modality])
             if f"{modality}_baseline" in rules:
@@ -64,9 +66,13 @@ def summarise(rules: Collection[str], settings: Settings) -> RunSummary:
     return RunSummary([*lines, *pages], usable)
 
 
+def _has_marks(settings: Settings) -> bool:
+    return bool(settings.mri.has_marks or settings.mammography.masses)
+
+
 def _size(cohort: Cohort[Any], case: str) -> str:
     if not cohort.cases:
-        return f"none of {counted(len(cohort.found), 'patient')} is usable"
+        return f"{counted(len(cohort.found), 'patient')}, with no usable {case}"
     parts = [counted(len(cohort.by_patient), "patient"), counted(len(cohort.cases), case)]
     if cohort.phantoms:
         parts.append("with phantoms, whose figures do not hold for real images")

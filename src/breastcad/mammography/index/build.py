@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
+from os.path import realpath
 from pathlib import Path
 from typing import TextIO
 
@@ -31,9 +32,17 @@ from breastcad.mammography.index.manifest import (
 )
 from breastcad.mammography.index.marks import mark_pairs
 from breastcad.mammography.index.pairing import pair_by_headers
-from breastcad.mammography.index.survey import Exclusion, Film, Found, InputWarning, UnusedImage
+from breastcad.mammography.index.survey import (
+    Exclusion,
+    Film,
+    Found,
+    InputWarning,
+    MarkWarning,
+    UnusedImage,
+)
 from breastcad.mammography.index.user_tables import MassRow, read_mass_table, read_pair_table
 from breastcad.models.study_record import refuse_vanished
+from breastcad.report.words import counted
 from breastcad.settings.mammography_input import MammographyInput
 
 READER = Reader(version=4, keywords=KEYWORDS, describe=describe)
@@ -75,6 +84,7 @@ def find_pairs(
         cases=[IndexedPair.of(pair) for pair in pairs],
         exclusions=[Note(*item) for item in found if isinstance(item, Exclusion)],
         warnings=[Note(*item) for item in found if isinstance(item, InputWarning)],
+        mark_warnings=[Note(*item) for item in found if isinstance(item, MarkWarning)],
         has_marks=bool(settings.masses) or any(pair.was_read for pair in pairs),
     )
     return pairs, index, [item for item in found if isinstance(item, UnusedImage)]
@@ -84,8 +94,9 @@ def summary(index: PairCohort) -> str:
     """A few lines for the terminal, so that no exclusion goes unnoticed."""
     women, notes = {entry.patient for entry in index.cases}, [*index.exclusions, *index.warnings]
     counts = (
-        f"Mammography: {len(index.cases)} pairs of {len(women)} women, "
-        f"{len(index.exclusions)} exclusions and {len(index.warnings)} warnings."
+        f"Mammography: {counted(len(index.cases), 'pair')} of "
+        f"{counted(len(women), 'woman', 'women')}, {counted(len(index.exclusions), 'exclusion')} "
+        f"and {counted(len(index.warnings), 'warning')}."
     )
     distinct = [same[0] for same in grouped(notes, attrgetter("reason")).values()]
     return "\n  ".join([counts, *map(_line, distinct[:NOTES_SHOWN])])
@@ -189,13 +200,14 @@ def _write_manifests(paths: MammographyPaths, pairs: Sequence[Pair], marks_apart
     return digest.hexdigest()
 
 
-def _write_unused(path: Path, unused: Iterable[UnusedImage], pairs: Sequence[Pair]) -> None:
+def _write_unused(path: Path, unused: Sequence[UnusedImage], pairs: Sequence[Pair]) -> None:
     """A file that was skipped may since have been named by a pairing."""
-    used = {each.path.resolve() for pair in pairs for each in (pair.recent, pair.prior) if each}
+    sources = (each for pair in pairs for each in (pair.recent, pair.prior) if each)
+    used = {realpath(each.file.path) for each in sources} if unused else set()
 
     def rows() -> Iterator[dict[str, str]]:
         for patient, source, reason in sorted(unused, key=lambda each: each.source.name):
-            if source.path.resolve() not in used:
+            if realpath(source.path) not in used:
                 yield {"patient": patient, "file": source.name, "reason": reason}
 
     write_rows(path, ("patient", "file", "reason"), rows())

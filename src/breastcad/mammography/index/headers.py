@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pydicom import Dataset, uid
 
+from breastcad.dicom.attributes import Attributes, DecodedHeader
 from breastcad.mammography.index.manifest import (
     LARGEST_PIXEL_MM,
     SMALLEST_PIXEL_MM,
@@ -63,6 +64,8 @@ NAMED_VIEW = re.compile(
     r"\b(?:(?P<side>L|R|LEFT|RIGHT) ?)?"
     r"(?:(?P<cc>CC|CRANIO ?CAUDAL)|MLO|MEDIO ?LATERAL OBLIQUE)(?: ?ID)?\b"
 )
+NO_CODE = Dataset()
+PUNCTUATION = re.compile(r"[\W_]+")
 NAMED_SIDE = re.compile(r"\b(?:L|R|LEFT|RIGHT)\b")
 NAMED_DISPLACED = re.compile(r"(CC|MLO) ?ID\b|DISPLACED|EKLUND")
 OTHER_VIEW = "a view other than CC and MLO"
@@ -117,13 +120,20 @@ class MammogramHeader(NamedTuple):
         return next((name for name, value in needed.items() if not value), "")
 
 
-def describe(header: Dataset) -> dict[str, Any]:
-    if header.file_meta.get("MediaStorageSOPClassUID") == FOR_PRESENTATION and "Rows" not in header:
+def describe(data_set: Dataset) -> dict[str, Any]:
+    """Return the fields of a file's `MammogramHeader`."""
+    header = DecodedHeader(data_set)
+    if (
+        "Rows" not in data_set
+        and data_set.file_meta.get("MediaStorageSOPClassUID") == FOR_PRESENTATION
+    ):
         raise EOFError  # pydicom takes a header that is cut short for a whole one.
     modality, study = _text(header, "Modality"), _text(header, "StudyInstanceUID")
     if modality not in ("MG", *RADIOGRAPHS):
         return MammogramHeader(modality=modality, study=study)._asdict()
-    hoist_functional_groups(header)
+    if any(map(header.get, GROUP_TAGS)):
+        hoist_functional_groups(data_set)
+        header = DecodedHeader(data_set)
     view, age = _view(header), re.fullmatch(r"(\d+)Y", _text(header, "PatientAge"))
     about = " ".join([_text(header, "BodyPartExamined"), *_descriptions(header)])
     return MammogramHeader(
@@ -155,11 +165,13 @@ def hoist_functional_groups(header: Dataset) -> None:
             header.update(item)
 
 
-def pixel_size(header: Dataset, tags: tuple[str, ...] = SPACING_TAGS) -> float | None:
+def pixel_size(header: Attributes, tags: tuple[str, ...] = SPACING_TAGS) -> float | None:
     """The side of a square pixel in mm, from the first tag that holds a believable one.
 
     A size that gives the image a possible length comes before one that does not.
     """
+    if not any(map(header.get, tags)):
+        return None
     longest_px = max(int(header.get(tag) or 0) for tag in ("Rows", "Columns"))
     stated = (re.findall(r"[\d.]+(?:E-?\d+)?", _text(header, tag)) for tag in tags)
     believable = [
@@ -173,7 +185,7 @@ def pixel_size(header: Dataset, tags: tuple[str, ...] = SPACING_TAGS) -> float |
     return sides[0] if max(sides) / min(sides) - 1 <= MAX_PIXEL_STRETCH else None
 
 
-def laterality(header: Dataset) -> Laterality | None:
+def laterality(header: Attributes) -> Laterality | None:
     if tagged := next(filter(None, (_text(header, tag) for tag in SIDE_TAGS)), ""):
         return SIDES.get(tagged)
     for words in _descriptions(header):
@@ -189,39 +201,40 @@ def months_between(earlier: str, later: str) -> int:
     return (last.year - first.year) * 12 + last.month - first.month - (last.day < first.day)
 
 
-def _text(header: Dataset, tag: str) -> str:
+def _text(header: Attributes, tag: str) -> str:
     return str(header.get(tag) or "").strip().upper()
 
 
-def _words(header: Dataset, tag: str) -> str:
-    return re.sub(r"[\W_]+", " ", _text(header, tag))
+def _words(header: Attributes, tag: str) -> str:
+    return PUNCTUATION.sub(" ", text) if (text := _text(header, tag)) else ""
 
 
-def _descriptions(header: Dataset) -> Iterator[str]:
+def _descriptions(header: Attributes) -> Iterator[str]:
     for tag in TEXT_TAGS:
         # A proper PatientOrientation is two directions, whose L and R name no breast.
         if tag != "PatientOrientation" or isinstance(header.get(tag), str):
             yield _words(header, tag)
 
 
-def _frames(header: Dataset) -> int:
+def _frames(header: Attributes) -> int:
     return int(header.get("NumberOfFrames") or 1)
 
 
-def _view_code(header: Dataset) -> Dataset:
-    return next(iter(header.get("ViewCodeSequence") or ()), Dataset())
+def _view_code(header: Attributes) -> Attributes:
+    codes: list[Attributes] = header.get("ViewCodeSequence") or [NO_CODE]
+    return codes[0]
 
 
-def _modifiers(header: Dataset) -> list[Dataset]:
+def _modifiers(header: Attributes) -> list[Attributes]:
     return list(_view_code(header).get("ViewModifierCodeSequence") or ())
 
 
-def _states_view(header: Dataset) -> bool:
+def _states_view(header: Attributes) -> bool:
     position, code = _text(header, "ViewPosition"), _text(_view_code(header), "CodeValue")
     return position not in GENERAL_POSITIONS or bool(code)
 
 
-def _view(header: Dataset) -> View | None:
+def _view(header: Attributes) -> View | None:
     code = _view_code(header)
     if (position := _words(header, "ViewPosition")) not in GENERAL_POSITIONS:
         return _only_view([NAMED_VIEW.fullmatch(position)])
@@ -238,13 +251,13 @@ def _only_view(matches: list[re.Match[str] | None]) -> View | None:
     return views.pop() if len(views) == 1 else None
 
 
-def _is_displaced(header: Dataset) -> bool:
+def _is_displaced(header: Attributes) -> bool:
     coded = any(_text(each, "CodeValue") in IMPLANT_DISPLACED for each in _modifiers(header))
     meanings = [_words(each, "CodeMeaning") for each in _modifiers(header)]
     return coded or any(map(NAMED_DISPLACED.search, [*meanings, *_descriptions(header)]))
 
 
-def _day(header: Dataset) -> str:
+def _day(header: Attributes) -> str:
     for tag in DATE_TAGS:
         try:
             return date.fromisoformat(_text(header, tag).replace(".", "")).isoformat()
@@ -253,7 +266,7 @@ def _day(header: Dataset) -> str:
     return ""
 
 
-def _special(header: Dataset, view: View | None) -> str:
+def _special(header: Attributes, view: View | None) -> str:
     for modifier in _modifiers(header):
         meaning = _text(modifier, "CodeMeaning")
         if _text(modifier, "CodeValue") not in IMPLANT_DISPLACED and "DISPLACED" not in meaning:
@@ -272,12 +285,12 @@ def _special(header: Dataset, view: View | None) -> str:
     return ""
 
 
-def _is_lone_frame(header: Dataset) -> bool:
+def _is_lone_frame(header: Attributes) -> bool:
     is_tomosynthesis = header.get("SOPClassUID") == uid.BreastTomosynthesisImageStorage
     return bool(is_tomosynthesis and header.get("NumberOfFrames") == 1)
 
 
-def _unfit(header: Dataset) -> str:
+def _unfit(header: Attributes) -> str:
     kind, image_type = header.get("SOPClassUID"), _text(header, "ImageType")
     if kind == uid.BreastTomosynthesisImageStorage:
         is_flat = _is_lone_frame(header) and "PROJ" not in image_type
@@ -302,7 +315,7 @@ def _unfit(header: Dataset) -> str:
     return ""
 
 
-def _preference(header: Dataset) -> tuple[int | str, ...]:
+def _preference(header: Attributes) -> tuple[int | str, ...]:
     """A whole, true exposure comes before its substitutes. A repeat replaces the first exposure."""
     return (
         _frames(header) == 1,

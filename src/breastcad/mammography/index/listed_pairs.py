@@ -1,6 +1,8 @@
 """Pairs that the user lists: the table of pairs, and the pairings that overrule what was found."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from os.path import realpath
+from pathlib import Path
 
 from breastcad.mammography.index.headers import OTHER_MODALITIES
 from breastcad.mammography.index.lost_marks import LostMark
@@ -53,7 +55,7 @@ def overrule(
             if item.name not in names:
                 yield item
                 continue
-            replaced[item.recent.path.resolve()] = item
+            replaced[Path(realpath(item.recent.path))] = item
             for source in filter(None, (item.recent, item.prior)):
                 yield UnusedImage(item.patient, source, "overruled by the table of pairings")
         elif isinstance(item, UnusedImage | LostMark) or not (

@@ -1,8 +1,9 @@
 """What the index writes: a manifest for each pair, and `index.json` for the whole archive."""
 
 from collections.abc import Collection
+from itertools import product
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, get_args
 
 from pydantic import Field
 
@@ -43,6 +44,12 @@ class ViewKey(NamedTuple):
     def name(self) -> str:
         """The name of the pair's folder and of its manifest."""
         return f"{folder_name(self.patient)}_{self.laterality}_{self.view}"
+
+    @classmethod
+    def named(cls, patient: str, name: str) -> Self | None:
+        """Return the view of this patient that has this name, if any."""
+        keys = (cls(patient, *key) for key in product(get_args(Laterality), get_args(View)))
+        return next((key for key in keys if key.name == name), None)
 
     @property
     def other_breast(self) -> "ViewKey":

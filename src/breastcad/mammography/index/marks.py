@@ -9,7 +9,7 @@ from breastcad.io.records import Record
 from breastcad.io.user_tables import loose_id, refuse_altered_ids
 from breastcad.mammography.index.lost_marks import LostMark
 from breastcad.mammography.index.manifest import Pair, worst
-from breastcad.mammography.index.survey import Exclusion, Found, InputWarning
+from breastcad.mammography.index.survey import Exclusion, Found, MarkWarning
 from breastcad.mammography.index.user_tables import MassRow
 
 
@@ -49,11 +49,7 @@ def _stray_rows(rows: Sequence[MassRow], women: Mapping[str, object]) -> Iterato
 
 def _mark_woman(pairs: Sequence[Pair], rows: Sequence[MassRow], marked_day: str) -> Iterator[Found]:
     patient, studies = pairs[0].patient, {pair.study for pair in pairs}
-    if studies == {""} and len({row.study for row in rows} - {""}) > 1:
-        reason = f"{rows[0].row.path.name} marks several of her studies, and her images name none."
-        yield Exclusion(patient, f"{reason} Keep the recent one's rows.")
-        return
-    if reason := _other_visit_meant(pairs, rows, marked_day):
+    if reason := _several_visits(pairs, rows) or _other_visit_meant(pairs, rows, marked_day):
         yield from pairs
         yield from (Exclusion(patient, reason, pair.name) for pair in pairs)
         return
@@ -100,6 +96,16 @@ def _is_of(row: MassRow, pair: Pair) -> bool:
     return not (row.study and pair.study) or row.study == pair.study
 
 
+def _several_visits(pairs: Sequence[Pair], rows: Sequence[MassRow]) -> str:
+    """Return why it cannot be told which of her rows describe her images, or ""."""
+    if any(pair.study for pair in pairs) or len({row.study for row in rows} - {""}) < 2:
+        return ""
+    return (
+        f"{rows[0].row.path.name} marks several of her studies, and her images name none. "
+        "Keep the recent one's rows."
+    )
+
+
 def _other_visit_meant(pairs: Sequence[Pair], rows: Sequence[MassRow], marked_day: str) -> str:
     """Why her rows do not describe the images that are now her most recent, or ""."""
     studies = {pair.study for pair in pairs} - {""}
@@ -119,5 +125,5 @@ def _other_visit_meant(pairs: Sequence[Pair], rows: Sequence[MassRow], marked_da
     return ""
 
 
-def _not_used(mass: MassRow, cause: str) -> InputWarning:
-    return InputWarning(mass.patient, f"{mass.row} is not used: {cause}.")
+def _not_used(mass: MassRow, cause: str) -> MarkWarning:
+    return MarkWarning(mass.patient, f"{mass.row} is not used: {cause}.")

@@ -134,10 +134,13 @@ def _pair_woman(
     if not any(film.facts.day == day for same in views.values() for film in same):
         film, objection = max(unused, key=lambda each: each[0].facts.day == day)
         if _other_kind(film) or not film.facts.lacking:
+            fix = f"Add its images for presentation, or {OVERRULE}"
+            if objection == "tomosynthesis":
+                fix = "Slices are not searched, so add its 2D or synthetic 2D images"
             yield Exclusion(
                 patient,
                 f"Her recent visit has no standard CC or MLO image. Not used: {film.source.name}, "
-                f"{objection}. Add its images for presentation, or {OVERRULE}.",
+                f"{objection}. {fix}.",
             )
     for key, same in sorted(views.items()):
         yield from _pair_view(key, same, day, marked)
@@ -274,7 +277,10 @@ def _is_earlier(film: Film, day: str) -> bool:
 
 
 def _absent(key: ViewKey, day: str) -> InputWarning:
-    reason = f"The visit of {day} has no {key.laterality} {key.view} image, though another has."
+    reason = (
+        f"The visit of {day} has no {key.laterality} {key.view} image, though another has. Add "
+        "it, if it was taken."
+    )
     return InputWarning(key.patient, reason, key.name)
 
 

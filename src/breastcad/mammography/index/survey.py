@@ -35,6 +35,10 @@ class InputWarning(Note):
     """Something that looks wrong, but stops nothing."""
 
 
+class MarkWarning(InputWarning):
+    """Something that looks wrong in the table of masses."""
+
+
 class UnusedImage(NamedTuple):
     patient: str
     source: ImageSource

@@ -12,7 +12,7 @@ from breastcad.errors import UnusableError
 from breastcad.mammography.index.manifest import LARGEST_IMAGE_MM
 from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.filters import FloatImage, Mask, Points
-from breastcad.mammography.prepare.loading.images import Mammogram
+from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.prepare.muscle import distance_from_muscle
 
 ANATOMY_MM = 0.8
@@ -47,7 +47,7 @@ class Breast:
     from_muscle: FloatImage
     """Millimetres in front of the muscle's edge, or of the chest wall if that is nearer."""
     mirrored: bool
-    image: Mammogram
+    image: DisplayedMammogram
     """As delivered."""
 
     @property
@@ -88,7 +88,7 @@ class Breast:
         return resized[:, ::-1] if self.mirrored else resized
 
 
-def find_breast(image: Mammogram, working_mm: float, oblique: bool) -> Breast:
+def find_breast(image: DisplayedMammogram, working_mm: float, oblique: bool) -> Breast:
     """The breast in a displayed image. Only an `oblique` view is searched for a muscle."""
     _refuse_oversize(image, working_mm)
     white = np.iinfo(image.pixels.dtype).max
@@ -117,7 +117,7 @@ def find_breast(image: Mammogram, working_mm: float, oblique: bool) -> Breast:
     )
 
 
-def _refuse_oversize(image: Mammogram, working_mm: float) -> None:
+def _refuse_oversize(image: DisplayedMammogram, working_mm: float) -> None:
     longest = min(LARGEST_IMAGE_MM, MAX_PIXELS_A_SIDE * working_mm)
     if (length := max(image.pixels.shape) * image.pixel_mm) > longest:
         raise UnusableError(

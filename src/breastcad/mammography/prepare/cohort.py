@@ -55,9 +55,13 @@ def write_tables(paths: MammographyPaths) -> None:
     write_rows(paths.marks, MARK_COLUMNS, marks)
 
 
-def write_cohort(paths: MammographyPaths, subtraction: Mapping[str, Any]) -> None:
+def write_cohort(
+    paths: MammographyPaths, subtraction: Mapping[str, Any], predicting: bool = False
+) -> None:
+    """Write `cohort.json`. A prediction goes on with no usable pair, to report why."""
     cohort = gather(paths)
-    cohort.refuse_empty(paths, "mammogram")
+    if not (predicting and cohort.exclusions):
+        cohort.refuse_empty(paths, "mammogram")
     remove_departed(paths)
     digest = hashlib.sha256(json.dumps([cohort.digest, subtraction], sort_keys=True).encode())
     cohort.model_copy(update={"digest": digest.hexdigest()}).write(paths.cohort)
@@ -76,15 +80,16 @@ def _processed(paths: MammographyPaths) -> tuple[PairCohort, Processed]:
 
 
 def _without_unscorable(index: PairCohort, processed: Processed) -> tuple[PairCohort, Processed]:
-    """The views that an excluded pair's marks leave in doubt no longer count as read."""
+    """Count as unread each pair whose marks are faulty, and each view that this leaves in doubt."""
     read = [(pair, outcome) for pair, outcome in processed if pair.was_read]
-    kept = {pair.key: pair.worst_label for pair, outcome in read if not outcome.reason}
+    faults = [_about(pair, outcome.marks_fault) for pair, outcome in read if outcome.marks_fault]
+    kept = {pair.key: pair.worst_label for pair, outcome in read if outcome.is_scorable}
     lost = [
         LostMark(pair.key, pair.worst_label)
         for pair, outcome in processed
-        if outcome.reason and pair.worst_label
+        if not outcome.is_scorable and pair.worst_label
     ]
-    return _unread(index, processed, unscorable(kept, lost))
+    return _unread(index, processed, [*faults, *unscorable(kept, lost)])
 
 
 def _without_trained_on(index: PairCohort, processed: Processed) -> tuple[PairCohort, Processed]:
@@ -108,10 +113,12 @@ def _unread(
 
 def _cohort(index: PairCohort, processed: Processed) -> PairCohort:
     order = attrgetter("patient", "case")
+    outside = list(_marks_outside(processed))
     return PairCohort(
         cases=[pair for pair, outcome in processed if not outcome.reason],
         exclusions=sorted([*index.exclusions, *_exclusions(index, processed)], key=order),
-        warnings=sorted([*index.warnings, *_warnings(processed)], key=order),
+        warnings=sorted([*index.warnings, *_warnings(processed), *outside], key=order),
+        mark_warnings=[*index.mark_warnings, *outside],
         has_marks=index.has_marks,
         digest=index.digest,
     )
@@ -134,15 +141,21 @@ def _warnings(processed: Processed) -> Iterator[Note]:
     first_with: dict[str, IndexedPair] = {}
     for pair, outcome in processed:
         yield from (_about(pair, flag) for flag in outcome.flags)
-        for mark in outcome.marks:
-            if mark.outside_breast:
-                place = f"x {mark.x:.0f}, y {mark.y:.0f}"
-                yield _about(pair, f"The {mark.label} mark at {place} lies outside the breast.")
         first = (
             first_with.setdefault(outcome.fingerprints[0], pair) if outcome.fingerprints else pair
         )
         if first is not pair:
-            yield _about(pair, f"{pair.recent} has the same pixels as {first.name}'s recent image.")
+            copy = f"{pair.recent} has the same pixels as {first.name}'s recent image."
+            yield _about(pair, f"{copy} Remove one, or give it its true patient and view.")
+
+
+def _marks_outside(processed: Processed) -> Iterator[Note]:
+    for pair, outcome in processed:
+        for mark in outcome.marks:
+            if mark.outside_breast:
+                place = f"x {mark.x:.0f}, y {mark.y:.0f}"
+                fault = f"The {mark.label} mark at {place} lies outside the breast."
+                yield _about(pair, f"{fault} Check that it counts this image's pixels, x across.")
 
 
 def _pair_row(pair: IndexedPair, outcome: Outcome) -> dict[str, object]:

@@ -5,6 +5,7 @@ import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from breastcad.cohort.case import fingerprint
@@ -19,19 +20,19 @@ from breastcad.mammography.prepare.candidates.change import VisitComparer
 from breastcad.mammography.prepare.candidates.regions import Region
 from breastcad.mammography.prepare.features.table import ChangeJudge, write_features
 from breastcad.mammography.prepare.loading.images import (
-    Mammogram,
+    DisplayedMammogram,
     checked,
     read_mammogram,
     read_pair,
 )
-from breastcad.mammography.prepare.loading.marks import Mark, read_marks
+from breastcad.mammography.prepare.loading.marks import Mark
+from breastcad.mammography.prepare.marking import attach_marks
 from breastcad.mammography.prepare.network.card import network_folder, read_network_card
 from breastcad.mammography.prepare.network.hashes import any_match, perceptual_hashes
 from breastcad.mammography.prepare.outcome import (
     FEATURE_FILES,
     OUTCOME,
     REGION_COLUMNS,
-    MarkOutcome,
     Outcome,
 )
 from breastcad.mammography.prepare.registration import anatomical as registration
@@ -112,16 +113,17 @@ class _PairJob:
     def _process(self, pair: Pair) -> Outcome:
         settings, registrations = self.settings, self.registrations
         recent, prior = read_pair(pair)
-        marks = read_marks(pair, recent.pixels.shape)
         working_mm = settings.pixel_mm or recent.pixel_mm
         breast = _breast(recent, pair.recent, working_mm, pair)
         earlier = _breast(prior, pair.prior, working_mm, pair) if prior and pair.prior else None
-        comparison = compare(breast, earlier, settings, registrations)
+        # The other breast is registered only if a picture shows it, or a finding depends on it.
+        is_compared = self.pictures or settings.uses_prior or pair.prior_kind == "earlier_visit"
+        comparison = compare(breast, earlier if is_compared else None, settings, registrations)
         if earlier and (
             flipped := _flipped_prior(pair, comparison, earlier, settings, registrations)
         ):
             earlier, comparison = flipped
-        regions = self._write_regions(pair, comparison, earlier, marks)
+        regions = self._write_regions(pair, comparison, earlier)
         if self.pictures:
             pair_files.write_recent(self.folder, comparison, regions)
         quality = None
@@ -131,7 +133,7 @@ class _PairJob:
             quality = registration.quality(breast, earlier, comparison.field)
         log.info("%d regions; registration quality %s", len(regions), quality)
         hashes = [text for each in (breast, earlier) if each for text in perceptual_hashes(each)]
-        return Outcome(
+        outcome = Outcome(
             hashes=hashes,
             trained_on=self._has_seen(hashes),
             shape=recent.pixels.shape,
@@ -146,11 +148,18 @@ class _PairJob:
                 fingerprint(image.pixels.tobytes()) for image in (recent, prior) if image
             ],
             regions=len(regions),
-            marks=[_measure_mark(mark, comparison) for mark in marks],
+            breast=pair_files.simplified(
+                breast.delivered_points(Region(0, 0, breast.mask).outline)
+            ),
+        )
+        if not (pair.was_read or pair.marks):
+            return outcome
+        return attach_marks(
+            pair, outcome, self.folder, self.folder, partial(_contrast_ratios, comparison)
         )
 
     def _write_regions(
-        self, pair: Pair, comparison: RegisteredPair, earlier: Breast | None, marks: list[Mark]
+        self, pair: Pair, comparison: RegisteredPair, earlier: Breast | None
     ) -> list[Region]:
         settings, breast, field = self.settings, comparison.breast, comparison.field
         analysis = Analysis(comparison, settings)
@@ -161,7 +170,7 @@ class _PairJob:
                 change_of = VisitComparer(breast, earlier, field, settings).compare
         for method in settings.methods:
             path = self.folder / FEATURE_FILES[method]
-            write_features(path, analysis.measure(method), comparison, change_of, pair, marks)
+            write_features(path, analysis.measure(method), comparison, change_of, pair)
         regions = [region for region, _ in analysis.measure("subtraction")]
         outlines = {
             number: pair_files.simplified(breast.delivered_points(region.outline))
@@ -213,7 +222,9 @@ def _flipped_prior(
     return turned, again
 
 
-def _breast(image: Mammogram, source: ImageSource, working_mm: float, pair: Pair) -> Breast:
+def _breast(
+    image: DisplayedMammogram, source: ImageSource, working_mm: float, pair: Pair
+) -> Breast:
     try:
         return find_breast(image, working_mm, oblique=pair.view == "MLO")
     except UnusableError as error:
@@ -237,21 +248,18 @@ def _flags(
         )
     tissue = comparison.breast.tissue
     if (seen := comparison.seen[tissue].mean()) < MIN_SHARE_SEEN:
-        flags.append(f"The prior shows only {seen:.0%} of the breast.")
+        flags.append(
+            f"The prior shows only {seen:.0%} of the breast, so change is not judged in the rest. "
+            "Name a fuller prior in the table of pairings, if she has one."
+        )
     return flags
 
 
-def _measure_mark(mark: Mark, comparison: RegisteredPair) -> MarkOutcome:
+def _contrast_ratios(comparison: RegisteredPair, mark: Mark) -> tuple[float | None, float | None]:
     breast = comparison.breast
     covered = breast.on_grid(mark.mask(breast.image.pixels.shape))
     mass = covered > covered.max() / 2
-    return MarkOutcome(
-        label=mark.label,
-        x=mark.x,
-        y=mark.y,
-        diameter_mm=mark.diameter_px * breast.image.pixel_mm,
-        outline=pair_files.simplified(Region(mark.top, mark.left, mark.inside).outline),
-        outside_breast=not (mass & breast.mask).any(),
-        contrast_before=contrast_ratio(comparison.recent, mass, breast),
-        contrast_after=contrast_ratio(comparison.subtraction, mass, breast),
+    return (
+        contrast_ratio(comparison.recent, mass, breast),
+        contrast_ratio(comparison.subtraction, mass, breast),
     )

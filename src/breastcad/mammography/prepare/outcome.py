@@ -69,7 +69,15 @@ class Outcome(Record, frozen=True):
     trained_on: bool = False
     """Whether one of those matches an image that the mass network was trained on."""
     regions: int = 0
+    breast: Polygon = []
+    """The outline of the breast in the recent image."""
     marks: Sequence[MarkOutcome] = ()
+    marks_fault: str | None = None
+    """Why its marks do not fit its image, in which case it has none and cannot be scored."""
+
+    @property
+    def is_scorable(self) -> bool:
+        return not (self.reason or self.marks_fault)
 
 
 class Hanging(Record, frozen=True):

@@ -12,7 +12,7 @@ from breastcad.mammography.prepare.breast import find_breast
 from breastcad.mammography.prepare.candidates.change import flattened_tissue
 from breastcad.mammography.prepare.candidates.templates import PATCH_MM
 from breastcad.mammography.prepare.filters import FloatImage, Points
-from breastcad.mammography.prepare.loading.images import Mammogram, checked, read_mammogram
+from breastcad.mammography.prepare.loading.images import DisplayedMammogram, checked, read_mammogram
 from breastcad.mammography.prepare.loading.marks import read_marks
 
 FADE = (1.0, 1.3)
@@ -59,7 +59,7 @@ def read_material(sources: Iterable[list[Pair]]) -> Material:
     return material
 
 
-def cut_mass(image: Mammogram, mark: CircleMark) -> RealMass | None:
+def cut_mass(image: DisplayedMammogram, mark: CircleMark) -> RealMass | None:
     """Return a marked mass, if it is distinct, of middling size and clear of the skin."""
     diameter_mm, side = 2 * mark.radius * image.pixel_mm, round(2 * FADE[1] * mark.radius)
     if not MASS_DIAMETERS_MM[0] <= diameter_mm <= MASS_DIAMETERS_MM[1]:
@@ -75,7 +75,7 @@ def cut_mass(image: Mammogram, mark: CircleMark) -> RealMass | None:
     return RealMass((excess * np.interp(radii, FADE, (1, 0)) / core).astype("f4"), diameter_mm)
 
 
-def _tissue(image: Mammogram, pair: Pair) -> Tissue | None:
+def _tissue(image: DisplayedMammogram, pair: Pair) -> Tissue | None:
     breast = find_breast(image, PATCH_MM, oblique=False)
     pattern, sd = flattened_tissue(breast)
     depth_mm = filters.distance_inside(np.pad(breast.trimmed().mask, 1))[1:-1, 1:-1] * PATCH_MM

@@ -181,8 +181,8 @@ def _training(settings: MassTraining) -> str:
         f"each detector and {settings.classifier_steps or settings.steps} for each classifier, in "
         f"batches of {settings.batch_size}, at a learning rate that rose to {rate:g} over the "
         f"first {share(settings.warmup)} and then fell along a cosine. Any GPUs ran it {on_gpus}."
-        f"{auxiliary} It did not see {share(settings.validation)} of the training patients, on "
-        f"whom the rounds were fitted. {SCORES} "
+        f"{auxiliary} It did not see about {share(settings.validation)} of the training patients, "
+        f"on whom the rounds were fitted. {SCORES} "
     )
 
 

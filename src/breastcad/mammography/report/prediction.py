@@ -13,9 +13,9 @@ NOT_EVALUATED = (
     "patients, and other equipment can change the result. To evaluate it, predict with --marks."
 )
 READY = (
-    "This is the ready model. It learnt from digitised film (CBIS-DDSM), and is untested on "
-    "digital images. Its threshold was set to clear three in four healthy women of mini-MIAS. "
-    "Its scores do not use the prior. To evaluate it on your images, predict with --marks."
+    "This is the ready model. It learnt from digitised film and from two sources of digital "
+    "images, and missed about one cancer in four among women who were set aside. Its scores do not "
+    "use the prior. To evaluate it on your images, predict with --marks."
 )
 
 

@@ -35,7 +35,7 @@ def read_results(
 ) -> BranchResults[PairFinding]:
     """A prediction is `scored` only against a table of marks, though a tree may hold some too."""
     cohort = PairCohort.read(paths.cohort)
-    if not scored:
+    if not (scored := scored and cohort.can_be_scored):
         unread = [pair.model_copy(update={"was_read": False}) for pair in cohort.cases]
         cohort = cohort.model_copy(update={"cases": unread, "has_marks": False})
 

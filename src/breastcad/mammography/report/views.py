@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import product
 from math import isnan, nan
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -65,8 +64,8 @@ def view_name(laterality: Laterality, view: View) -> str:
 
 
 def _view_of(note: Note) -> str:
-    keys = product(get_args(Laterality), get_args(View))
-    return {ViewKey(note.patient, *key).name: view_name(*key) for key in keys}.get(note.case, "")
+    key = ViewKey.named(note.patient, note.case)
+    return view_name(key.laterality, key.view) if key else ""
 
 
 MARKS = MarksFormat(

@@ -1,20 +1,38 @@
 """A saved model on new patients. With their marks, this is an external validation."""
 
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from breastcad.cohort.case import UNREAD, Note
 from breastcad.cohort.paths import MammographyPaths
 from breastcad.errors import InputError
 from breastcad.evaluation.operating_point import Thresholds
-from breastcad.io.result_tables import read_frame
+from breastcad.io.result_tables import read_frame, write_frame
+from breastcad.mammography.index.manifest import PairCohort, ViewKey
 from breastcad.mammography.prepare.network.hashes import any_match
-from breastcad.mammography.study.dataset import NOBODY_READ, RegionDataset
-from breastcad.mammography.study.findings import PairEvaluation
+from breastcad.mammography.study.dataset import IMAGE_COLUMNS, NOBODY_READ, RegionDataset
+from breastcad.mammography.study.findings import FINDING_COLUMNS, PairEvaluation
 from breastcad.mammography.study.model import SavedRounds
 from breastcad.mammography.study.summary import summarise_by_prior
 from breastcad.models.card import ModelCard
 from breastcad.models.model import Model, refuse_scoring
+
+SEARCHED_FOR = "masses, not calcifications"
+EMPTY_TABLES = (
+    FINDING_COLUMNS,
+    [
+        *("pair", *IMAGE_COLUMNS, "candidates", "findings", "suspicious_findings"),
+        *("top_mass_score", "top_suspicion", "warnings"),
+    ],
+    [
+        *("patient", "score", "suspicion", "left_score", "left_suspicion", "right_score"),
+        *("right_suspicion", "masses", "percentile"),
+    ],
+)
+"""The columns of the findings, the cases and the patients, for when no image could be read."""
 
 
 def predict(study: RegionDataset, model: Path, threshold: float | None = None) -> PairEvaluation:
@@ -43,9 +61,58 @@ def open_model(folder: Path) -> Model:
 
 
 def validate(evaluation: PairEvaluation, seed: int) -> dict[str, pd.DataFrame]:
-    """The tables that judge a prediction, by name, on the images that a radiologist read."""
+    """Return the tables that score a prediction, by name, on the images that have a reading."""
     read = evaluation.where(evaluation.cases["was_read"])
     if read.cases.empty:
         raise InputError(NOBODY_READ)
     metrics = summarise_by_prior(read, seed)
     return {"metrics": metrics, "froc": read.froc().curve(), "lesions": read.lesions}
+
+
+def write_prediction(
+    paths: MammographyPaths, folder: Path, threshold: float | None, seed: int | None = None
+) -> None:
+    """Apply the model in `folder` to the prepared pairs, and write the prediction's tables.
+
+    Given the `seed` of the intervals, it also scores the findings against the marks. If no image
+    can be scored, the tables of scores are empty files.
+    """
+    model, cohort, tables = open_model(folder), PairCohort.read(paths.cohort), paths.predicted
+    model.refuse_seen(cohort.cases)
+    findings, cases, patients = (pd.DataFrame(columns=names) for names in EMPTY_TABLES)
+    scored: dict[str, pd.DataFrame] = {}
+    if cohort.cases:
+        study = RegionDataset.read(paths, ["subtraction"], unread=True)
+        evaluation = predict(study, folder, threshold)
+        findings, cases = evaluation.findings, evaluation.answers()
+        patients = evaluation.patients(model.card.reference_suspicions)
+        if seed is not None and cohort.can_be_scored:
+            scored = validate(evaluation, seed)
+    write_frame(tables.findings, findings)
+    write_frame(tables.cases, _with_unread_images(cases, cohort.unsearched))
+    write_frame(tables.patient_scores, _with_unread_women(patients, cohort.unsearched))
+    for path in (tables.metrics, tables.froc, tables.lesions) if seed is not None else ():
+        if scored:
+            write_frame(path, scored[path.stem])
+        else:
+            path.write_text("")
+
+
+def _with_unread_images(cases: pd.DataFrame, unread: Sequence[Note]) -> pd.DataFrame:
+    """Add a row without any count for each image or file that could not be read."""
+    rows = [
+        {"patient": note.patient, "pair": note.case, "warnings": f"{UNREAD}: {note.reason}"}
+        | (key._asdict() if (key := ViewKey.named(note.patient, note.case)) else {})
+        for note in unread
+    ]
+    cases = cases.assign(searched_for=SEARCHED_FOR).astype({"candidates": "Int64"})
+    both = pd.concat([cases, pd.DataFrame(rows)], ignore_index=True) if rows else cases
+    return both.sort_values(["patient", "pair"], kind="stable")
+
+
+def _with_unread_women(patients: pd.DataFrame, unread: Sequence[Note]) -> pd.DataFrame:
+    """Count what could not be read of each woman's exam. One with no image read has no scores."""
+    missing = Counter(note.patient for note in unread if note.patient)
+    everyone = pd.Index(sorted({*patients["patient"], *missing}), name="patient")
+    table = patients.astype({"masses": "Int64"}).set_index("patient").reindex(everyone)
+    return table.assign(unread=[missing[patient] for patient in everyone]).reset_index()

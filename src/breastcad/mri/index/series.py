@@ -93,7 +93,8 @@ def not_a_phase(frame: Frame) -> str:
         return "a colour image"
     is_spin_echo = re.search(r"\b(SE|SPIN|EP)\b", frame.sequence) and "GR" not in frame.sequence
     if is_spin_echo or frame.repetition_ms > MAX_T1_REPETITION_MS:
-        nor = "" if _is_fat_suppressed(frame) else ", and not fat-suppressed"
+        is_inverted = "IR" in frame.sequence or re.search(r"\b(tirm|stir)\b", words(frame))
+        nor = "" if is_inverted or _is_fat_suppressed(frame) else ", and not fat-suppressed"
         return f"not a T1-weighted gradient echo{nor}"
     return next((kind.name for kind in NOT_PHASES if kind.fits(frame)), "")
 

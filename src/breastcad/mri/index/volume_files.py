@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from errno import EINVAL
 from functools import lru_cache
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -76,6 +77,7 @@ def _opened(file: File) -> "Iterator[NiftiFile | NrrdFile]":
             ):
                 raise
             cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
+            cause = shorten(cause, 120, placeholder=" …")
             raise UnusableError(
-                f"{file.path} is cut short or damaged ({cause[:120]}). {AGAIN}"
+                f"{file.path} is cut short or damaged ({cause}). {AGAIN}"
             ) from error

@@ -12,7 +12,7 @@ from breastcad.geometry.grids import Box, point
 from breastcad.io.folder_names import folder_name
 from breastcad.io.records import Record
 from breastcad.mri.measure.kinetics import Kinetics
-from breastcad.mri.prepare.scan import Scan
+from breastcad.mri.prepare.scan import PreparedScan
 
 COLUMNS = ["volume_mm3", "uptake_percent", "washout_percent"]
 
@@ -60,11 +60,11 @@ def as_runs(indices: NDArray[np.intp]) -> list[tuple[int, int]]:
     return [(int(run[0]), len(run)) for run in runs if len(run)]
 
 
-def measurements_path(paths: EvaluationPaths, scan: Scan) -> Path:
+def measurements_path(paths: EvaluationPaths, scan: PreparedScan) -> Path:
     return paths.measurements / folder_name(scan.patient) / f"{folder_name(scan.study)}.json"
 
 
-def read_measurements(paths: EvaluationPaths, scan: Scan) -> ScanMeasurements:
+def read_measurements(paths: EvaluationPaths, scan: PreparedScan) -> ScanMeasurements:
     """Those of the findings in `paths.findings`. A scan without findings has no file."""
     if (path := measurements_path(paths, scan)).exists():
         return ScanMeasurements.read(path)

@@ -3,20 +3,20 @@
 from typing import Any
 
 from breastcad.geometry.grids import Box, DukeBox
-from breastcad.mri.prepare.scan import Scan, SliceImage
+from breastcad.mri.prepare.scan import PreparedScan, SliceImage
 
 CENTRE = ["x_mm", "y_mm", "z_mm"]
 PLACE = [*DukeBox._fields, *CENTRE, "side", "size_mm"]
 
 
-def place_columns(scan: Scan, box: Box) -> dict[str, Any]:
+def place_columns(scan: PreparedScan, box: Box) -> dict[str, Any]:
     size_mm = max(voxels * mm for voxels, mm in zip(box.size, scan.voxel_mm, strict=True))
     centre = (round(mm, 2) for mm in scan.to_mm(box.centre))
     values = [*scan.to_duke(box), *centre, scan.side(box.centre), round(size_mm, 1)]
     return {"patient": scan.patient, "study": scan.study, **dict(zip(PLACE, values, strict=True))}
 
 
-def best_image(scan: Scan, name: str, box: Box) -> SliceImage:
+def best_image(scan: PreparedScan, name: str, box: Box) -> SliceImage:
     """Return the image `name`, or if the box misses its slice, its phase's at the box's centre."""
     named = next(image for image in scan.images if image.name == name)
     if named.slice in box.slices:

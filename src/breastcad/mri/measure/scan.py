@@ -20,7 +20,7 @@ from breastcad.mri.measure.kinetics import initial_phases
 from breastcad.mri.measure.measurements import Measurement, ScanMeasurements, as_runs
 from breastcad.mri.measure.outline import outline
 from breastcad.mri.prepare.motion import PhaseRegistration
-from breastcad.mri.prepare.scan import Scan
+from breastcad.mri.prepare.scan import PreparedScan
 from breastcad.mri.prepare.volumes import in_memory, read_onto, read_volume
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class _Phase(NamedTuple):
 
 
 def measure_scan(
-    scan: Scan, run: DynamicRun, folder: Path, boxes: Sequence[Box]
+    scan: PreparedScan, run: DynamicRun, folder: Path, boxes: Sequence[Box]
 ) -> ScanMeasurements:
     """Measure the findings whose boxes on the delivered grid are given, best first.
 
@@ -92,7 +92,7 @@ def measure_scan(
 
 
 def _outlines(
-    pre: _Phase, post: _Phase, tissue: NDArray[np.bool_], scan: Scan, boxes: Sequence[Box]
+    pre: _Phase, post: _Phase, tissue: NDArray[np.bool_], scan: PreparedScan, boxes: Sequence[Box]
 ) -> tuple[list[NDArray[np.intp]], list[Places]]:
     """Each finding's flat indices on the delivered grid, and where to measure its kinetics."""
     shape, voxel_mm = scan.delivered.shape, scan.delivered.voxel_mm

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -12,9 +13,9 @@ from breastcad.cohort.paths import MriPaths
 from breastcad.geometry.breast_position import breast_position
 from breastcad.geometry.grids import Box, point
 from breastcad.geometry.nifti import read_labels
-from breastcad.geometry.resampling import Volume
+from breastcad.geometry.resampling import Volume, resize_levels
 from breastcad.io.png import decode_png
-from breastcad.mri.prepare.scan import Scan, image_path
+from breastcad.mri.prepare.scan import PreparedScan, image_path
 from breastcad.mri.tissue.background import (
     background_map,
     background_uptake,
@@ -25,9 +26,9 @@ from breastcad.mri.tissue.sites import (
     Site,
     SiteMap,
     Voxels,
-    at_working_size,
     resized_labels,
     side_columns,
+    working_shape,
 )
 
 SITE_WEIGHTS = {Site.BREAST: 1.0, Site.AXILLA: 0.72, Site.CHEST_WALL: 0.25}
@@ -54,7 +55,7 @@ class Location(NamedTuple):
 class ScanTissue:
     """Boxes are on the prepared grid. Each file is read once, when it is first needed."""
 
-    def __init__(self, paths: MriPaths, scan: Scan) -> None:
+    def __init__(self, paths: MriPaths, scan: PreparedScan) -> None:
         self.paths, self.scan = paths, scan
 
     @cached_property
@@ -67,10 +68,12 @@ class ScanTissue:
     @cached_property
     def phases(self) -> NDArray[np.uint8]:
         """[slice, row, column, (pre-contrast, post-contrast)]. Grey images repeat the latter."""
-        phases = np.empty((*self.scan.grid.shape, 2), np.uint8)
-        for target, image in zip(phases, self.scan.images, strict=False):
-            target[:] = decode_png(image_path(self.paths, self.scan, image).read_bytes())[..., :2]
-        return phases
+        # Each phase lies whole in memory, since most steps read one at a time.
+        phases = np.empty((2, *self.scan.grid.shape), np.uint8)
+        for pre, post, image in zip(*phases, self.scan.images, strict=False):
+            pixels = decode_png(image_path(self.paths, self.scan, image).read_bytes())
+            pre[:], post[:], _ = cv2.split(pixels)
+        return np.moveaxis(phases, 0, -1)
 
     @cached_property
     def background(self) -> Volume:
@@ -99,12 +102,12 @@ class ScanTissue:
             uptake = gain[bright].mean() / max(pre[bright].mean(), 1e-6)
             contrast = uptake / self.background_uptake
             factors.append(float(np.interp(contrast, UPTAKE_CONTRAST, (0, 1))))
-        return SITE_WEIGHTS[self._site(box)] * min(factors)
+        return SITE_WEIGHTS[self._site(box, gain)] * min(factors)
 
     def locate(self, box: Box) -> Location:
         if not self.scan.nipples:
             return Location()
-        site, side = self._site(box), self.scan.side(box.centre)
+        site, side = self._site(box, self._enhancement(box)), self.scan.side(box.centre)
         nipple = self.scan.nipples[-1 if side == "left" else 0]
         if nipple is None or (side == "" and len(self.scan.nipples) == 2):
             return Location(str(site))
@@ -131,13 +134,8 @@ class ScanTissue:
 
     @cached_property
     def _coarse(self) -> tuple[Volume, Volume]:
-        pre, post = (
-            at_working_size(
-                np.divide(self.phases[..., at], 255, dtype=np.float32), self.scan.voxel_mm
-            )
-            for at in (0, 1)
-        )
-        return pre, post
+        shape = working_shape(self.scan.grid.shape, self.scan.voxel_mm)
+        return resize_levels(self.phases[..., 0], shape), resize_levels(self.phases[..., 1], shape)
 
     @cached_property
     def _breasts(self) -> list[Voxels]:
@@ -152,9 +150,9 @@ class ScanTissue:
         centre = np.divide(ndimage.center_of_mass(breast), breast.shape) * self.scan.grid.shape
         return self.scan.side(point(centre))
 
-    def _site(self, box: Box) -> Site:
+    def _site(self, box: Box, enhancement: Volume) -> Site:
         """The voxels that enhance most decide, so that the muscle behind a cancer does not."""
-        weights = self._enhancement(box) ** 2 + 1e-6
+        weights = enhancement**2 + 1e-6
         return Site.of(resized_labels(self._within(self.labels, box), weights.shape), weights)
 
     def _enhancement(self, box: Box) -> Volume:

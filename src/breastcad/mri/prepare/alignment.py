@@ -1,18 +1,16 @@
 """A scan's breast mask and motion correction, as the settings ask for them."""
 
-from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from breastcad.geometry.fields import Field, warp
-from breastcad.geometry.grids import Box, DukeBox, Grid, Point, point, scaled
+from breastcad.geometry.grids import Grid, Point, point, scaled
 from breastcad.geometry.nifti import write_labels
 from breastcad.geometry.resampling import Volume
-from breastcad.mri.prepare.mask import BreastMask, breast_mask, find_midline, is_searched
+from breastcad.mri.prepare.mask import BreastMask, breast_mask, find_midline
 from breastcad.mri.prepare.motion import PhaseRegistration
-from breastcad.mri.prepare.scan import Flag
 from breastcad.mri.prepare.uptake import Uptake
 from breastcad.mri.prepare.volumes import Planes, in_memory
 from breastcad.mri.tissue.sites import find_sites
@@ -54,16 +52,6 @@ class Alignment:
 
     def write_mask(self, path: Path) -> None:
         write_labels(self.labels, self.mask_grid, path)
-
-    def marks_outside(self, lesions: Sequence[Box], given: Sequence[DukeBox]) -> Iterator[Flag]:
-        for index, (box, row) in enumerate(zip(lesions, given, strict=True)):
-            if not is_searched(self.mask.searched, self.grid, box.centre):
-                yield Flag(
-                    f"The mark on slices {row.start_slice} to {row.end_slice} lies outside the "
-                    "breast mask, where nothing is searched. Check the mark. If it is right, set "
-                    "mri.preparation.mask to none.",
-                    index,
-                )
 
     def correct(self, phase: Planes) -> tuple[Volume, Field]:
         volume = in_memory(phase, self.grid)

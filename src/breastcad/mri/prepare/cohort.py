@@ -32,8 +32,10 @@ def write_tables(paths: MriPaths) -> None:
     write_notes(paths.warnings, cohort.warnings, "study")
 
 
-def write_cohort(paths: MriPaths) -> None:
+def write_cohort(paths: MriPaths, predicting: bool = False) -> None:
+    """Write `cohort.json`. A prediction goes on with no usable scan, to report why."""
     cohort = gather(paths)
-    cohort.refuse_empty(paths, "MRI patient")
+    if not (predicting and cohort.exclusions):
+        cohort.refuse_empty(paths, "MRI patient")
     remove_departed(paths)
     cohort.write(paths.cohort)

@@ -30,14 +30,15 @@ from breastcad.mri.prepare.checks.anatomy import why_no_side
 from breastcad.mri.prepare.checks.intensities import Intensities
 from breastcad.mri.prepare.checks.phases import checked_phases
 from breastcad.mri.prepare.checks.quality import flags
-from breastcad.mri.prepare.marks.lesions import marked_lesions
+from breastcad.mri.prepare.marks.lesions import with_marks
 from breastcad.mri.prepare.render import levels, render
 from breastcad.mri.prepare.scan import (
     DEPTHS_FILE,
+    ENHANCEMENT_FILE,
     RUN_FILE,
     Flag,
     Prepared,
-    Scan,
+    PreparedScan,
     SliceImage,
     UnreadStudy,
     slice_number,
@@ -60,10 +61,10 @@ def prepare_patient(manifest_path: Path, settings: Preparation, folder: Path) ->
     manifest = Manifest.read(manifest_path)
     for name in ("images", "annotations"):
         (folder / name).mkdir(parents=True, exist_ok=True)
-    for name in (*SIDE_FILES, DEPTHS_FILE):
+    for name in (*SIDE_FILES, DEPTHS_FILE, ENHANCEMENT_FILE):
         for stale in folder.glob(name.format("*")):
             stale.unlink()
-    scans: list[Scan] = []
+    scans: list[PreparedScan] = []
     series: list[SeriesRole] = []
     unread: list[UnreadStudy] = []
     for intensities in map(Intensities, manifest.studies):
@@ -118,13 +119,12 @@ def _prepare(
     settings: Preparation,
     folder: Path,
     index: int,
-) -> Scan:
+) -> PreparedScan:
     """Write the images of her scan with this index."""
     study, run = intensities.study, whole_run(roles)
     first = run.posts[0]
     header = next(stack.header for stack, role in roles.items() if role.name == first.role)
     projection_file, mask_file, motion_file, labels_file, run_file = _side_files(folder, index)
-    marks = marked_lesions(study, first.grid, labels_file)
     masked, corrected = settings.mask != "none", settings.motion == "correct"
     is_vouched = any(role.phase is not None for _, role in study.overrides)
     (run, pre, post, grid, uptake, body), doubts = checked_phases(
@@ -146,6 +146,7 @@ def _prepare(
     projection_file.write_bytes(encode_png(levels(uptake.projection, uptake.white_enhancement)))
     depths = (uptake.post - uptake.pre).argmax(axis=0)
     np.save(folder / DEPTHS_FILE.format(index), depths.astype(np.uint16))
+    np.save(folder / ENHANCEMENT_FILE.format(index), uptake.enhancement())
     for phase in [first] if settings.channels == "enhancement" else run.posts:
         if phase.role != first.role:
             post = read_onto(phase, grid, elsewhere=pre)
@@ -156,18 +157,14 @@ def _prepare(
             image = _image(phase, first.grid, grid, at, _prefix(index))
             images.append(image._replace(digest=pixels_digest(pixels)))
             (folder / "images" / image.name).write_bytes(encode_png(pixels))
-    boxes = [mark.box for mark in marks]
-    lesions = [first.grid.carry(box.box(), grid) for box in boxes]
-    warnings += flags(run, uptake, lesions, boxes, motion_mm)
-    if masked:
-        warnings += alignment.marks_outside(lesions, boxes)
+    warnings += flags(run, uptake, motion_mm)
     midline_mm = alignment.midline_mm() if masked else None
     if no_side := why_no_side(body, run.posts[0], grid, midline_mm is not None):
         warnings.append(Flag(no_side))
     run.write(run_file)
     # Models of format 1 know a study by this image alone.
     middle = (folder / "images" / images[len(images) // 2].name).read_bytes()
-    return Scan(
+    scan = PreparedScan(
         patient=patient,
         study=study.uid,
         date=study.date,
@@ -175,10 +172,8 @@ def _prepare(
         grid=grid,
         delivered=first.grid,
         images=images,
-        lesions=lesions,
-        sections=[[first.grid.carry(box, grid) for box in mark.sections] for mark in marks],
-        labels=labels_file.name if study.masks else None,
-        marked=study.marked,
+        lesions=[],
+        marked=False,
         motion_mm=round(motion_mm, 1),
         flags=warnings,
         mask=mask_file.name if masked else None,
@@ -187,6 +182,7 @@ def _prepare(
         nipples=alignment.nipples if masked else [],
         fingerprints=[*source_fingerprints(first), fingerprint(middle)],
     )
+    return with_marks(scan, study, folder, index, labels_file)
 
 
 def _prefix(index: int) -> str:
@@ -212,7 +208,7 @@ def _image(phase: Phase, delivered: Grid, grid: Grid, index: int, prefix: str) -
     return SliceImage(name, phase.series_number, index, phase.role, file.path, sop_uid, frame)
 
 
-def _annotate(scan: Scan, depth: int, folder: Path) -> None:
+def _annotate(scan: PreparedScan, depth: int, folder: Path) -> None:
     for image in scan.images:
         if boxes := scan.lesions_on(image.slice):
             xml = annotation(image.name, scan.grid.shape, depth, boxes)

@@ -14,9 +14,10 @@ from breastcad.io.folder_names import folder_name
 from breastcad.io.records import Record
 from breastcad.mri.index.manifest import SeriesRole, study_fingerprints
 
-UNREAD = "Could not be read"
 DEPTHS_FILE = "depths-{}.npy"
 """In a patient's folder: for each coarse pixel of a projection, the slice that enhances most."""
+ENHANCEMENT_FILE = "enhancement-{}.npy"
+"""In a patient's folder: a coarse copy of the first subtraction, against which marks are held."""
 RUN_FILE = "phases-{}.json"
 """In a patient's folder: the `DynamicRun` of her scan with this index."""
 
@@ -46,7 +47,7 @@ class Flag(NamedTuple):
     """The index of the box that it concerns."""
 
 
-class Scan(Record, frozen=True):
+class PreparedScan(Record, frozen=True):
     """One prepared study."""
 
     patient: str
@@ -155,7 +156,7 @@ class Prepared(Record, frozen=True):
     patient: str
     series: list[SeriesRole]
     """Of all her studies, the excluded ones too."""
-    scans: list[Scan]
+    scans: list[PreparedScan]
     exclusions: list[str]
     """The reason for each study that is left out."""
     unread: list[UnreadStudy] = []
@@ -179,16 +180,16 @@ def slice_number(index: int, grid: Grid, delivered: Grid) -> int:
     return int(delivered.from_mm(centre_mm)[delivered.axial_axis]) + 1
 
 
-def read_scans(paths: MriPaths, patients: Iterable[str]) -> Iterator[Scan]:
+def read_scans(paths: MriPaths, patients: Iterable[str]) -> Iterator[PreparedScan]:
     for patient in patients:
         yield from Prepared.read(paths.record(folder_name(patient))).scans
 
 
-def read_marked_scans(paths: MriPaths, patients: Iterable[str]) -> Iterator[Scan]:
+def read_marked_scans(paths: MriPaths, patients: Iterable[str]) -> Iterator[PreparedScan]:
     """With their marks, even where a prediction prepared them without."""
     for patient in patients:
         yield from Prepared.read(paths.record_with_marks(folder_name(patient))).scans
 
 
-def image_path(paths: MriPaths, scan: Scan, image: SliceImage) -> Path:
+def image_path(paths: MriPaths, scan: PreparedScan, image: SliceImage) -> Path:
     return paths.patient(scan.patient) / "images" / image.name

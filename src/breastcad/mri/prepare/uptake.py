@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from breastcad.geometry.grids import Box, Grid, Point, point
+from breastcad.geometry.grids import Grid, Point, point
 from breastcad.mri.prepare.volumes import SIZE_PX, Planes, Signal
 
 SHRINK = 4
@@ -126,11 +126,10 @@ class Uptake:
         before, after = (float(np.median(v[bright][::SAMPLING])) for v in (self.pre, self.post))
         return after / before if before > 0 else np.inf
 
-    def within(self, box: Box) -> float:
-        """The enhancement of a box's brightest tenth, as a share of white."""
-        voxels = Box(*(point(np.divide(end, (1, SHRINK, SHRINK))) for end in box)).voxels
-        gain = self.post[voxels] - self.pre[voxels]
-        return float(np.percentile(gain, 90)) / self.white_enhancement
+    def enhancement(self) -> NDArray[np.uint8]:
+        """Return the coarse subtraction in 8 bits, from no enhancement to white."""
+        levels = (self.post - self.pre) * (255 / self.white_enhancement)
+        return np.asarray(levels.clip(0, 255), np.uint8)
 
     def shift_mm(self, grid: Grid) -> Point:
         """How far the body moved along each axis of the grid."""

@@ -1,6 +1,7 @@
 """The MRI methods paragraphs, from the settings that were used."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from breastcad.report.methods import division, operating_point
 from breastcad.report.words import counted, listed, share
@@ -44,10 +45,20 @@ UNBOXED_IGNORED = (
 )
 
 
-def study(settings: Mri) -> list[str]:
+class FoldSizes(NamedTuple):
+    """The number of patients in each set of a fold."""
+
+    training: int
+    validation: int
+    test: int
+
+
+def study(settings: Mri, folds: Mapping[str, Sequence[FoldSizes]] = {}) -> list[str]:
+    """Return a study's paragraphs. `folds` has the sizes of each experiment's folds, as run."""
     names, scoring = settings.experiment_names, settings.scoring
     experiments = [
-        (f"Experiment {name}. " if len(names) > 1 else "") + _experiment(settings.experiment(name))
+        (f"Experiment {name}. " if len(names) > 1 else "")
+        + _experiment(settings.experiment(name), folds.get(name, ()))
         for name in names
     ]
     fine_tuned = any(settings.experiment(name).training.start_from for name in names)
@@ -104,6 +115,8 @@ def _detector(settings: Detector) -> str:
             "and the level of the background enhancement. Each connected part of its map was a "
             "finding, whose score was its peak and did not depend on its depth."
         )
+    count = settings.head_convolutions
+    convolutions = f"{counted(count, 'convolution')} and " if count else ""
     size = f"Slices were resized to {settings.input_px} px"
     if settings.pixel_mm:
         size = f"Slices were searched in {settings.input_px} px windows at {settings.pixel_mm:g} mm"
@@ -114,8 +127,7 @@ def _detector(settings: Detector) -> str:
         f"px. {size}. Each level had anchors of {counted(settings.anchor_scales, 'scale')}, from "
         f"{settings.anchor_strides:g} strides, and three aspect ratios. The second stage "
         f"classified {settings.proposals} proposals per slice, with "
-        f"{counted(settings.head_convolutions, 'convolution')} and a fully connected layer of "
-        f"{settings.head_units} units."
+        f"{convolutions}a fully connected layer of {settings.head_units} units."
     )
 
 
@@ -135,18 +147,15 @@ def _linking(settings: Linking) -> str:
     return text
 
 
-def _experiment(experiment: Experiment) -> str:
+def _experiment(experiment: Experiment, sizes: Sequence[FoldSizes]) -> str:
     split = experiment.split
     equal = " of equal size, with the remainder always in training" if split.equal_folds else ""
     folds = (
         f"Patients were divided at random into {experiment.folds} cross-validation folds{equal}."
     )
     sentences = [division(split, folds)]
-    if split.validation:
-        sentences.append(
-            f"In each fold with enough training patients, {share(split.validation)} of them were "
-            "set aside for validation."
-        )
+    if sizes:
+        sentences.append(_fold_sizes(sizes))
     training = experiment.training
     is_unet = experiment.detector.architecture == "unet"
     if is_unet:
@@ -161,15 +170,32 @@ def _experiment(experiment: Experiment) -> str:
     return " ".join(sentences)
 
 
+def _fold_sizes(folds: Sequence[FoldSizes]) -> str:
+    def span(counts: Iterable[int]) -> str:
+        low, *_, high = sorted([*counts] * 2)
+        return counted(high, "patient") if low == high else f"{low:,} to {high:,} patients"
+
+    trained, validated, tested = map(span, zip(*folds, strict=True))
+    subject = "Each fold" if len(folds) > 1 else "The detector"
+    if not any(fold.validation for fold in folds):
+        return (
+            f"{subject} was trained on {trained}, who also set its threshold, and was tested on "
+            f"{tested}."
+        )
+    return f"{subject} was trained on {trained}, validated on {validated} and tested on {tested}."
+
+
 def _start(training: Training) -> str:
     if training.start_from == READY:
         return "from the weights of breastcad's ready detector"
     if training.start_from:
         return "from an earlier model's weights"
-    new = "uniform in ±√(3 / fan-in)" if training.initialisation == "uniform" else "random"
+    drawn = (
+        "uniformly within ±√(3 / fan-in)" if training.initialisation == "uniform" else "at random"
+    )
     if training.pretrained:
-        return f"from ImageNet weights in the backbone, with the others {new},"
-    return f"from scratch, with initial weights {new},"
+        return f"from ImageNet weights in the backbone, with its other weights drawn {drawn},"
+    return f"from scratch, with its initial weights drawn {drawn},"
 
 
 def _slices(funnel: Funnel) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from breastcad.cohort.folds import read_splits
 from breastcad.cohort.paths import ExperimentPaths, MriPaths, ReportPaths
 from breastcad.io.result_tables import read_frame, read_rows
 from breastcad.mri.report import methods
@@ -112,9 +113,14 @@ def chapter(paths: MriPaths, run: Settings, report: ReportPaths) -> Chapter:
         [*scores[name].answer(results, "whom the detector never saw"), *_remarks(folds)],
         evidence,
         [PAPER_PROTOCOL, *_paper_tables(paths, folds)],
-        methods.study(run.mri),
+        methods.study(run.mri, {name: _sizes(at) for name, at in experiments.items()}),
         run.seed,
     )
+
+
+def _sizes(experiment: ExperimentPaths) -> list[methods.FoldSizes]:
+    folds = read_splits(experiment.splits).values()
+    return [methods.FoldSizes(*map(len, (f.train, f.validation, f.test))) for f in folds]
 
 
 def _remarks(folds: FoldRows) -> Iterator[Block]:

@@ -18,7 +18,13 @@ from breastcad.grouping import grouped
 from breastcad.io.user_tables import read_table
 from breastcad.mri.index.user_tables import read_boxes
 from breastcad.mri.measure.measurements import Measurement, read_measurements
-from breastcad.mri.prepare.scan import DEPTHS_FILE, Scan, SliceImage, image_path, read_marked_scans
+from breastcad.mri.prepare.scan import (
+    DEPTHS_FILE,
+    PreparedScan,
+    SliceImage,
+    image_path,
+    read_marked_scans,
+)
 from breastcad.report.page import Cells
 from breastcad.report.pictures import Album, Picture, Shape, ShapeKind, side_by_side
 from breastcad.report.views import (
@@ -50,7 +56,7 @@ TERMS = Terms(
     },
     MARKS,
     lambda _: "",
-    "The scans were searched for enhancing lesions.",
+    "The scan was searched for enhancing lesions. MRI does not show calcifications.",
 )
 LABELS = {"": "lesion", "normal": "lesion", "malignant": "suspicious"}
 """What these labels of a given box are saved as."""
@@ -150,7 +156,7 @@ class ScanView(CaseView[ScanFinding]):
     def __init__(
         self,
         paths: MriPaths,
-        scan: Scan,
+        scan: PreparedScan,
         index: int,
         measured: EvaluationPaths | None,
         background: str = "",

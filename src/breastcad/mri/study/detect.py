@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -12,15 +13,19 @@ from breastcad.cohort.paths import MriPaths
 from breastcad.geometry.grids import Box
 from breastcad.geometry.linking import IN_3D
 from breastcad.grouping import grouped
+from breastcad.io.files import list_files, listing_digest
 from breastcad.learning.hardware import ONE_CORE, Hardware
 from breastcad.mri.measure.tissue import ScanTissue
 from breastcad.mri.prepare.mask import is_searched
 from breastcad.mri.prepare.scan import SliceImage, read_scans
 from breastcad.mri.study.architectures.choice import architecture_of
+from breastcad.mri.study.architectures.interface import ScanSearch
 from breastcad.settings.detector import Detector
 
 log = logging.getLogger(__name__)
 
+MAX_OPEN_DETECTORS = 2
+"""A study's model may have ten large detectors, which would not all fit in memory."""
 COLUMNS = [
     "patient",
     "study",
@@ -52,7 +57,7 @@ def detect_scans(
 
     Its score is weighted by its site and the background enhancement, where the mask gives those.
     """
-    search = architecture_of(detector).open_search(model_folder, detector, hardware)
+    search = _opened(model_folder, listing_digest(list_files(model_folder)), detector, hardware)
     rows = []
     for number, scan in enumerate(read_scans(paths, patients), start=1):
         tissue = ScanTissue(paths, scan)
@@ -72,6 +77,12 @@ def detect_scans(
         log.info(f"Searched scan {number}, of {len(scan.images)} images")
     table = pd.DataFrame(rows, columns=COLUMNS)
     return table.assign(**{IN_3D: True}) if detector.architecture == "unet" else table
+
+
+@lru_cache(maxsize=MAX_OPEN_DETECTORS)
+def _opened(folder: Path, _files: str, detector: Detector, hardware: Hardware) -> ScanSearch:
+    """Load a detector, which stays loaded for as long as the digest of its `_files` is the same."""
+    return architecture_of(detector).open_search(folder, detector, hardware)
 
 
 def _spanned(found: Sequence[_Found]) -> Box:

@@ -1,11 +1,13 @@
 """Findings judged against the marks: the three tables from which every result derives."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from breastcad.cohort.case import UNREAD
 from breastcad.cohort.paths import EvaluationPaths
 from breastcad.evaluation.evaluation import Evaluation
 from breastcad.evaluation.matching import NONE, HitRule, Matches
@@ -14,12 +16,13 @@ from breastcad.geometry.linking import Finding, link
 from breastcad.io.result_tables import read_frame, write_frame
 from breastcad.mri.measure.measurements import COLUMNS as MEASURES
 from breastcad.mri.measure.places import CENTRE, PLACE, place_columns
-from breastcad.mri.prepare.scan import UNREAD, Scan, UnreadStudy
+from breastcad.mri.prepare.scan import PreparedScan, UnreadStudy
 from breastcad.settings.detector import Linking
 
 SCAN = ["patient", "study"]
 ROUNDING_MM = 0.0051
 """Just over the most by which a centre in a table is off."""
+SEARCHED_FOR = "enhancing lesions, not calcifications"
 COUNTS = ["findings", "lesions", "found", "false_findings"]
 COLUMNS = {
     "cases": [*SCAN, "scanner", "findings", "top_score", *COUNTS[1:], "warnings"],
@@ -54,12 +57,12 @@ class ScanEvaluation(Evaluation):
         )
 
     def write(self, paths: EvaluationPaths, unread: Iterable[tuple[str, UnreadStudy]] = ()) -> None:
-        """Each `unread` study, given with its patient, is a case with no number of findings."""
+        """Write the three tables. An `unread` study is a case with no number of findings."""
         rows = [
             (patient, study.study, study.scanner, f"{UNREAD}: {study.reason}")
             for patient, study in unread
         ]
-        cases = self.cases.astype(dict.fromkeys(COUNTS, "Int64"))
+        cases = self.cases.astype(dict.fromkeys(COUNTS, "Int64")).assign(searched_for=SEARCHED_FOR)
         if rows:
             absent = pd.DataFrame(rows, columns=[*SCAN, "scanner", "warnings"])
             cases = pd.concat([cases, absent]).sort_values("patient", kind="stable")
@@ -70,6 +73,7 @@ class ScanEvaluation(Evaluation):
         """Each patient's highest score, and each side's. Those of the `unread` are empty.
 
         So are both sides' scores of a patient with a finding whose side is not known.
+        `unread` names a patient once for each of her studies that could not be read.
         """
         read = pd.Index(self.cases["patient"].unique(), name="patient")
         parts = {"score": self.findings} | {
@@ -80,9 +84,11 @@ class ScanEvaluation(Evaluation):
         table = pd.DataFrame(best, dtype=float).reindex(read).fillna(0)
         sideless = self.findings.loc[~self.findings["side"].isin(["left", "right"]), "patient"]
         table.loc[sideless.unique(), ["left_score", "right_score"]] = np.nan
-        return table.reindex(pd.Index(sorted({*read, *unread}), name="patient")).reset_index()
+        missing = Counter(unread)
+        table = table.reindex(pd.Index(sorted({*read, *missing}), name="patient"))
+        return table.assign(unread=[missing[patient] for patient in table.index]).reset_index()
 
-    def matched_again(self, scans: Iterable[Scan]) -> "ScanEvaluation":
+    def matched_again(self, scans: Iterable[PreparedScan]) -> "ScanEvaluation":
         """Judge the findings by their present places. The cases keep their further columns."""
         cases, lesions, findings = match(scans, self.findings, HitRule()).tables
         kept = self.cases[[name for name in self.cases if name in SCAN or name not in cases]]
@@ -95,26 +101,27 @@ class ScanEvaluation(Evaluation):
 
 
 def judge(
-    scans: Iterable[Scan], detections: Sequence[pd.DataFrame], threshold: float, linking: Linking
+    scans: Iterable[PreparedScan],
+    detections: Sequence[pd.DataFrame],
+    threshold: float,
+    linking: Linking,
 ) -> ScanEvaluation:
-    """Link each scan's boxes, from one table a detector, and judge what comes of them."""
+    """Link each scan's boxes into findings, and match those to its marks.
+
+    `detections` has one table for each detector.
+    """
     boxes = pd.concat(table.assign(detector=number) for number, table in enumerate(detections))
     by_scan = dict(iter(boxes.groupby(SCAN)))
-    rows: dict[str, list[ResultRow]] = {name: [] for name in COLUMNS}
+    scans = list(scans)
+    rows: list[ResultRow] = []
     for scan in scans:
         detected = by_scan.get((scan.patient, scan.study), boxes[:0])
         found = link(detected, scan.voxel_mm, linking, len(detections))
-        findings = list(_finding_rows(scan, found, threshold))
-        lesions = list(_lesion_rows(scan, found, findings))
-        rows["cases"].append(_case_row(scan, lesions, findings))
-        rows["lesions"] += lesions
-        rows["findings"] += findings
-    return ScanEvaluation(
-        *(_typed(pd.DataFrame(rows[name], columns=COLUMNS[name])) for name in COLUMNS)
-    )
+        rows += _finding_rows(scan, found, threshold)
+    return match(scans, pd.DataFrame(rows, columns=COLUMNS["findings"]), HitRule())
 
 
-def match(scans: Iterable[Scan], findings: pd.DataFrame, rule: HitRule) -> ScanEvaluation:
+def match(scans: Iterable[PreparedScan], findings: pd.DataFrame, rule: HitRule) -> ScanEvaluation:
     """Judge a table of findings, in which each scan's rows run from the best down.
 
     It needs `rank`, `score`, `above_threshold` and the centre, and for the IoU rule the box.
@@ -143,7 +150,7 @@ def match(scans: Iterable[Scan], findings: pd.DataFrame, rule: HitRule) -> ScanE
     )
 
 
-def _matches(scan: Scan, findings: Sequence[ResultRow], rule: HitRule) -> Matches:
+def _matches(scan: PreparedScan, findings: Sequence[ResultRow], rule: HitRule) -> Matches:
     shape = len(findings), len(scan.lesions)
     if rule.min_iou is None:
         # A centre on a lesion's edge must fall on the same side as before it was rounded.
@@ -162,7 +169,7 @@ def _iou(first: Box, second: Box) -> float:
     return float(shared / (np.prod(first.size) + np.prod(second.size) - shared))
 
 
-def _lesion_row(scan: Scan, index: int, best: ResultRow | None) -> ResultRow:
+def _lesion_row(scan: PreparedScan, index: int, best: ResultRow | None) -> ResultRow:
     return place_columns(scan, scan.lesions[index]) | {
         "lesion": index + 1,
         "best_score": best and best["score"],
@@ -171,10 +178,11 @@ def _lesion_row(scan: Scan, index: int, best: ResultRow | None) -> ResultRow:
     }
 
 
-def _finding_rows(scan: Scan, findings: Sequence[Finding], threshold: float) -> Iterator[ResultRow]:
+def _finding_rows(
+    scan: PreparedScan, findings: Sequence[Finding], threshold: float
+) -> Iterator[ResultRow]:
     images = {image.name: image for image in scan.images}
     for rank, (box, score, image) in enumerate(findings, start=1):
-        holding = [n for n, lesion in enumerate(scan.lesions, 1) if lesion.contains(box.centre)]
         yield place_columns(scan, box) | {
             "rank": rank,
             "score": score,
@@ -182,23 +190,12 @@ def _finding_rows(scan: Scan, findings: Sequence[Finding], threshold: float) -> 
             "slice": scan.slice_at(images[image].slice, box),
             "image": image,
             "above_threshold": score >= threshold,
-            "hit": bool(holding) if scan.marked else None,
-            "lesion": holding[0] if holding else None,
         }
 
 
-def _lesion_rows(
-    scan: Scan, findings: Sequence[Finding], rows: Sequence[ResultRow]
-) -> Iterator[ResultRow]:
-    hits = np.array(
-        [[lesion.contains(finding.box.centre) for lesion in scan.lesions] for finding in findings],
-        dtype=bool,
-    ).reshape(len(findings), len(scan.lesions))
-    for index, best in enumerate(Matches.greedy(hits).finding_of):
-        yield _lesion_row(scan, index, None if best == NONE else rows[best])
-
-
-def _case_row(scan: Scan, lesions: Sequence[ResultRow], findings: Sequence[ResultRow]) -> ResultRow:
+def _case_row(
+    scan: PreparedScan, lesions: Sequence[ResultRow], findings: Sequence[ResultRow]
+) -> ResultRow:
     counted = [finding for finding in findings if finding["above_threshold"]]
     against_marks = {
         "lesions": len(lesions),

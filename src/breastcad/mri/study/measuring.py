@@ -6,7 +6,7 @@ from dataclasses import replace
 from breastcad.cohort.paths import EvaluationPaths, MriPaths
 from breastcad.mri.measure.job import measure_findings
 from breastcad.mri.measure.overlap import with_dice
-from breastcad.mri.prepare.scan import Scan
+from breastcad.mri.prepare.scan import PreparedScan
 from breastcad.mri.study.findings import ScanEvaluation
 from breastcad.settings.mri import Extent
 
@@ -14,7 +14,7 @@ from breastcad.settings.mri import Extent
 def write_measured(
     judged: ScanEvaluation,
     paths: MriPaths,
-    scans: Iterable[Scan],
+    scans: Iterable[PreparedScan],
     target: EvaluationPaths,
     extent: Extent,
 ) -> ScanEvaluation:

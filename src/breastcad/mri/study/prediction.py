@@ -7,7 +7,6 @@ from statistics import mean
 
 from breastcad.cohort.cohort import write_notes
 from breastcad.cohort.paths import EvaluationPaths, MriPaths
-from breastcad.errors import InputError
 from breastcad.io.result_tables import write_frame
 from breastcad.learning.hardware import ONE_CORE, Hardware
 from breastcad.models.model import Model
@@ -59,9 +58,6 @@ def search(
 def mark_cohort(model: Path, paths: MriPaths, settings: MriInput) -> None:
     """Give the prepared scans their marks, unless the model has seen any of them."""
     cohort, marked = apply_marks(paths, settings), MriPaths(paths.marked)
-    if not cohort.used:
-        patient, reason, _ = cohort.exclusions[-1]
-        raise InputError(f"No scan can be scored against these marks. {patient}: {reason}")
     detectors = map(open_detector, saved_detectors(model))
     Model.open(model, {p for each in detectors for p in each.patients}).refuse_seen(cohort.cases)
     write_notes(marked.excluded, cohort.exclusions, None)
@@ -86,9 +82,13 @@ def gather_findings(
 
 
 def validate(paths: MriPaths, seed: int) -> None:
-    """Write the metrics and the curve of the scans that were read."""
+    """Write the metrics and the curve of the scans that were read, or empty files if none was."""
+    cohort = ScanCohort.read(paths.cohort_with_marks)
+    if not cohort.can_be_scored:
+        for path in paths.predicted.metrics, paths.predicted.froc:
+            path.write_text("")
+        return
     evaluation = ScanEvaluation.read(paths.predicted)
     evaluation = evaluation.where(evaluation.cases["lesions"].notna())
-    excluded = ScanCohort.read(paths.cohort_with_marks).excluded
-    write_frame(paths.predicted.metrics, metrics(evaluation, excluded, seed))
+    write_frame(paths.predicted.metrics, metrics(evaluation, cohort.excluded, seed))
     write_frame(paths.predicted.froc, evaluation.froc().curve())

@@ -7,7 +7,7 @@ from random import Random
 
 from breastcad.cohort.patient_table import PatientTable
 from breastcad.detector.records import Rectangle
-from breastcad.mri.prepare.scan import Scan, SliceImage
+from breastcad.mri.prepare.scan import PreparedScan, SliceImage
 from breastcad.settings.mri import Funnel
 
 MORE_CANCER = re.compile(r"multifocal|multicentric|bilateral|contralateral|unboxed", re.IGNORECASE)
@@ -44,7 +44,7 @@ def fully_marked(table: PatientTable) -> list[str]:
     return sorted(clear.difference(with_unboxed_cancer(table)))
 
 
-def unread_tissue(scan: Scan, has_more_cancer: bool) -> Rectangle | None:
+def unread_tissue(scan: PreparedScan, has_more_cancer: bool) -> Rectangle | None:
     """Where unboxed cancer may lie: the marked breast from the midline out, or else anywhere."""
     _, rows, columns = scan.grid.shape
     if has_more_cancer:
@@ -55,8 +55,8 @@ def unread_tissue(scan: Scan, has_more_cancer: bool) -> Rectangle | None:
 
 
 def training_images(
-    scans: Sequence[Scan], settings: Funnel, unboxed: Collection[str], seed: int
-) -> Iterator[tuple[Scan, SliceImage]]:
+    scans: Sequence[PreparedScan], settings: Funnel, unboxed: Collection[str], seed: int
+) -> Iterator[tuple[PreparedScan, SliceImage]]:
     """The images of each lesion's central slices, and lesion-free ones from all who have any."""
     central = [_central_slices(scan, settings) for scan in scans]
     free = [[] if s.patient in unboxed else _free_slices(s, settings.margin_mm) for s in scans]
@@ -67,7 +67,7 @@ def training_images(
         yield from ((scan, image) for image in scan.images if image.slice in chosen)
 
 
-def _central_slices(scan: Scan, settings: Funnel) -> set[int]:
+def _central_slices(scan: PreparedScan, settings: Funnel) -> set[int]:
     # The funnel rounds towards a tumour's start, which the paper counts by InstanceNumber.
     step = 1 if scan.duke_slice(0) < scan.duke_slice(scan.grid.shape[0] - 1) else -1
     tumours = [lesion.slices[::step] for lesion in scan.lesions]
@@ -76,7 +76,7 @@ def _central_slices(scan: Scan, settings: Funnel) -> set[int]:
     return set().union(*tumours)
 
 
-def _free_slices(scan: Scan, margin_mm: float) -> list[int]:
+def _free_slices(scan: PreparedScan, margin_mm: float) -> list[int]:
     margin = ceil(margin_mm / scan.voxel_mm[0])
     near = [range(box.slices.start - margin, box.slices.stop + margin) for box in scan.lesions]
     return sorted(set(range(scan.grid.shape[0])).difference(*near))

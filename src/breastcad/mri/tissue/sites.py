@@ -117,9 +117,13 @@ def resized_labels(labels: SiteMap, shape: tuple[int, ...]) -> SiteMap:
     return labels
 
 
+def working_shape(shape: tuple[int, ...], voxel_mm: Point) -> tuple[int, ...]:
+    """Return the shape of the same field in voxels that are `PIXEL_MM` wide."""
+    return tuple(np.maximum(1, (np.multiply(shape, voxel_mm) / PIXEL_MM).round()).astype(int))
+
+
 def at_working_size(volume: Volume, voxel_mm: Point) -> Volume:
-    counts = np.multiply(volume.shape, voxel_mm) / PIXEL_MM
-    return resize(volume, tuple(np.maximum(1, counts.round()).astype(int)))
+    return resize(volume, working_shape(volume.shape, voxel_mm))
 
 
 def _distance_mm(mask: Voxels) -> Distances:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from breastcad.geometry.grids import Point
-from breastcad.geometry.resampling import Volume, resize
+from breastcad.geometry.resampling import Volume, resize, resize_levels
 from breastcad.settings.detector import UNET_PIXEL_MM
 
 CHANNELS = ("pre-contrast", "enhancement", "below", "above", "background")
@@ -26,7 +26,7 @@ def network_input(
     sizes_mm = np.multiply(images.shape[:3], voxel_mm)
     spacing_mm = max(SLICE_MM, voxel_mm[0]), pixel_mm, pixel_mm
     shape = tuple(np.maximum(1, (sizes_mm / spacing_mm).round()).astype(int))
-    pre, post = (resize(np.divide(images[..., at], 255, dtype=np.float32), shape) for at in (0, 1))
+    pre, post = (resize_levels(images[..., at], shape) for at in (0, 1))
     signals = with_neighbours(pre, post - pre, sizes_mm[0] / shape[0])
     return np.concatenate([signals, resize(background, shape)[..., None]], axis=-1)
 

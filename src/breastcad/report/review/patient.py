@@ -25,7 +25,7 @@ LISTED = ("cells", "image", "shape", "date")
 """What the worklist needs of a case's layout."""
 SCORE = "A score, from 0 to 1, ranks findings by how much they look like a lesion, benign or not."
 RANKS = {
-    "suspicion": "Suspicion ranks them by how likely they are a cancer. Neither is a probability.",
+    "suspicion": "Suspicion ranks them by how likely they are a cancer. Neither is her true risk.",
     "percentile": "A woman's percentile is the share of the model's reference women without cancer "
     "whose suspicion is lower than hers.",
 }
@@ -44,6 +44,8 @@ class PatientRows(Generic[BranchFinding]):
     """How likely she has a cancer, where the branch says so. It then ranks the worklist."""
     percentile: float | None = None
     """Of her suspicion, among the model's reference women without cancer."""
+    unread: int = 0
+    """How many of her images, scans or files could not be read."""
 
     @property
     def counted(self) -> list[BranchFinding]:
@@ -79,17 +81,15 @@ class PatientRows(Generic[BranchFinding]):
     @property
     def answer(self) -> str:
         """It claims no more than was scored."""
-        kinds = [row.kind for row in self.counted]
         if self.threshold is None:
             return "In no test set, so not searched"
         if self.score is None:
             return "Not scored: the training patients had one class"
-        if not kinds:
-            return "Nothing found"
-        if "finding" in kinds:
-            return counted(len(kinds), "finding")
-        suspicious = kinds.count("suspicious") or "none"
-        return f"{counted(len(kinds), 'finding')}, {suspicious} called suspicious"
+        kinds = [row.kind for row in self.counted]
+        found = counted(len(kinds), "finding") if kinds else "Nothing found"
+        if kinds and "finding" not in kinds:
+            found += f", {kinds.count('suspicious') or 'none'} called suspicious"
+        return f"Only partly read. {found} in the rest" if self.unread else found
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class PatientPages:
         ranks = [name for name in RANKS if any(getattr(r, name) is not None for r in patients)]
         meanings = [RANKS[name] for name in ranks] or ["It is not a probability."]
         note = " ".join([self.terms.searched, SCORE, *meanings])
-        cautions, entries = card.cautions if card else [], []
+        entries = []
         for place, (rows, key) in enumerate(zip(patients, keys, strict=True)):
             opened = views(rows.patient)
             entry = WorklistEntry(
@@ -139,7 +139,7 @@ class PatientPages:
                 for at in (place - 1, place + 1)
             ]
             data = {"run": run, "key": key, "neighbours": near, "rows": entry.given}
-            self._write_page(rows, opened, cautions, note, data)
+            self._write_page(rows, opened, card, note, data)
             entries.append(entry)
         others = [row for table in tables.values() for row in table]
         store = f"{self.paths.patients.name}/{STORE}"
@@ -165,7 +165,7 @@ class PatientPages:
         self,
         rows: PatientRows[Any],
         views: Sequence[CaseView[Any]],
-        cautions: Sequence[str],
+        card: ModelCard | None,
         explanation: str,
         data: dict[str, Any],
     ) -> None:
@@ -177,16 +177,19 @@ class PatientPages:
         if rows.percentile is not None:
             share = f"{floor(rows.percentile)}{PERCENT}"
             headline += f" More suspicious than {share} of the reference women without cancer."
+        threshold = number(rows.threshold)
+        if card and card.suspicion_threshold is not None:
+            threshold += f", or a suspicion of {number(card.suspicion_threshold)}"
         write_page(
             path,
             "patient.html",
             title=rows.patient,
             phantoms=any(case.phantom for case in rows.cases),
             headline=headline,
-            threshold=number(rows.threshold),
+            threshold=threshold,
             explanation=explanation,
             scripts=SCRIPTS,
-            cautions=cautions,
+            cautions=card.cautions if card else [],
             notes=[(self.terms.case_of(note), note.reason) for note in rows.notes],
             cards=cards,
             facts={view.layout.title: view.facts() for view in views},
@@ -212,7 +215,8 @@ def _tags(rows: PatientRows[Any]) -> list[str]:
     """The worklist's filters that she passes."""
     tests = {
         "With findings": rows.counted,
-        "Nothing found": rows.score is not None and not rows.counted,
+        "Nothing found": rows.score is not None and not (rows.counted or rows.unread),
+        "Partly read": rows.unread,
         "Called suspicious": any(row.kind == "suspicious" for row in rows.counted),
         "With a missed mark": rows.missed,
         "With a false finding": rows.false,

@@ -57,7 +57,7 @@ class Store {
       });
       addEventListener("click", (event) => this.holdLink(event));
     } else {
-      addEventListener("storage", this.reload);
+      for (const event of ["storage", "load"]) addEventListener(event, this.reload);
       queueMicrotask(this.reload);
     }
     addEventListener("pageshow", ({ persisted }) => persisted && this.reload());

@@ -170,7 +170,8 @@ class Worklist {
 
   async save() {
     if (!this.store.ready) return this.say("Nothing was saved, as your work is not open. Firefox needs the folder report beside this page.");
-    this.refresh();
+    if (this.store.frame) this.refresh();
+    else this.store.reload(); // What is saved is what is stored, and not a copy of it.
     const conflicts = this.inState("In conflict").length;
     if (conflicts) return this.say(`Nothing was saved. First choose between your marks and the table's, for ${counted(conflicts, "patient")}.`);
     const byPatient = this.others;

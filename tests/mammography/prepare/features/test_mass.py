@@ -4,7 +4,7 @@ from scipy import ndimage
 
 from breastcad.mammography.prepare.analysis import Analysis
 from breastcad.mammography.prepare.breast import find_breast
-from breastcad.mammography.prepare.loading.images import Mammogram
+from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.prepare.subtraction import without_prior
 from breastcad.settings.subtraction import Subtraction
 
@@ -18,7 +18,9 @@ def signs(mass, gain=1.0):
     """Of the strongest region of a half-ellipse of tissue, with `mass` on it."""
     tissue = 0.5 + 0.05 * ndimage.gaussian_filter(np.random.default_rng(0).normal(size=X.shape), 2)
     image = gain * (tissue + 0.15 * mass) * (np.hypot(X / 100, (Y - 80) / 72) < 1)
-    breast = find_breast(Mammogram((image * 65535).astype(np.uint16), MM), MM, oblique=False)
+    breast = find_breast(
+        DisplayedMammogram((image * 65535).astype(np.uint16), MM), MM, oblique=False
+    )
     settings = Subtraction(pixel_mm=MM, segmentation={"method": "blobs"})
     analysis = Analysis(without_prior(breast, breast.pixels), settings)
     _, features = analysis.measure("subtraction")[0]

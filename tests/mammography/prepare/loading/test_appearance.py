@@ -9,6 +9,7 @@ import pydicom
 import pytest
 
 from breastcad.cohort.paths import MammographyPaths
+from breastcad.dicom.sources import Uids
 from breastcad.errors import UnusableError
 from breastcad.io.result_tables import write_frame
 from breastcad.mammography.index.manifest import CircleMark, Pair, ViewKey
@@ -25,6 +26,7 @@ from breastcad.mammography.study.held_out import PooledScores
 from breastcad.phantoms.mammography_breast import PhantomBreast, PhantomLesion, draw_visits
 from breastcad.phantoms.mammography_files import VENDORS, mammogram, save
 from breastcad.settings.subtraction import Subtraction
+from tests.dicom.judges import items
 from tests.mammography import sources
 from tests.mammography.archives import PRIOR, RECENT, Archive, altered, rows, source, synthetic
 
@@ -118,9 +120,9 @@ def test_a_warning_reaches_the_cases_and_the_dicom_report(drawn, tmp_path):
     evaluation = PairEvaluation.of(study, "subtraction", scores, scores)
     assert "a.dcm is a negative" in evaluation.answers()["warnings"][0]
     write_frame(paths.predicted.findings, evaluation.findings)
-    write_dicom_results(paths, tmp_path / "dicom")
+    write_dicom_results(paths, tmp_path / "dicom", [], Uids())
     report = pydicom.dcmread(tmp_path / "dicom/w_report-1.dcm")
-    assert "L CC: a.dcm is a negative" in report.ContentSequence[-2].TextValue
+    assert "L CC: a.dcm is a negative" in next(items(report, "Comment")).TextValue
 
 
 def ellipses(*shapes):

@@ -7,6 +7,7 @@ from pydicom.sr.codedict import codes
 from skimage.draw import disk, ellipse
 
 from breastcad.dicom.outlines import describe_segment, segmentation
+from breastcad.dicom.sources import Uids
 from breastcad.errors import UnusableError
 from breastcad.mammography.index.manifest import BoxMark, CircleMark, MaskMark, OutlineMark, Pair
 from breastcad.mammography.prepare.loading.marks import read_marks
@@ -119,8 +120,10 @@ def segmented(tmp_path):
         archive.add("later.dcm", day="20260101")
         save(film(view="MLO", image=np.eye(*SHAPE)), archive.images / "mlo.dcm")
         save(image := film(image=np.eye(*SHAPE)), archive.images / "cc.dcm")
-        segments = [describe_segment(n, name, codes.SCT.Mass) for n, name in enumerate(names, 1)]
-        drawn = segmentation(image, [SQUARES[name] for name in names], segments, 1)
+        segments = [
+            describe_segment(n, name, codes.SCT.Mass, Uids()) for n, name in enumerate(names, 1)
+        ]
+        drawn = segmentation(image, [SQUARES[name] for name in names], segments, 0.1, 1, Uids())
         save(drawn, tmp_path / "seg.dcm")
         row = f"w,L,{view},benign,seg.dcm,{segment}"
         header = "patient,laterality,view,label,mask,segment"

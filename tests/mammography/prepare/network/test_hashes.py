@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from breastcad.mammography.prepare.breast import find_breast
-from breastcad.mammography.prepare.loading.images import Mammogram
+from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.prepare.network.card import read_network_card
 from breastcad.mammography.prepare.network.hashes import any_match, perceptual_hashes
 from breastcad.mammography.study.network.samples import is_held_out
@@ -13,7 +13,7 @@ from tests.mammography.real_pairs import phantom, read_grey, read_rows
 
 
 def hashes(pixels, pixel_mm):
-    image = Mammogram(np.ascontiguousarray(pixels), pixel_mm)
+    image = DisplayedMammogram(np.ascontiguousarray(pixels), pixel_mm)
     return perceptual_hashes(find_breast(image, 0.5, oblique=False))
 
 

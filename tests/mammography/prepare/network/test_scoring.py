@@ -6,7 +6,7 @@ import pytest
 
 from breastcad.errors import InputError
 from breastcad.mammography.prepare.breast import find_breast
-from breastcad.mammography.prepare.loading.images import Mammogram
+from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.prepare.network.card import NETWORK_CARD, NETWORK_WEIGHTS
 from breastcad.mammography.prepare.network.channels import channels_of
 from breastcad.mammography.prepare.network.maps import Detection, ScoreMaps
@@ -29,7 +29,7 @@ def test_a_peak_between_two_cells_is_one_detection_between_them():
 @pytest.mark.parametrize(("gain", "pixel_mm"), [(1, 0.2), (0.4, 0.5)])
 def test_the_ready_network_finds_a_phantom_mass_whatever_the_grey_scale(gain, pixel_mm):
     visits, (mass,) = phantom("new", laterality="L")
-    breast = find_breast(Mammogram(visits.recent, visits.pixel_mm), pixel_mm, oblique=True)
+    breast = find_breast(DisplayedMammogram(visits.recent, visits.pixel_mm), pixel_mm, oblique=True)
     best = load_network(READY).score(channels_of(gain * breast.pixels, breast)).detections()[0]
     truth = (np.array([mass.x, mass.y]) + 0.5) * visits.pixel_mm
     assert np.hypot(*(truth - best[:2])) < 3
@@ -40,7 +40,7 @@ def test_the_classifier_tells_a_phantom_mass_from_the_same_place_without_it():
     scores, (_, (mass,)) = [], phantom("new", laterality="L")
     for changes in (["new"], []):
         visits, _ = phantom(*changes, laterality="L")
-        breast = find_breast(Mammogram(visits.recent, visits.pixel_mm), 0.4, oblique=True)
+        breast = find_breast(DisplayedMammogram(visits.recent, visits.pixel_mm), 0.4, oblique=True)
         x, y = (np.array([mass.x, mass.y]) + 0.5) * visits.pixel_mm
         undecided = Detection(x, y, radius=8, logit=0, suspicious=0)
         channels = channels_of(breast.pixels, breast)

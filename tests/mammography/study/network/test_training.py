@@ -77,8 +77,9 @@ def test_a_killed_run_resumes_to_the_same_weights_and_knows_its_images(tables, s
     assert cut.classified(channels, found) == pytest.approx(expected, abs=1e-3)
     assert read_network_card(tmp_path / "cut").patients == 4
 
-    other = breastcad(*command, "--seed", "2", "--out", tmp_path / "cut", check=False)
-    assert "holds a run with other tables or options" in other.output
+    for option in ("--seed", "2"), ("--imagenet", tmp_path / "whole" / NETWORK_WEIGHTS):
+        other = breastcad(*command, *option, "--out", tmp_path / "cut", check=False)
+        assert "holds a run with other tables or options" in other.output
     settings = Subtraction(network=tmp_path / "cut", pixel_mm=0.5)
     for seed, trained_on in (0, True), (5, False):
         visits = phantom("new", laterality="L", seed=seed)[0]

@@ -7,7 +7,6 @@ from breastcad.io.result_tables import write_rows
 from breastcad.mammography.index.manifest import Pair
 from breastcad.mammography.prepare.candidates.change import IntervalChange
 from breastcad.mammography.prepare.candidates.regions import Region
-from breastcad.mammography.prepare.loading.marks import Mark, mark_at
 from breastcad.mammography.prepare.nipple import find_nipple, nipple_distance
 from breastcad.mammography.prepare.outcome import REGION_COLUMNS
 from breastcad.mammography.prepare.subtraction import RegisteredPair
@@ -21,16 +20,13 @@ def write_features(
     comparison: RegisteredPair,
     change_of: ChangeJudge | None,
     pair: Pair,
-    marks: list[Mark],
 ) -> None:
-    """Write a row for each region: its place, its mark, its change and its features."""
+    """Write a row for each region: its place, its change and its features."""
     breast, rows = comparison.breast, []
     from_nipple = nipple_distance(breast, oblique=pair.view == "MLO")
     nipple = find_nipple(breast, oblique=pair.view == "MLO")
     for number, (region, features) in enumerate(measured, start=1):
         x, y = breast.delivered_points(region.centre).round(1).tolist()
-        mark = mark_at(marks, x, y)
-        label = "normal" if mark is None else marks[mark].label
         seen = region.at_centre(comparison.seen)
         change, prior_mm = change_of(region, features) if change_of and seen else (None, None)
         behind, above = nipple.offsets(region.centre * breast.pixel_mm)
@@ -40,8 +36,8 @@ def write_features(
             "y": y,
             "diameter_mm": round(2 * region.radius * breast.pixel_mm, 2),
             "change": change,
-            "mark": mark,
-            "label": label if pair.is_located or mark is not None else None,
+            "mark": None,
+            "label": None,
             "prior_diameter_mm": prior_mm and round(prior_mm, 2),
             "from_nipple_mm": round(from_nipple(region.centre), 1),
             "behind_nipple_mm": round(behind, 1),

@@ -24,7 +24,7 @@ DisplayPixels = NDArray[np.unsignedinteger[Any]]
 
 
 @dataclass(frozen=True)
-class Mammogram:
+class DisplayedMammogram:
     pixels: DisplayPixels
     """As delivered, never flipped; uint8 or uint16, with air at 0 and white at the type's top."""
     pixel_mm: float
@@ -32,7 +32,7 @@ class Mammogram:
     warnings: tuple[str, ...] = ()
 
 
-def read_pair(pair: Pair) -> tuple[Mammogram, Mammogram | None]:
+def read_pair(pair: Pair) -> tuple[DisplayedMammogram, DisplayedMammogram | None]:
     """The recent image and its prior. Another breast that stands in is not yet mirrored."""
     recent = read_mammogram(pair.recent)
     if pair.prior is None:
@@ -46,10 +46,10 @@ def read_pair(pair: Pair) -> tuple[Mammogram, Mammogram | None]:
     return checked(recent, pair.recent), checked(prior, pair.prior)
 
 
-def checked(image: Mammogram, source: ImageSource) -> Mammogram:
+def checked(image: DisplayedMammogram, source: ImageSource) -> DisplayedMammogram:
     """Return `image` with its polarity and orientation as its pixels show them, or refuse it."""
     verdict = examine(image.pixels, image.pixel_mm, image.orientation, source.name)
-    return Mammogram(
+    return DisplayedMammogram(
         verdict.pixels,
         image.pixel_mm,
         verdict.orientation,
@@ -57,11 +57,11 @@ def checked(image: Mammogram, source: ImageSource) -> Mammogram:
     )
 
 
-def read_mammogram(source: ImageSource) -> Mammogram:
+def read_mammogram(source: ImageSource) -> DisplayedMammogram:
     pixels, pixel_mm, orientation = read_pixels(source)
     if pixels.min() == pixels.max():
         raise UnusableError(f"{source.name} is blank: all its pixels are alike. Replace it.")
-    return Mammogram(pixels, _pixel_size(source, pixel_mm, pixels.shape), orientation)
+    return DisplayedMammogram(pixels, _pixel_size(source, pixel_mm, pixels.shape), orientation)
 
 
 def read_shape(source: ImageSource) -> tuple[tuple[int, int], float]:

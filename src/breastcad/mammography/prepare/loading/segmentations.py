@@ -48,7 +48,7 @@ def _inside(header: Dataset, index: int, frame: NDArray[Any], number: int) -> An
         return frame == number
     items = _group(header, index, "SegmentIdentificationSequence")
     is_segment = any(item.get("ReferencedSegmentNumber") == number for item in items)
-    return is_segment and frame > (header.get("MaximumFractionalValue") or 1) / 2
+    return is_segment and frame >= (header.get("MaximumFractionalValue") or 1) / 2
 
 
 def _group(header: Dataset, index: int, keyword: str) -> list[Dataset]:

@@ -7,7 +7,7 @@ from breastcad.cohort.paths import MammographyPaths
 from breastcad.mammography.study.reruns.plans import FEATURES, pairs_digest
 from breastcad.models.kept import Kept, Plan
 from breastcad.models.study_record import StudyRecord
-from breastcad.runtime.reruns import format_1_params
+from breastcad.runtime.format_1 import format_1_params
 
 
 def take_over(paths: MammographyPaths) -> None:

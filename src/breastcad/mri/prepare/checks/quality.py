@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastcad.errors import UnusableError
-from breastcad.geometry.grids import Box, DukeBox, Grid
+from breastcad.geometry.grids import Grid
 from breastcad.mri.index.manifest import DynamicRun
 from breastcad.mri.prepare.checks.anatomy import unpadded
 from breastcad.mri.prepare.scan import Flag
@@ -16,8 +16,6 @@ from breastcad.mri.prepare.uptake import SHRINK, Uptake
 
 MAX_MOTION_MM = 3.0
 MIN_BRIGHTENING = 0.6
-MIN_BOX_ENHANCEMENT = 0.2
-"""On two real studies, about 19 in 20 boxes placed at random fall below it."""
 MIN_GAINED, CLEAR_GAINED, MIN_GAINED_OVER_LOST = 0.15, 0.35, 1.5
 """Log ratios of signal. Two real studies gain over 1, and one breast of either at least 0.4."""
 
@@ -62,14 +60,8 @@ def check_anatomy(run: DynamicRun, uptake: Uptake, grid: Grid, body_part: str) -
     yield Flag(f"BodyPartExamined is {body_part}, but the images seem to show two breasts.")
 
 
-def flags(
-    run: DynamicRun,
-    uptake: Uptake,
-    lesions: Sequence[Box],
-    given: Sequence[DukeBox],
-    motion_mm: float,
-) -> Iterator[Flag]:
-    """`lesions` are the `given` boxes on the prepared grid."""
+def flags(run: DynamicRun, uptake: Uptake, motion_mm: float) -> Iterator[Flag]:
+    """Yield a flag if the scan shows little uptake, and one if the patient moved."""
     post = f"Series {run.posts[0].series_number}"
     pre = f"series {run.pre.series_number}"
     if run.has_kinetics and uptake.brightening() < MIN_BRIGHTENING:
@@ -82,14 +74,6 @@ def flags(
             f"The patient moved by about {motion_mm:.1f} mm between phases. Look for false "
             "enhancement at edges in her subtraction, and remove the study if there is much."
         )
-    for index, (box, row) in enumerate(zip(lesions, given, strict=True)):
-        if uptake.within(box) < MIN_BOX_ENHANCEMENT:
-            place = f"slices {row.start_slice} to {row.end_slice}"
-            yield Flag(
-                f"The box on {place} lies over tissue that does not enhance. Check that the mark "
-                "is of this study, and how its slices are counted.",
-                index,
-            )
 
 
 def _outlines(tissue: NDArray[np.bool_]) -> list[NDArray[np.int32]]:

@@ -1,6 +1,5 @@
 """Marks given to scans that were prepared without them, so that a prediction can take others."""
 
-import os
 import shutil
 from collections.abc import Iterator
 
@@ -11,7 +10,7 @@ from breastcad.io.folder_names import folder_name
 from breastcad.mri.index.build import index_archive
 from breastcad.mri.index.manifest import Manifest, PatientIndex
 from breastcad.mri.prepare.marks.lesions import with_marks
-from breastcad.mri.prepare.scan import Prepared, Scan, ScanCohort
+from breastcad.mri.prepare.scan import Prepared, PreparedScan, ScanCohort
 from breastcad.settings.mri_preparation import MriInput
 
 
@@ -22,11 +21,13 @@ def apply_marks(paths: MriPaths, settings: MriInput) -> ScanCohort:
     """
     marked, cohort = MriPaths(paths.marked), ScanCohort.read(paths.cohort)
     shutil.rmtree(paths.marked_records, ignore_errors=True)
+    paths.marked_records.mkdir(parents=True)
     if paths.headers.exists():
         marked.headers.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(paths.headers, marked.headers)
     index_archive(settings, marked)
     index, cases, unscored = PatientIndex.read(marked.index), [], []
+    warnings = [*index.warnings, *cohort.warnings]
     for patient in cohort.by_patient:
         name = folder_name(patient)
         prepared = Prepared.read(paths.record(name))
@@ -34,13 +35,14 @@ def apply_marks(paths: MriPaths, settings: MriInput) -> ScanCohort:
         scans = [scan for scan, _ in outcomes]
         prepared.model_copy(update={"scans": scans}).write(paths.marked_record(name))
         cases += [scan.case for scan in scans]
+        warnings += [Note(patient, f.message, scan.study) for scan in scans for f in scan.flags]
         unscored += [
             Note(patient, f"not scored: {why}", scan.study) for scan, why in outcomes if why
         ]
     return ScanCohort(
         cases=cases,
         exclusions=[*cohort.exclusions, *unscored],
-        warnings=list(dict.fromkeys([*index.warnings, *cohort.warnings])),
+        warnings=list(dict.fromkeys(warnings)),
         digest=cohort.digest,
         has_marks=True,
     )
@@ -48,7 +50,7 @@ def apply_marks(paths: MriPaths, settings: MriInput) -> ScanCohort:
 
 def _marked_scans(
     paths: MriPaths, prepared: Prepared, unsettled: str
-) -> Iterator[tuple[Scan, str]]:
+) -> Iterator[tuple[PreparedScan, str]]:
     """Each scan, with the reason if it cannot have its marks."""
     name = folder_name(prepared.patient)
     studies = {s.uid: s for s in Manifest.read(MriPaths(paths.marked).manifest(name)).studies}
@@ -59,8 +61,6 @@ def _marked_scans(
         try:
             if problem := study.problem or ("" if study.boxes or study.masks else unsettled):
                 raise UnusableError(problem)
-            relative = os.path.relpath(labels, paths.patient(scan.patient))
-            marked = with_marks(scan, study, labels)
-            yield marked.model_copy(update={"labels": relative if study.masks else None}), ""
+            yield with_marks(scan, study, paths.patient(scan.patient), number, labels), ""
         except UnusableError as error:
-            yield scan.model_copy(update={"marked": False, "lesions": []}), str(error)
+            yield scan.model_copy(update={"marked": False}), str(error)

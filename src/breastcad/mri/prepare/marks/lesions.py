@@ -1,5 +1,6 @@
 """A study's marked lesions, from the user's boxes and masks."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,7 +8,8 @@ from breastcad.errors import UnusableError
 from breastcad.geometry.grids import Box, DukeBox, Grid
 from breastcad.mri.index.manifest import BoxRow, StudyManifest
 from breastcad.mri.index.volume_files import read_volume_header, volume_name
-from breastcad.mri.prepare.scan import Scan
+from breastcad.mri.prepare.checks.marks import mark_flags
+from breastcad.mri.prepare.scan import PreparedScan
 
 
 class MarkedLesion(NamedTuple):
@@ -36,14 +38,25 @@ def marked_lesions(study: StudyManifest, delivered: Grid, labels_file: Path) -> 
     return masked + [MarkedLesion(box, []) for box in boxes if not labels[box.box().voxels].any()]
 
 
-def with_marks(scan: Scan, study: StudyManifest, labels_file: Path) -> Scan:
-    """`scan` with the lesions that `study` marks."""
-    marks = marked_lesions(study, scan.delivered, labels_file)
-    carried = {
-        "lesions": [scan.delivered.carry(mark.box.box(), scan.grid) for mark in marks],
-        "sections": [[scan.delivered.carry(box, scan.grid) for box in m.sections] for m in marks],
-    }
-    return scan.model_copy(update={**carried, "marked": study.marked})
+def with_marks(
+    scan: PreparedScan, study: StudyManifest, folder: Path, index: int, labels: Path
+) -> PreparedScan:
+    """Return a prepared scan with the lesions that `study` marks, and a flag on each doubtful one.
+
+    The scan is the `index`th in the patient's `folder`. Masks are written to the file `labels`.
+    """
+    marks = marked_lesions(study, scan.delivered, labels)
+    lesions = [scan.delivered.carry(mark.box.box(), scan.grid) for mark in marks]
+    doubts = mark_flags(scan, folder, index, lesions, [mark.box for mark in marks])
+    return scan.model_copy(
+        update={
+            "lesions": lesions,
+            "sections": [[scan.delivered.carry(b, scan.grid) for b in m.sections] for m in marks],
+            "labels": os.path.relpath(labels, folder) if study.masks else None,
+            "marked": study.marked,
+            "flags": [*scan.flags, *doubts],
+        }
+    )
 
 
 def _stated_grids(study: StudyManifest) -> list[Grid]:

@@ -20,7 +20,7 @@ from breastcad.io.result_tables import read_frame
 from breastcad.learning.hardware import Hardware
 from breastcad.learning.lite import LiteNetwork
 from breastcad.mri.measure.tissue import ScanTissue
-from breastcad.mri.prepare.scan import Scan, read_scans
+from breastcad.mri.prepare.scan import PreparedScan, read_scans
 from breastcad.mri.study.architectures.interface import FoldTraining, ScanSearch
 from breastcad.mri.tissue.sites import Voxels, resized_labels
 from breastcad.mri.unet.inputs import PIXEL_MM, network_input
@@ -110,7 +110,7 @@ def _write_patches(fold: FoldTraining, chosen: pd.DataFrame, file: Path, threads
     shape = (len(chosen) * PATCHES_PER_SLICE, *PATCH_SHAPE)
     patches = np.lib.format.open_memmap(file, "w+", np.float16, shape)
 
-    def cut(scan: Scan) -> None:
+    def cut(scan: PreparedScan) -> None:
         slices = {image.name: image.slice for image in scan.images}
         rows = chosen[(chosen["patient"] == scan.patient) & chosen["image"].isin(slices)]
         signals, searched = _input(ScanTissue(fold.paths, scan), fold.detector)

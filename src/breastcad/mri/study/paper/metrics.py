@@ -9,7 +9,7 @@ import pandas as pd
 
 from breastcad.geometry.grids import Box
 from breastcad.geometry.linking import EDGES, areas, intersections
-from breastcad.mri.prepare.scan import Scan
+from breastcad.mri.prepare.scan import PreparedScan
 from breastcad.mri.study.findings import SCAN
 
 AVERAGES = ["iou", "score", "max_iou", "score_at_max_iou"]
@@ -23,7 +23,7 @@ class TopBox(NamedTuple):
 
 
 def top_boxes(
-    scans: Iterable[Scan], detections: pd.DataFrame, least_score: float
+    scans: Iterable[PreparedScan], detections: pd.DataFrame, least_score: float
 ) -> list[list[TopBox]]:
     """For each patient with a lesion, the top box of each image that shows it."""
     counted = detections[detections["score"] >= least_score].sort_values("score", kind="stable")

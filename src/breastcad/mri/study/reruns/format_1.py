@@ -15,7 +15,7 @@ from breastcad.models.card import CARD
 from breastcad.models.kept import Kept, Plan
 from breastcad.models.study_record import StudyRecord
 from breastcad.mri.study.reruns import plans
-from breastcad.runtime.reruns import format_1_params
+from breastcad.runtime.format_1 import format_1_params
 
 
 def take_over(paths: MriPaths) -> None:
