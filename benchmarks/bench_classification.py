@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import plain_classification as plain
 from benchmarks.measure import Row, measure_call
 from breastcad.classification.training import NETWORK_ENVIRONMENT, balance
 from breastcad.mammography.study.rounds.cross_validation import cross_validate
 from breastcad.mammography.study.trials import main_trial
+from tests.classification import plain
 from tests.mammography.study.synthetic import random_study, study_settings
 
 TARGET = 2

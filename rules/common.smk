@@ -9,7 +9,15 @@ from snakemake.utils import update_config
 import breastcad
 from breastcad.runtime import locks, patches
 from breastcad.runtime.cluster import gpus_asked, hold_probe_lock, refuse_earlier_profile
-from breastcad.cohort.paths import BRANCHES, CLUSTER_CHECK, MAMMOGRAPHY, MRI, RESULTS, UNPUBLISHED, ReportPaths
+from breastcad.cohort.paths import (
+    BRANCHES,
+    CLUSTER_CHECK,
+    MAMMOGRAPHY,
+    MRI,
+    RESULTS,
+    UNPUBLISHED,
+    ReportPaths,
+)
 from breastcad.errors import InputError
 from breastcad.io.files import File, content_digest, list_files, listing_digest
 from breastcad.io.folder_names import FOLDER_PATTERN

@@ -18,6 +18,10 @@ if settings.predict_with:
             mem_mb=2000,
             runtime=120,
         params:
-            method=[contents(settings.predict_with), settings.predict_threshold, breastcad.__version__],
+            method=[
+                contents(settings.predict_with),
+                settings.predict_threshold,
+                breastcad.__version__,
+            ],
         script:
             f"../workflow/scripts/{PREDICTING.modality}/dicom_results.py"

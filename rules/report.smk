@@ -123,8 +123,8 @@ rule report:
         mem_mb=2000,
         runtime=30,
     params:
+        **({"model": contents(settings.predict_with)} if settings.predict_with else {}),
         settings=REPORTED,
         marks=contents(settings.mri.boxes, settings.mammography.masses),
-        **({"model": contents(settings.predict_with)} if settings.predict_with else {}),
     script:
         "../workflow/scripts/report.py"

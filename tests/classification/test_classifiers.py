@@ -7,10 +7,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
-from benchmarks import plain_classification as plain
 from breastcad.classification.classifiers import FITTERS, fit_classifiers
 from breastcad.classification.fitted import Fitted
 from breastcad.classification.training import train
+from tests.classification import plain
 from tests.classification.recipes import recipe_of, two_classes
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -52,17 +52,16 @@ def test_a_mirrored_and_rescaled_prior_registers_as_well(pairs, tmp_path):
     assert altered.area_ratios(results).max() < 0
 
 
-@pytest.mark.parametrize(
-    ("name", "slide_mm"),
-    [
-        (INBREAST, (0, 10)),
-        pytest.param(
-            KAU, (7, -7), marks=pytest.mark.xfail(strict=True, reason="3.4 mm in this dense breast")
-        ),
-    ],
-)
-def test_registration_follows_tissue_that_slides_under_the_skin(pairs, tmp_path, name, slide_mm):
-    assert np.median(real.slide_errors(*pairs[name], tmp_path, slide_mm)) < 2
+def test_registration_follows_tissue_that_slides_under_the_skin(pairs, tmp_path):
+    assert np.median(real.slide_errors(*pairs[INBREAST], tmp_path, (0, 10))) < 2
+
+
+def test_registration_follows_sliding_tissue_in_a_dense_breast(pairs, tmp_path):
+    """The goal is 2 mm here too. Until it is met, the documented 3.4 mm must not grow."""
+    error_mm = np.median(real.slide_errors(*pairs[KAU], tmp_path, (7, -7)))
+    assert error_mm < 4
+    if error_mm >= 2:
+        pytest.xfail(f"{error_mm:.1f} mm in this dense breast")
 
 
 def test_another_womans_prior_is_flagged(pairs, tmp_path):
