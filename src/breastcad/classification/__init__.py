@@ -1,1 +1,1 @@
-"""Feature selection, SMOTE and the classifiers, fitted inside patient-wise folds."""
+"""This package fits the scaling, feature selection, SMOTE and classifiers of regions."""

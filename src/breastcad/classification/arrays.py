@@ -1,4 +1,4 @@
-"""Fitted models as plain numbers, so that saving one keeps no code and loading one runs none."""
+"""This module stores arrays in JSON, so that a saved model holds no code and loading runs none."""
 
 from base64 import b64decode, b64encode
 from io import BytesIO
@@ -25,4 +25,4 @@ def _encoded(array: NDArray[Any]) -> str:
 
 
 Array = Annotated[NDArray[Any], PlainValidator(_decoded), PlainSerializer(_encoded)]
-"""A field that JSON holds as a .npy file in base64."""
+"""An Array is a pydantic field that is stored in JSON as a base64-encoded .npy file."""

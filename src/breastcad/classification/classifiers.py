@@ -1,4 +1,4 @@
-"""Fitting each classifier, and taking the numbers out of the fitted estimator."""
+"""This module fits each classifier and converts it to a `Scorer`, which holds only numbers."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -26,11 +26,15 @@ from breastcad.classification.scorers import (
 from breastcad.settings.classification import Classifier, Voter
 
 RIDGE = 1e-6
-"""The share of each feature's variance that QDA adds to a class's, which few masses leave flat."""
+"""QDA adds this fraction of each feature's overall variance to each class's covariance, which would
+be singular for a class with few members."""
 
 
 def fit_classifiers(rows: Floats, labels: Labels, plan: FitPlan) -> dict[Classifier, Scorer]:
-    """Fit the plan's classifiers. One that also votes is fitted once."""
+    """Fit the plan's classifiers to `rows`, of shape (regions, inputs), and return them by name.
+
+    A classifier that is also a member of the voting ensemble is fitted only once.
+    """
     fitted = cache(lambda name: FITTERS[name](rows, labels, plan))
     tuning = plan.tuning
     return {

@@ -1,4 +1,4 @@
-"""One round's classifiers, fitted and ready for new regions."""
+"""This module holds one round's fitted classifiers, which can score new regions."""
 
 import numpy as np
 from pydantic import BaseModel
@@ -10,10 +10,13 @@ from breastcad.settings.classification import Classifier
 
 
 class Fitted(BaseModel, frozen=True):
+    """A Fitted is a set of classifiers, with the scaling and feature selection that they share."""
+
     projection: Projection
     scorers: dict[Classifier, Scorer]
 
     def score(self, features: Floats, classifier: Classifier) -> Floats:
+        """Return a score from 0 to 1 for each row of unscaled `features` (regions, features)."""
         if not len(features):
             return np.empty(0)
         return self.scorers[classifier].score(self.projection.apply(features))

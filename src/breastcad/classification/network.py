@@ -1,4 +1,7 @@
-"""The Keras network, and a training loop that a job builds once for all its folds."""
+"""This module builds and trains the multilayer perceptron of the classifier `network`.
+
+A job traces the training loop once for each architecture, and reuses it in all its folds.
+"""
 
 from functools import cache
 from math import ceil
@@ -14,16 +17,20 @@ from breastcad.classification.scorers import DenseLayers
 from breastcad.settings.classification import Network
 
 ADAM = {"beta1": 0.9, "beta2": 0.999, "epsilon": 1e-7}
-"""Keras's defaults."""
+"""These are Keras's defaults for Adam."""
 MOMENTUM = 0.9
-"""Of batch normalisation. At Keras's 0.99, its averages would not settle in a short training."""
+"""This is the momentum of batch normalisation. At Keras's default of 0.99, the moving averages
+would not converge in a short training."""
 
 # A GPU would gain little here, would round differently, and may be training a detector.
 tf.config.set_visible_devices([], "GPU")
 
 
 def build_network(inputs: int, normalise: bool, settings: Network, seed: int) -> Any:
-    """The untrained model. Its two outputs are the classes' logits."""
+    """Return an untrained Keras model from `inputs` features to the logits of the two classes.
+
+    With `normalise`, every hidden layer but the first has batch normalisation.
+    """
     keras.utils.set_random_seed(seed)
     rates = iter(np.linspace(*settings.dropout, len(settings.widths) // 2))
     layers = [keras.Input((inputs,))]
@@ -40,6 +47,7 @@ def build_network(inputs: int, normalise: bool, settings: Network, seed: int) ->
 
 
 def fit_network(rows: Floats, labels: Labels, plan: FitPlan) -> DenseLayers:
+    """Train the network on `rows`, of shape (regions, inputs), and return its weights."""
     settings = plan.settings.network
     trainer = _trainer(rows.shape[1], plan.round.batch_normalisation, settings, plan.seed)
     trainer.restart()
@@ -53,7 +61,10 @@ def fit_network(rows: Floats, labels: Labels, plan: FitPlan) -> DenseLayers:
 
 
 def as_layers(model: Any) -> DenseLayers:
-    """The model's arithmetic at inference, each normalisation folded into the layer before it."""
+    """Convert a Keras model to dense layers that compute the same log-odds at inference.
+
+    Each batch normalisation is folded into the layer before it.
+    """
     weights, biases = [], []
     for layer in model.layers:
         values = [value.astype(float) for value in layer.get_weights()]
@@ -69,7 +80,10 @@ def as_layers(model: Any) -> DenseLayers:
 
 
 class _Trainer:
-    """Adam on cross-entropy, as `fit` runs it, but an epoch to a call and a kernel to an update."""
+    """A _Trainer minimises cross-entropy with Adam, as Keras's `fit` does.
+
+    For speed, one graph call runs a whole epoch, and one fused kernel updates each weight tensor.
+    """
 
     def __init__(self, model: Any) -> None:
         self.model = model

@@ -1,4 +1,4 @@
-"""Scaling and selection, once fitted: from a region's features to a classifier's input."""
+"""This module applies a fitted scaling and feature selection to the features of regions."""
 
 import numpy as np
 from pydantic import BaseModel
@@ -7,11 +7,18 @@ from breastcad.classification.arrays import Array, Floats
 
 
 class Projection(BaseModel, frozen=True):
+    """A Projection maps a region's features to a classifier's inputs.
+
+    With `unit_rows`, each row is first scaled to an L2 norm of 1. Then `centre` is subtracted, and
+    the result is divided by `spread` and multiplied by `axes`.
+    """
+
     unit_rows: bool
     centre: Array
     spread: Array
     axes: Array
-    """A column for each input: a principal component, or a single 1 at a chosen feature."""
+    """This matrix has shape (features, inputs). Each column is a principal component, or is one-hot
+    for a selected feature."""
 
     def apply(self, features: Floats) -> Floats:
         if self.unit_rows:
@@ -20,5 +27,5 @@ class Projection(BaseModel, frozen=True):
         return np.asarray((features - self.centre) / self.spread @ self.axes)
 
     def chosen(self) -> list[int]:
-        """The feature that weighs most in each input."""
+        """Return the sorted indices of the features that have the largest weight in some input."""
         return sorted(set(np.abs(self.axes).argmax(axis=0).tolist()))

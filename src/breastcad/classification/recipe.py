@@ -1,4 +1,4 @@
-"""What decides one fit."""
+"""This module gathers the settings that determine one fit of a round's classifiers."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from breastcad.settings.classification import (
 
 @dataclass(frozen=True)
 class FitPlan:
-    """Classifiers that share one scaling, one selection and one SMOTE."""
+    """A FitPlan describes classifiers that share one scaling, feature selection and SMOTE."""
 
     classifiers: tuple[Classifier, ...]
     selection: Selection

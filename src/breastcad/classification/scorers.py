@@ -1,4 +1,8 @@
-"""The six forms that a fitted classifier takes. Each scores regions from 0 to 1."""
+"""This module defines the six forms in which a fitted classifier is stored.
+
+Each form's `score` takes an array of shape (regions, inputs), and returns a score from 0 to 1 for
+each region.
+"""
 
 from typing import Annotated, Literal
 
@@ -15,7 +19,7 @@ def logistic(log_odds: Floats) -> Floats:
 
 
 class DenseLayers(BaseModel, frozen=True):
-    """Dense layers with ReLU between them, ending in the log-odds. One layer is a linear model."""
+    """These dense layers have ReLU between them and give log-odds. One alone is a linear model."""
 
     form: Literal["layers"] = "layers"
     weights: list[Array]
@@ -28,12 +32,16 @@ class DenseLayers(BaseModel, frozen=True):
 
 
 class Forest(BaseModel, frozen=True):
-    """Trees with their nodes in one table. The leaves' values are averaged."""
+    """A Forest is an ensemble of decision trees whose nodes are stored in shared arrays.
+
+    The values of the leaves that a region reaches are averaged. The mean is a probability, or
+    log-odds if `gives_log_odds` is set.
+    """
 
     form: Literal["forest"] = "forest"
     roots: Array
     children: Array
-    """For each node, the next for a value up to the threshold, and for one above it."""
+    """Each node's row holds the next node for a value up to its threshold, and for one above it."""
     feature: Array
     threshold: Array
     value: Array
@@ -55,7 +63,7 @@ class Forest(BaseModel, frozen=True):
 
 
 class Gaussians(BaseModel, frozen=True):
-    """A normal distribution for each class."""
+    """This Bayes classifier models each class as a multivariate normal distribution."""
 
     form: Literal["gaussians"] = "gaussians"
     priors: Array
@@ -71,7 +79,7 @@ class Gaussians(BaseModel, frozen=True):
 
 
 class Neighbours(BaseModel, frozen=True):
-    """The share of positives among the nearest training regions."""
+    """This k-NN classifier returns the fraction of positives among the `count` nearest rows."""
 
     form: Literal["neighbours"] = "neighbours"
     rows: Array
@@ -86,7 +94,7 @@ class Neighbours(BaseModel, frozen=True):
 
 
 class PolynomialSvm(BaseModel, frozen=True):
-    """A support vector machine with the kernel (gamma x·v)³, its margin taken as log-odds."""
+    """This SVM has the kernel (gamma x·v)³, and its decision value is taken as log-odds."""
 
     form: Literal["cubic"] = "cubic"
     gamma: float
@@ -99,7 +107,7 @@ class PolynomialSvm(BaseModel, frozen=True):
 
 
 class Vote(BaseModel, frozen=True):
-    """The mean of the members' scores, or if `hard`, the share of members in favour."""
+    """A Vote averages its members' scores or, if `hard`, returns the fraction that exceed 0.5."""
 
     form: Literal["vote"] = "vote"
     members: "list[Scorer]"

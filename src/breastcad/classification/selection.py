@@ -1,4 +1,4 @@
-"""Fitting the scaling, and choosing features, on training regions."""
+"""This module fits the feature scaling and the feature selection on training regions."""
 
 import numpy as np
 from scipy.stats import ttest_ind
@@ -13,7 +13,7 @@ from breastcad.classification.recipe import FitPlan
 
 
 def fit_projection(features: Floats, labels: Labels, plan: FitPlan) -> Projection:
-    """Scale the features, then narrow them as the plan says."""
+    """Fit the plan's scaling, and then its feature selection or PCA, on (regions, features)."""
     scaling = _scaling(features, unit_rows=plan.settings.scaling == "unit_rows")
     if plan.selection == "none":
         return scaling
@@ -36,7 +36,7 @@ def _scaling(features: Floats, unit_rows: bool) -> Projection:
 
 
 def _merit(rows: Floats, labels: Labels, plan: FitPlan) -> Floats:
-    """Higher for a better feature, and NaN for a constant one."""
+    """Return a score for each feature, higher for a better one. A constant feature may get NaN."""
     if plan.selection == "k_best":
         return np.asarray(f_classif(rows, labels)[0])
     welch = ttest_ind(rows[labels], rows[~labels], equal_var=False)

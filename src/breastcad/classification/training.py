@@ -1,4 +1,4 @@
-"""Scale, select, balance and fit. Each step sees the regions that it is given, and no others."""
+"""This module scales, selects, balances and fits, using only the regions that it is given."""
 
 import numpy as np
 from imblearn.over_sampling import SMOTE
@@ -10,11 +10,12 @@ from breastcad.classification.recipe import FitPlan
 from breastcad.classification.selection import fit_projection
 
 NETWORK_ENVIRONMENT = {"TF_ENABLE_ONEDNN_OPTS": "1", "TF_NUM_INTEROP_THREADS": "1"}
-"""Set before TensorFlow loads, these save a fifth of the network's time on one core."""
+"""If these variables are set before TensorFlow loads, they save a fifth of the network's training
+time on one core."""
 
 
 def train(features: Floats, labels: Labels, plan: FitPlan) -> Fitted | None:
-    """The plan's classifiers, or None if the regions are not of both classes."""
+    """Fit the plan's classifiers on (regions, features), or return None if a class is absent."""
     if labels.all() or not labels.any():
         return None
     # A class needs two members for a variance and for a neighbour, so a lone one counts twice.
@@ -28,7 +29,7 @@ def train(features: Floats, labels: Labels, plan: FitPlan) -> Fitted | None:
 
 
 def balance(rows: Floats, labels: Labels, plan: FitPlan) -> tuple[Floats, Labels]:
-    """The rows, followed by SMOTE's synthetic members of the smaller class."""
+    """Return the rows and labels, followed by SMOTE's synthetic members of the minority class."""
     neighbours = min(plan.settings.smote_neighbours, int(np.bincount(labels).min()) - 1)
     rows, labels = SMOTE(k_neighbors=neighbours, random_state=plan.seed).fit_resample(rows, labels)
     return rows, labels

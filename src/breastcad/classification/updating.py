@@ -1,8 +1,8 @@
-"""Updating a trained logistic model with a new site's regions, as far as they bear out.
+"""This module updates a trained logistic model with the regions of a new site.
 
-A fit from scratch on a few women is worse than the model that they began with. So the penalty
-pulls the weights towards that model's, and not towards zero. The update is then kept only if
-cross-validation shows that it ranks regions better.
+A fit from scratch on a few women is worse than the starting model. So the L2 penalty pulls the
+weights towards that model's, and not towards zero. The update is then kept only if cross-validation
+shows that it predicts better than a recalibration of the starting model.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,20 +20,24 @@ from breastcad.classification.scorers import DenseLayers, logistic
 FOLDS = 5
 MIN_OF_EACH_CLASS = 10
 MIN_STANDARD_ERRORS = 2.5
-"""The update's mean gain in held-out log-likelihood, by woman, must be this far above zero."""
+"""An update is kept only if its mean gain in held-out log-likelihood per woman is more than this
+many standard errors above zero."""
 CALIBRATION_PENALTY = 0.1
-"""The slope and intercept of the starting model's log-odds are left nearly free."""
+"""This weak penalty leaves the slope and intercept of the recalibration nearly free."""
 
 
 class LinearModel(NamedTuple):
-    """Log-odds as a weighted sum of named features, in their own units."""
+    """A LinearModel gives log-odds as a weighted sum of named, unscaled features, plus a bias."""
 
     weights: Mapping[str, float]
     bias: float = 0.0
 
     @classmethod
     def of(cls, fitted: Fitted | None, names: Sequence[str]) -> Self | None:
-        """Return the form of a fitted classifier of these features, if it is linear."""
+        """Convert the first classifier of `fitted`, or return None if there is no linear one.
+
+        `names` are the names of the features that it was fitted on, in order.
+        """
         if fitted is None or fitted.projection.unit_rows:
             return None
         scorer, projection = next(iter(fitted.scorers.values())), fitted.projection
@@ -44,10 +48,15 @@ class LinearModel(NamedTuple):
         return cls({n: w for n, w in zip(names, weights.tolist(), strict=True) if w}, bias)
 
     def vector(self, names: Sequence[str]) -> Floats:
+        """Return the weights in the order of `names`, with 0 for a feature that has none."""
         return np.array([self.weights.get(name, 0.0) for name in names])
 
     def as_fitted(self, names: Sequence[str], others: Fitted | None = None) -> Fitted:
-        """Return it as the classifier `logistic`, beside `others` that only scale the features."""
+        """Return the model as the classifier `logistic` of the features `names`.
+
+        The result also holds the classifiers of `others`, whose projection must only standardise
+        the features, and not select among them.
+        """
         size, weights = len(names), self.vector(names)
         plain = Projection(
             unit_rows=False, centre=np.zeros(size), spread=np.ones(size), axes=np.eye(size)
@@ -63,15 +72,16 @@ class LinearModel(NamedTuple):
 
 @dataclass(frozen=True)
 class Update:
-    """A starting model, and the regions that may improve it.
+    """An Update holds a starting model and the labelled regions that may improve it.
 
     Args:
-        start: The model to stay near.
-        names: Those of the columns of `features`.
+        start: The model towards which the penalty pulls.
+        names: The names of the columns of `features`.
         features: A row for each region.
         labels: Each region's class.
         penalty: The weight of the L2 penalty on changes to the standardised weights.
-        rising: The names of the features whose weight must not be negative.
+        rising: The names of the features whose weight may be raised, but not lowered, after
+            the recalibration.
     """
 
     start: LinearModel
@@ -82,14 +92,15 @@ class Update:
     rising: Sequence[str] = ()
 
     def fitted(self) -> LinearModel:
-        """Return the model that is updated with every region."""
+        """Return the update that is fitted on all the regions, without testing whether it helps."""
         weights, bias = self._fit(np.ones(len(self.labels), bool), reweighs=True)
         return LinearModel(dict(zip(self.names, weights.tolist(), strict=True)), bias)
 
     def if_better(self, women: NDArray[np.intp]) -> LinearModel:
-        """Return the update if it clearly beats recalibrating the start, and else the start.
+        """Return the update if it clearly beats a recalibration, or else the starting model.
 
-        `women` numbers each region's woman from 0, since her regions are not independent.
+        `women` gives the index of each region's woman, from 0. The folds and the standard error are
+        by woman, since her regions are not independent.
         """
         if np.bincount(self.labels, minlength=2).min() < MIN_OF_EACH_CLASS:
             return self.start
@@ -106,7 +117,11 @@ class Update:
         return self.fitted() if is_better else self.start
 
     def _fit(self, rows: Labels, reweighs: bool) -> tuple[Floats, float]:
-        """Recalibrate the start on some rows and, if it `reweighs`, change each weight too."""
+        """Return the weights and bias that are fitted on the regions in the mask `rows`.
+
+        The starting model's log-odds get a new slope and intercept. With `reweighs`, each feature's
+        weight may change too.
+        """
         from scipy.optimize import minimize  # Predicting need not load it.
 
         features, labels, start = self.features[rows], self.labels[rows], self.start
