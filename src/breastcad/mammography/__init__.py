@@ -1,1 +1,1 @@
-"""The mammography branch: from prior and recent images to scored regions."""
+"""This package is the mammography branch, which scores regions in recent and prior images."""

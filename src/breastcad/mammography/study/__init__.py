@@ -1,1 +1,5 @@
-"""From the pairs' features to held-out scores, tables, the final model and predictions."""
+"""This package trains, cross-validates and applies the mammography model.
+
+Regions are classified in two rounds. Round 1 tells masses from normal tissue, and round 2 tells
+suspicious masses from benign ones. A region's `suspicion` is the product of its two scores.
+"""

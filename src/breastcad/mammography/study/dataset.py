@@ -1,4 +1,4 @@
-"""The pairs' outcomes and features, joined into the tables that a study works on."""
+"""This module joins the pairs' outcomes and features into the tables that a study works on."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -31,9 +31,10 @@ from breastcad.settings.subtraction import Method
 IMAGE_COLUMNS = ["patient", "laterality", "view", "study", "prior_kind"]
 MARK_COLUMNS = [name for name in MarkOutcome.model_fields if name != "outline"]
 NETWORK_FEATURES = ("network_", "views_")
-"""The defaults name these, and serve without the network too."""
+"""Features with these prefixes need the mass network. They are skipped in a run without it, so that
+the default settings still work."""
 OPTIONAL_FEATURES = ("network_cancer*", "gain_*")
-"""The defaults name these too, which not every network or preparation gives."""
+"""These default patterns may match nothing, since not every network or preparation gives them."""
 NOBODY_READ = (
     "No woman has usable images that were read and that the mass network has not seen, so "
     "nothing can be scored. excluded.csv and warnings.csv in results/mammography say why."
@@ -41,38 +42,42 @@ NOBODY_READ = (
 
 
 Diagnosis = IntEnum("Diagnosis", ["normal", "benign", "suspicious"])
-"""In order of severity."""
+"""The diagnoses are in order of increasing severity."""
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Every region as one round sees it."""
+    """Examples hold one round's features (regions, features) and labels, for every region."""
 
     names: list[str]
     features: Floats
     labels: Labels
     counted: Labels
-    """Whether the round trains on the region, and is judged on it."""
+    """This is true for the regions on which the round is trained and evaluated."""
     patients: "pd.Series[str]"
 
 
 @dataclass(frozen=True)
 class RegionDataset:
-    images: pd.DataFrame
-    """By pair: `IndexedPair`'s fields, `pixel_mm`, `hashes` and `warnings`.
+    """A RegionDataset holds a cohort's images, marks and candidate regions as tables."""
 
-    `breast_label` is that of a lesion that no mark locates, or "" where there is none.
+    images: pd.DataFrame
+    """Each pair has a row, with `IndexedPair`'s fields, `pixel_mm`, `hashes` and `warnings`.
+
+    The index is the pair's name. `breast_label` is the label of a lesion that no mark locates, or
+    "" if there is none.
     """
     marks: pd.DataFrame
-    """`pair`, `mark` and `MARK_COLUMNS`."""
+    """Each mark has a row, with `pair`, `mark` (its index in the pair) and `MARK_COLUMNS`."""
     regions: dict[Method, pd.DataFrame]
-    """`pair`, then the columns of features.csv. `label` is "" where the truth is unknown."""
+    """Each method has a table with a row per region, holding `pair` and the columns of
+    features.csv. `label` is "" where the truth is unknown."""
     excluded: int = 0
-    """How many patients were found and left out."""
+    """This many patients were found but left out."""
 
     @classmethod
     def read(cls, paths: MammographyPaths, methods: Sequence[Method], unread: bool = False) -> Self:
-        """The pairs of the cohort. Those that no radiologist read are left out unless asked."""
+        """Read the cohort's pairs. Those that no radiologist read are kept only with `unread`."""
         cohort = PairCohort.read(paths.cohort)
         entries = [entry for entry in cohort.cases if entry.was_read or unread]
         if not entries:
@@ -98,12 +103,14 @@ class RegionDataset:
         )
 
     def among(self, patients: Collection[str]) -> Self:
+        """Return the part of the data set that belongs to these patients."""
         return self._of(self.images[self.images["patient"].isin(list(patients))])
 
     def with_regions_from(self, folders: dict[str, Path]) -> Self:
-        """Return the pairs that another search could use, with its regions and perceptual hashes.
+        """Return the data set with the regions and perceptual hashes from another detection run.
 
-        `folders` has that search's folder for each pair. It gave a table for each of the methods.
+        `folders` maps each pair to its folder from that run, which must hold a table for each
+        method. Pairs that are not in `folders`, or that the run could not use, are dropped.
         """
         outcomes = {pair: Outcome.read(folder / OUTCOME) for pair, folder in folders.items()}
         usable = [pair for pair, outcome in outcomes.items() if not outcome.reason]
@@ -123,11 +130,11 @@ class RegionDataset:
 
     @property
     def located(self) -> "pd.Series[bool]":
-        """By pair: whether all its lesions are marked, so that the rest is normal tissue."""
+        """This says of each pair whether all its lesions are marked, so the rest is normal."""
         return self.images["breast_label"] == ""
 
     def diagnoses(self) -> dict[str, Diagnosis]:
-        """Each patient's worst lesion, whether a mark or a label of her breast gives it."""
+        """Return each patient's most severe diagnosis, from her marks and her breasts' labels."""
         worst = dict.fromkeys(self.images["patient"], Diagnosis.normal)
         unlocated = self.images[~self.located]
         for patient, label in (
@@ -138,12 +145,13 @@ class RegionDataset:
         return worst
 
     def women(self) -> dict[Person, Diagnosis]:
-        """The diagnoses, with IDs that share an image or a study taken for one woman."""
+        """Return each woman's diagnosis. IDs that share an image or a study are one woman."""
         diagnoses = self.diagnoses()
         people = people_of(zip(self.images["patient"], self.images["fingerprints"], strict=True))
         return {ids: max(diagnoses[patient] for patient in ids) for ids in people}
 
     def patients_of(self, table: pd.DataFrame) -> "pd.Series[str]":
+        """Return the patient of each row of a table that has the column `pair`."""
         return table["pair"].map(self.images["patient"])
 
     def fingerprints(self) -> set[str]:
@@ -153,9 +161,11 @@ class RegionDataset:
         return {text for texts in self.images["hashes"] for text in texts}
 
     def duplicates(self, method: Method, rows: Rows, scores: Floats) -> Labels:
-        """Which of these regions hold the centre of a better one, or have their centre in it.
+        """Return a mask of the regions in `rows` that non-maximum suppression removes.
 
-        This is non-maximum suppression: a duplicate suppresses no other region.
+        `scores` has a value for each of `rows`. A region is a duplicate if it contains the centre
+        of a higher-scoring region of the same image, or has its centre inside one. A duplicate
+        suppresses no other region.
         """
         regions = self.regions[method][["pair", "x", "y", "diameter_mm"]].iloc[rows]
         pixel_mm = regions["pair"].map(self.images["pixel_mm"]).to_numpy(float)
@@ -171,10 +181,11 @@ class RegionDataset:
         return duplicate
 
     def examples(self, method: Method, round_: int, settings: Classification) -> Examples:
-        """Round 1 tells masses from normal tissue, and round 2 suspicious masses from benign.
+        """Return the features and labels of a method's regions for one round.
 
-        The first region in a mark stands for it: regions are listed with the strongest first.
-        An image with a lesion that no mark locates gives no normal tissue.
+        Round 1 tells masses from normal tissue, and round 2 suspicious masses from benign ones. A
+        mark is represented by the first region in it, since regions are listed with the strongest
+        first. An image with a lesion that no mark locates gives no examples of normal tissue.
         """
         regions = self.regions[method]
         inside = regions["mark"].notna()

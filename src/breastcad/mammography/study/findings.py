@@ -1,4 +1,4 @@
-"""Both rounds chained: what is said of each region, and what becomes of each mark."""
+"""This module chains both rounds to call each region, and to decide whether each mark was found."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ DUPLICATE = "duplicate"
 
 @dataclass(frozen=True)
 class PairEvaluation(Evaluation):
-    """The pipeline's answer for some images, beside the radiologists' where there is one."""
+    """A PairEvaluation holds the findings in some images, with the radiologists' marks if any."""
 
     CASE: ClassVar[list[str]] = ["pair"]
     SCORE = BEST_SCORE = "mass_score"
@@ -52,8 +52,9 @@ class PairEvaluation(Evaluation):
     ) -> Self:
         """Chain the rounds. A finding counts if either `mass` or `suspicion` calls it.
 
-        `suspicion` is how likely each region is a cancer. By default it is the product of both
-        rounds' scores, and calls none.
+        `mass` and `suspicious` are the scores of rounds 1 and 2, in the order of the method's
+        regions. `suspicion` is how likely each region is to be a cancer. By default it is the
+        product of both rounds' scores, and calls no region.
         """
         if suspicion is None:
             suspicion = PooledScores(mass.values * suspicious.values, np.zeros_like(mass.called))
@@ -66,7 +67,10 @@ class PairEvaluation(Evaluation):
 
     @property
     def cancer_score(self) -> str:
-        """`suspicion`, unless round 2 had one class or another tool gives none."""
+        """This is `suspicion`, or `mass_score` if any finding lacks a suspicion.
+
+        It is lacking if round 2 had only one class, or if another tool's findings have none.
+        """
         return self.SCORE if self.findings["suspicion"].isna().any() else "suspicion"
 
     def counting(self, counts: "pd.Series[bool]") -> Self:
@@ -82,7 +86,7 @@ class PairEvaluation(Evaluation):
         return replace(self, lesions=lesions, findings=findings)
 
     def answers(self) -> pd.DataFrame:
-        """A row for each image, so that finding nothing is an answer too.
+        """Return a row for each image with its counts and top scores, even if it has no finding.
 
         A count is empty where its round gave no score: 0 would say that nothing is there.
         """
@@ -106,10 +110,10 @@ class PairEvaluation(Evaluation):
         ).reset_index()
 
     def patients(self, reference: Sequence[float] = ()) -> pd.DataFrame:
-        """Return a row for each woman: her highest scores, and those of each searched breast.
+        """Return a row for each woman, with her highest scores and those of each searched breast.
 
-        `percentile` is the share of `reference`, the suspicions of the model's reference women
-        without cancer, that are lower than hers. It is empty for a model with none.
+        `reference` holds the suspicions of the model's reference women without cancer. `percentile`
+        is the percentage of them that are lower than hers, and is empty without a reference.
         """
         names = {"top_mass_score": "score", "top_suspicion": "suspicion"}
         images = self.answers().rename(columns=names)
@@ -178,9 +182,10 @@ def _lesions(study: RegionDataset, findings: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_fates(lesions: pd.DataFrame, findings: pd.DataFrame) -> pd.DataFrame:
-    """Add `found` to marks that have the `call` of their best hit, or none.
+    """Return the marks with `found` and their final `call`.
 
     A mark is found if any finding in it counts, and then takes the call of the first such one.
+    Otherwise it keeps the `call` that it has, or becomes `LOST` if it has none.
     """
     keys = ["pair", "mark"]
     counted = findings[findings["above_threshold"] & findings["mark"].notna()]

@@ -1,4 +1,4 @@
-"""Scores from models that never saw the patient: by fold, and pooled over a trial's folds."""
+"""This module stores each fold's scores of its test patients, and pools them over the folds."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -18,19 +18,22 @@ CLASSES = {1: ("normal region", "mass"), 2: ("benign mass", "suspicious mass")}
 
 
 class HeldOutFold(BaseModel, frozen=True):
+    """A HeldOutFold holds the scores and thresholds of one fold of one trial."""
+
     trial: Trial
     number: int
     regions: Array
-    """The test patients' rows in the study's table of regions."""
+    """These are the indices of the test patients' rows in the study's table of regions."""
     scores: dict[Classifier, Array] = {}
-    """Empty if the training patients lack a class."""
+    """Each classifier has a score per region. This is empty if the training data lack a class."""
     thresholds: dict[Classifier, float] = {}
     suspicion_thresholds: dict[Classifier, float | None] = {}
-    """In round 1: the `suspicion` from which a finding counts too, if there is one."""
+    """In round 1, a finding also counts if its `suspicion` reaches this threshold, if there is
+    one."""
     note: str = ""
-    """Why the thresholds do not follow the rule that was asked for, if they do not."""
+    """If the thresholds do not follow the rule that was asked for, this says why."""
     chosen: list[str] = []
-    """The features that the fold's selection kept."""
+    """These are the names of the features that the fold's selection kept."""
 
 
 FOLDS = TypeAdapter(list[HeldOutFold])
@@ -47,18 +50,22 @@ def read_folds(paths: Iterable[Path]) -> list[HeldOutFold]:
 
 @dataclass(frozen=True)
 class PooledScores:
-    """One classifier's score of every region, NaN where none could be trained, and its call."""
+    """These are one classifier's scores of all regions, and whether each reaches its threshold.
+
+    A score is NaN where no classifier could be trained.
+    """
 
     values: Floats
     called: Labels
 
 
 def by_trial(folds: Iterable[HeldOutFold]) -> dict[Trial, list[HeldOutFold]]:
+    """Group the folds by trial, each group in order of fold number."""
     return grouped(sorted(folds, key=attrgetter("number")), attrgetter("trial"))
 
 
 def pooled(folds: Sequence[HeldOutFold], classifier: Classifier) -> PooledScores:
-    """Return the test patients' regions, in the study's order, called by their fold's threshold."""
+    """Return the folds' test scores in the study's order, each called at its fold's threshold."""
     values = _by_region(folds, lambda fold: fold.scores.get(classifier))
     return PooledScores(values, values >= _by_region(folds, lambda f: f.thresholds.get(classifier)))
 

@@ -1,4 +1,4 @@
-"""Where in the breast each finding lies, from both of its views.
+"""This module locates each finding in the breast from its CC and MLO views.
 
 A CC view shows how far a mass lies outward of the posterior nipple line. An MLO view shows its
 offset towards the axilla, along an axis that is tilted from the vertical. The two together give
@@ -12,7 +12,7 @@ import pandas as pd
 from breastcad.geometry.breast_position import BreastPosition, breast_position
 
 MLO_ANGLE = np.radians(55)
-"""The angle of the X-ray tube from the vertical, which is usually 40 to 60 degrees.
+"""This is the X-ray tube's assumed angle from the vertical, usually 40 to 60 degrees.
 
 In CBIS-DDSM's cancers, the offset in the MLO view rises by cos 55° of that in the CC view.
 """

@@ -1,4 +1,4 @@
-"""How well each round classifies the regions that reach it, which is what the paper measures."""
+"""This module measures how well each round classifies its own regions, as the paper does."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -16,14 +16,14 @@ WITH_INTERVAL = ("sensitivity", "specificity", "auc")
 
 @dataclass(frozen=True)
 class ScoredRegions:
-    """The regions that a round counts and could score."""
+    """These are the regions on which a round is evaluated, without those that have no score."""
 
     patients: list[str]
     labels: Labels
     scores: Floats
     called: Labels
     note: str
-    """Why a metric is undefined, or leaves regions out."""
+    """This says why a metric is undefined or leaves regions out, and is otherwise empty."""
 
     @classmethod
     def of(cls, examples: Examples, scores: PooledScores, round_: int) -> Self:
@@ -39,6 +39,7 @@ class ScoredRegions:
         return cls(patients, examples.labels[kept], scores.values[kept], scores.called[kept], note)
 
     def statistics(self) -> dict[str, Statistic]:
+        """Return each metric as a function of the regions' weights, for the bootstrap."""
         right = self.called == self.labels
         sensitivity, specificity = share(right, self.labels), share(right, ~self.labels)
         return {
@@ -50,6 +51,7 @@ class ScoredRegions:
         }
 
     def metrics(self, seed: int) -> dict[str, object]:
+        """Return a table row with the metrics, their intervals and the size of each class."""
         statistics = self.statistics()
         row: dict[str, object] = {
             name: statistic(np.ones(len(self.labels))) for name, statistic in statistics.items()
@@ -65,6 +67,9 @@ class ScoredRegions:
 def difference(
     first: ScoredRegions, second: ScoredRegions, metric: str, seed: int
 ) -> PairedDifference:
-    """Two methods find different regions, so what pairs them is the patient."""
+    """Return the `metric` of `first` minus that of `second`, with its interval and p-value.
+
+    Two methods find different regions, so the comparison is paired by patient.
+    """
     ours, theirs = (Metric(each.statistics()[metric], each.patients) for each in (first, second))
     return ours.minus(theirs, seed)

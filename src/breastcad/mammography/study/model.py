@@ -1,4 +1,4 @@
-"""The saved model: `model.json`, and both rounds as plain numbers in `rounds.json`."""
+"""This module reads, writes and applies a saved model's two rounds, which are in `rounds.json`."""
 
 from pathlib import Path
 from typing import Self
@@ -20,11 +20,14 @@ ROUNDS_FILE = "rounds.json"
 
 
 class SavedRound(BaseModel, frozen=True):
+    """A SavedRound is one round's classifier, with the names of its features in order."""
+
     features: list[str]
     fitted: Fitted | None
-    """None if the cohort lacked one of the round's classes."""
+    """This is None if the training cohort lacked one of the round's classes."""
 
     def score(self, regions: pd.DataFrame, threshold: float) -> PooledScores:
+        """Score each region, and call those that reach `threshold`. An unfitted round gives NaN."""
         values = np.full(len(regions), np.nan)
         if self.fitted and len(regions):
             if lacking := [name for name in self.features if name not in regions]:
@@ -38,10 +41,12 @@ class SavedRound(BaseModel, frozen=True):
 
 
 class SavedRounds(BaseModel, frozen=True):
+    """These are a model's two classifiers: `mass` is round 1, and `suspicious` is round 2."""
+
     mass: SavedRound
     suspicious: SavedRound
     seen: list[str] = []
-    """The sorted perceptual hashes of the images that they were fitted on."""
+    """These are the sorted perceptual hashes of the images that the rounds were fitted on."""
 
     def evaluated(
         self, study: RegionDataset, thresholds: Thresholds, merge_duplicates: bool = True

@@ -1,4 +1,4 @@
-"""The paper's tables, and the data of its figures, beside its published values."""
+"""This module computes the paper's tables and figure data, beside its published values."""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,11 @@ SHOWN = [*published.COLUMNS, "auc"]
 
 
 def paper_tables(metrics: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Tables 3 to 5 under each round's first scheme, and Figures 6 and 7 under every scheme."""
+    """Return Tables 3 to 5 and the data of Figures 6 and 7, by name.
+
+    The tables use each round's first validation scheme, and the figures use every scheme. The
+    result is empty if no row of `metrics` has a published counterpart.
+    """
     ours = metrics.reindex(columns=[*KEYS, "validation", *SHOWN, "note", "excluded"])
     ours[PERCENTAGES] *= 100
     first = ours["validation"] == ours.groupby("round")["validation"].transform("first")
@@ -31,7 +35,7 @@ def paper_tables(metrics: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def patient_groups(study: RegionDataset, listed: pd.DataFrame) -> pd.DataFrame:
-    """The patient table's columns, with the archive's own age and density where it has none."""
+    """Return the user's patient table, with age and density from the images if it lacks them."""
     decade = study.images["age"].map(lambda age: f"{age // 10:.0f}0s", na_action="ignore")
     found = pd.DataFrame({"age": decade, "density": study.images["density"].replace("", None)})
     listed = listed.rename(columns=lambda name: name.lower() if name.lower() in found else name)
@@ -40,7 +44,7 @@ def patient_groups(study: RegionDataset, listed: pd.DataFrame) -> pd.DataFrame:
 
 
 def cohort_by_diagnosis(study: RegionDataset, groups: pd.DataFrame) -> pd.DataFrame:
-    """Table 1: everyone, then the patients of each diagnosis."""
+    """Return Table 1, which describes all patients and then those with each diagnosis."""
     diagnoses = pd.Series({patient: worst.name for patient, worst in study.diagnoses().items()})
     patients = {"all": diagnoses.index, **diagnoses.groupby(diagnoses).groups}
     parts = {kind: cohort_table(groups, list(ids)) for kind, ids in patients.items()}
@@ -48,7 +52,7 @@ def cohort_by_diagnosis(study: RegionDataset, groups: pd.DataFrame) -> pd.DataFr
 
 
 def contrast_by_density(study: RegionDataset, groups: pd.DataFrame) -> pd.DataFrame:
-    """Figure 5: the marks' mean contrast ratio before and after subtraction."""
+    """Return Figure 5's data: the marks' mean contrast ratio before and after subtraction."""
     ratios = ["contrast_before", "contrast_after"]
     marks = study.marks.dropna(subset=ratios)
     density = groups_of(groups, study.patients_of(marks)).get("density", UNKNOWN)

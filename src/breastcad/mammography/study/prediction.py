@@ -1,4 +1,4 @@
-"""A saved model on new patients. With their marks, this is an external validation."""
+"""This module applies a saved model to new patients, and validates it if they have marks."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -32,11 +32,14 @@ EMPTY_TABLES = (
         *("right_suspicion", "masses", "percentile"),
     ],
 )
-"""The columns of the findings, the cases and the patients, for when no image could be read."""
+"""The tables of findings, cases and patients have these columns if no image could be read."""
 
 
 def predict(study: RegionDataset, model: Path, threshold: float | None = None) -> PairEvaluation:
-    """Both rounds on every region, by default at the model's threshold. Marks must be unseen."""
+    """Score every region with the model in the folder `model`, by default at its own thresholds.
+
+    Raise an InputError if the rounds were fitted on an image that would be scored against marks.
+    """
     card, rounds = ModelCard.read(model), SavedRounds.read(model)
     if rounds.mass.fitted is None:
         raise InputError(
@@ -45,14 +48,17 @@ def predict(study: RegionDataset, model: Path, threshold: float | None = None) -
         )
     read = study.images[study.images["was_read"]]
     refuse_scoring(set(read["patient"][[any_match(each, rounds.seen) for each in read["hashes"]]]))
-    # A threshold that the user gives is the only one, so that it means what it says.
+    # A threshold from the user replaces both of the model's, so that `mass_score` alone decides.
     own = Thresholds(card.threshold, card.suspicion_threshold)
     thresholds = own if threshold is None else Thresholds(threshold)
     return rounds.evaluated(study, thresholds, card.settings["classification"]["merge_duplicates"])
 
 
 def open_model(folder: Path) -> Model:
-    """With the IDs that it saw, if the run that made it is around it: they catch another visit."""
+    """Open a model, with its training patients' IDs if it is still in the run that made it.
+
+    The IDs reveal another visit of a training patient, which no fingerprint would match.
+    """
     model, run = Model.open(folder), MammographyPaths(folder.parents[1] / folder.name)
     if not run.pairs.exists():
         return model
@@ -61,7 +67,7 @@ def open_model(folder: Path) -> Model:
 
 
 def validate(evaluation: PairEvaluation, seed: int) -> dict[str, pd.DataFrame]:
-    """Return the tables that score a prediction, by name, on the images that have a reading."""
+    """Return the tables that score a prediction, by name, on the images that a radiologist read."""
     read = evaluation.where(evaluation.cases["was_read"])
     if read.cases.empty:
         raise InputError(NOBODY_READ)

@@ -1,7 +1,7 @@
-"""The results of Loizidou et al., as printed in their Tables 3 to 5 and their text."""
+"""This module holds the results of Loizidou et al. (2022), from their Tables 3 to 5 and text."""
 
 COLUMNS = ("sensitivity", "specificity", "accuracy", "balanced_accuracy")
-"""Three percentages, and a share that the paper heads AUC."""
+"""The first three are percentages. The last is a fraction, which the paper labels AUC."""
 
 METHODS = ("subtraction", "temporal_analysis")
 
@@ -31,7 +31,8 @@ BY_ROUND = {
         "network": ((98.96, 96.15, 97.97, 0.98), (93.75, 90.38, 92.57, 0.92)),
     },
 }
-"""Tables 3 and 4: with SMOTE, leaving one patient out, for each of `METHODS`."""
+"""These are Tables 3 and 4, which use SMOTE and leave-one-patient-out validation. Each classifier
+has the `COLUMNS` for each of the `METHODS`."""
 
 WITHOUT_SMOTE = {
     "knn": ((59.46, 99.89, 99.42), (90.63, 88.46, 89.86)),
@@ -40,7 +41,8 @@ WITHOUT_SMOTE = {
     "voting": ((65.54, 99.99, 99.59), (92.71, 78.85, 87.84)),
     "network": ((89.40, 99.98, 99.85), (96.88, 94.23, 95.95)),
 }
-"""Table 5, for each round. Its other half repeats Tables 3 and 4."""
+"""This is the half of Table 5 without SMOTE: the first three `COLUMNS` for each round. The other
+half repeats Tables 3 and 4."""
 
 CONTRAST = (41.9, 81.2)
-"""The mean contrast ratio in the recent image and in the subtraction."""
+"""These are the mean contrast ratios in the recent image and in the subtraction."""

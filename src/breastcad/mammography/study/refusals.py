@@ -1,4 +1,4 @@
-"""What stops a study straight after indexing."""
+"""This module stops a study straight after indexing if it could not be trained."""
 
 from breastcad.cohort.folds import make_folds
 from breastcad.cohort.patient_table import PatientTable
@@ -8,6 +8,7 @@ from breastcad.settings.mammography import LEAVE_ONE_OUT, Mammography
 
 
 def refuse_untrainable(index: PairCohort, settings: Mammography) -> None:
+    """Raise an InputError if the marks, the patients or the settings do not allow training."""
     if not index.has_marks:
         raise InputError(
             "Training needs the radiologists' marks. Set mammography.masses, "

@@ -1,4 +1,4 @@
-"""A study as its jobs see it: the settings with their networks, and the regions that count."""
+"""This module gives a study's jobs their settings, and the regions to train and test on."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -21,7 +21,10 @@ from breastcad.settings.mammography import Mammography
 
 @dataclass(frozen=True)
 class StudyRun:
-    """`settings` must name their networks' folders, as `with_networks` makes them."""
+    """A StudyRun reads a study's prepared pairs, and runs its folds, tables and final model.
+
+    `settings` must name the networks' folders, as the result of `with_networks` does.
+    """
 
     paths: MammographyPaths
     settings: Mammography
@@ -32,6 +35,7 @@ class StudyRun:
         return cls(paths, job_settings(paths, config), config["seed"])
 
     def cross_validate(self, job: int, jobs: int) -> Iterator[HeldOutFold]:
+        """Yield the folds that fall to job number `job` (from 1) out of `jobs`."""
         of_fold = (lambda n: self._searched(fold_name(n))) if self.settings.training.steps else None
         return cross_validate(self.tested, self.settings, self.seed, job, jobs, self.start, of_fold)
 
@@ -42,6 +46,7 @@ class StudyRun:
         return StudyTables(self.tested, folds, self.settings, self.seed)
 
     def write_model(self, folder: Path) -> None:
+        """Fit the final model and write it to `folder`, once every job has written its folds."""
         regions, network = self.tested, None
         if self.settings.training.steps:
             regions = self._searched(self.paths.FINAL)
@@ -51,7 +56,10 @@ class StudyRun:
 
     @cached_property
     def tested_folders(self) -> dict[str, Path]:
-        """Where the folds train networks: each test pair's folder from her own fold's."""
+        """This maps each test pair to the folder of the regions that its fold's network found.
+
+        It is empty if the folds train no networks.
+        """
         if not self.settings.training.steps:
             return {}
         return {
@@ -62,11 +70,12 @@ class StudyRun:
 
     @cached_property
     def prepared(self) -> RegionDataset:
+        """This holds every woman who was read, with the regions that preparation found."""
         return RegionDataset.read(self.paths, self.settings.subtraction.methods)
 
     @cached_property
     def tested(self) -> RegionDataset:
-        """Every woman, with the regions on which she is tested."""
+        """This holds every woman, with the regions on which she is tested."""
         if not self.tested_folders:
             return self.prepared
         folders = {pair: self.paths.prepared / pair for pair in self.prepared.images.index}
@@ -74,6 +83,7 @@ class StudyRun:
 
     @cached_property
     def start(self) -> StartingRounds | None:
+        """These are the rounds to adapt, or None if the rounds are fitted from scratch."""
         if not self.settings.classification.adapts:
             return None
         regions = self.tested

@@ -1,4 +1,7 @@
-"""End-to-end metrics, per lesion, image and patient, with patient-level intervals."""
+"""This module computes end-to-end metrics by lesion, image and patient.
+
+Their confidence intervals come from resampling patients.
+"""
 
 from collections.abc import Collection
 
@@ -26,7 +29,7 @@ NO_MODEL = "undefined: a model's training patients had one class"
 
 
 def summarise_by_prior(evaluation: PairEvaluation, seed: int) -> pd.DataFrame:
-    """All images, then each kind of prior apart if there are several."""
+    """Return the metrics of all images, and then of each kind of prior if there are several."""
     kinds = evaluation.cases["prior_kind"]
     apart = sorted(set(kinds)) if kinds.nunique() > 1 else []
     parts = {"all": evaluation} | {kind: evaluation.where(kinds == kind) for kind in apart}
@@ -35,12 +38,12 @@ def summarise_by_prior(evaluation: PairEvaluation, seed: int) -> pd.DataFrame:
 
 
 def summarise(evaluation: PairEvaluation, seed: int) -> pd.DataFrame:
-    """Return every figure of the whole pipeline. One that is undefined says why under `note`."""
+    """Return every metric of the whole pipeline. One that is undefined says why under `note`."""
     return described(evaluation, pair_metrics(evaluation), seed)
 
 
 def described(evaluation: PairEvaluation, metrics: Metrics, seed: int) -> pd.DataFrame:
-    """Return `metrics` with their intervals, beside the numbers that they rest on."""
+    """Return a table of `metrics` with their intervals and the counts of patients and images."""
     table = metrics_table(metrics, seed)
     unscored = [metric is UNDEFINED for metric in metrics.values()]
     return table.assign(
@@ -55,7 +58,7 @@ def described(evaluation: PairEvaluation, metrics: Metrics, seed: int) -> pd.Dat
 def pair_metrics(evaluation: PairEvaluation, absent: Collection[str] = ()) -> Metrics:
     """Return every metric, as `UNDEFINED` if some finding lacks a score that it needs.
 
-    Those that need one of the scores `absent`, which another tool may not give, are left out.
+    `absent` names the scores that another tool does not give. Metrics that need one are left out.
     """
     metrics: Metrics = {}
     for scores, group in _groups(evaluation):
@@ -66,7 +69,7 @@ def pair_metrics(evaluation: PairEvaluation, absent: Collection[str] = ()) -> Me
 
 
 def by_patient(evaluation: PairEvaluation) -> pd.DataFrame:
-    """Each patient's marks and findings."""
+    """Return a row for each patient, with her counts of marks and findings and her top scores."""
     lesions = evaluation.lesions
     cases = evaluation.answers().groupby("patient")
     counted = {
@@ -120,7 +123,7 @@ def _groups(evaluation: PairEvaluation) -> list[tuple[list[str], Metrics]]:
 
 
 def _malignancy(evaluation: PairEvaluation) -> tuple[Metrics, Metric]:
-    """Return how well women with a suspicious lesion are told from the rest, and breasts' AUC."""
+    """Return the patient-level metrics and the breast-level AUC for suspicious lesions."""
     cases, findings = evaluation.cases.set_index("pair"), evaluation.findings
     marked = cases.index.isin(evaluation.cancers["pair"])
     images = cases[["patient", "laterality"]].assign(

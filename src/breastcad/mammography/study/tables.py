@@ -1,4 +1,4 @@
-"""Every table of a study, from its folds' held-out scores."""
+"""This module computes every table of a study from the held-out scores of its folds."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ from breastcad.settings.subtraction import Method
 
 
 class StudyTables:
-    """The held-out scores of a study, and a method for each table that they give."""
+    """StudyTables holds a study's held-out scores, and has a method for each table of results."""
 
     def __init__(
         self, study: RegionDataset, folds: Iterable[HeldOutFold], settings: Mammography, seed: int
@@ -39,7 +39,7 @@ class StudyTables:
         self.cohort, self.settings, self.seed = study, settings, seed
         splits = main_trial(settings, 1).folds(study.women(), settings.split, seed)
         self.study = study.among([patient for fold in splits.values() for patient in fold.test])
-        """The test patients: everyone, unless `split` holds out only some."""
+        """This holds the test patients, who are everyone unless `split` holds out only some."""
         self.folds, self.trials = by_trial(folds), trials(settings)
         self.classifier = settings.classification.classifier
         self._examples = cache(self.study.examples)
@@ -48,7 +48,7 @@ class StudyTables:
         }
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """By path, without its suffix."""
+        """Return every table, keyed by its path in the results folder without the suffix."""
         evaluation = self.evaluations["subtraction"]
         groups = patient_groups(
             self.cohort, read_groups(self.settings.patients, self.settings.patient_columns)
@@ -81,6 +81,10 @@ class StudyTables:
         }
 
     def judged(self, trial: Trial, classifier: Classifier) -> ScoredRegions:
+        """Return a classifier's held-out scores and calls in one trial, with the true labels.
+
+        In round 1, a region is also called a mass if its `suspicion` reaches that threshold.
+        """
         scores = pooled(self.folds[trial], classifier)
         if trial.round == 1:
             second = self.folds[main_trial(self.settings, 2, trial.method)]
@@ -90,6 +94,7 @@ class StudyTables:
         return ScoredRegions.of(examples, scores, trial.round)
 
     def metrics(self) -> pd.DataFrame:
+        """Return a row of metrics for each classifier of each trial."""
         return pd.DataFrame(
             {
                 "method": trial.method,
@@ -106,13 +111,17 @@ class StudyTables:
         )
 
     def summary(self) -> pd.DataFrame:
+        """Return the end-to-end metrics of each method."""
         parts = {
             each: summarise_by_prior(self.evaluations[each], self.seed) for each in self.evaluations
         }
         return pd.concat(parts, names=["method"]).reset_index(0)
 
     def comparisons(self) -> pd.DataFrame:
-        """Subtraction less each other method, on the same folds and resampled patients."""
+        """Return subtraction's metrics minus each other method's, by a paired bootstrap.
+
+        Both methods have the same folds and the same resampled patients.
+        """
         rows: list[tuple[object, ...]] = []
         for method in self.settings.subtraction.methods[1:]:
             ours, theirs = (
@@ -138,6 +147,7 @@ class StudyTables:
         return pd.DataFrame(rows, columns=[*keys, "difference", "low", "high", "p"])
 
     def chosen_features(self) -> pd.DataFrame:
+        """Return the number and the fraction of the folds that selected each feature."""
         rows = []
         for trial in (trial for trial in self.trials if trial.selection != "none"):
             folds = [fold for fold in self.folds[trial] if fold.scores]
@@ -151,6 +161,7 @@ class StudyTables:
         return pd.DataFrame(rows, columns=columns).drop_duplicates()
 
     def splits(self) -> pd.DataFrame:
+        """Return the fold that tests each patient, for each round and validation scheme."""
         women = self.cohort.women()
         rows = [
             (trial.round, trial.validation, number, patient)
@@ -162,7 +173,7 @@ class StudyTables:
         return pd.DataFrame(rows, columns=columns).drop_duplicates()
 
     def thresholds(self) -> pd.DataFrame:
-        """The operating threshold of the fold that tested each patient."""
+        """Return the operating thresholds of the fold that tested each patient."""
         trial = main_trial(self.settings, 1)
         splits = trial.folds(self.cohort.women(), self.settings.split, self.seed)
         rows = [
@@ -175,6 +186,7 @@ class StudyTables:
         return pd.DataFrame(rows, columns=columns)
 
     def roc(self) -> pd.DataFrame:
+        """Return the points of the main classifier's ROC curve for each method and round."""
         mains = [
             main_trial(self.settings, each, method)
             for method in self.evaluations
@@ -196,7 +208,7 @@ class StudyTables:
 
 
 def optional_tables(settings: Mammography) -> list[str]:
-    """The names of the tables that a study writes only because its settings ask for them."""
+    """Return the names of the tables that a study writes only because its settings ask for them."""
     planned, chosen = trials(settings), settings.classification
     conditions = pd.DataFrame(
         {**trial._asdict(), "validation": trial.validation, "classifier": classifier}
@@ -214,6 +226,6 @@ def optional_tables(settings: Mammography) -> list[str]:
 
 
 def _selections(metrics: pd.DataFrame, usual: "pd.Series[bool]") -> pd.DataFrame:
-    """The rival selections' rows, with the usual selection's under the same conditions."""
+    """Return the rival selections' rows, with the main selection's under the same conditions."""
     conditions = ["method", "round", "classifier", "validation", "smote"]
     return metrics.loc[~usual, conditions].drop_duplicates().merge(metrics)

@@ -1,4 +1,4 @@
-"""The cross-validations that the settings ask for, and their folds."""
+"""This module lists the cross-validations that the settings ask for, and makes their folds."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -15,7 +15,10 @@ ROUNDS = (1, 2)
 
 
 class Trial(NamedTuple):
-    """One cross-validation, which all its classifiers share up to their own fitting."""
+    """A Trial is one cross-validation of one round.
+
+    Its classifiers share the folds, the scaling, the feature selection and SMOTE.
+    """
 
     method: Method
     round: int
@@ -28,6 +31,7 @@ class Trial(NamedTuple):
         return f"{self.scheme}-fold" if isinstance(self.scheme, int) else self.scheme
 
     def recipe(self, settings: Classification, seed: int) -> FitPlan:
+        """Return the plan of one fit. Rival classifiers are fitted only with the main selection."""
         round_ = settings.round(self.round)
         rivals = settings.rivals if self.selection == settings.selection else ()
         return FitPlan(
@@ -43,7 +47,7 @@ class Trial(NamedTuple):
         )
 
     def folds(self, women: Mapping[Person, Diagnosis], split: Split, seed: int) -> Folds:
-        """They depend on the marks alone, so methods share them."""
+        """Return the folds. They do not depend on the regions, so all methods share them."""
         if self.scheme != LEAVE_ONE_OUT:
             count = self.scheme if isinstance(self.scheme, int) else 1
             return make_folds(stratified(women, seed), count, split)
@@ -54,13 +58,17 @@ class Trial(NamedTuple):
 
 
 def main_trial(settings: Mammography, round_: int, method: Method = "subtraction") -> Trial:
-    """The trial whose scores stand for a method: the first scheme, as the model is trained."""
+    """Return the trial that gives a method's main results.
+
+    It has the round's first validation scheme, and the selection and SMOTE of the saved model.
+    """
     selection = settings.classification.selection
     smote = settings.classification.round(round_).smote
     return Trial(method, round_, settings.schemes(round_)[0], selection, smote)
 
 
 def trials(settings: Mammography) -> list[Trial]:
+    """Return each distinct trial that the settings ask for, for both rounds."""
     planned = []
     for round_ in ROUNDS:
         main, schemes = main_trial(settings, round_), settings.schemes(round_)

@@ -1,4 +1,4 @@
-"""The ready model on a study's women, and the study against it."""
+"""This module applies the ready model to a study's women, and compares the study with it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,7 +32,11 @@ def compare_with_ready(
     settings: Classification,
     seed: int,
 ) -> None:
-    """Write `baseline.csv`. Without `searched` folders, the ready model has the study's regions."""
+    """Write `baseline.csv`, which compares the study with the ready model in the folder `model`.
+
+    `searched` has a folder for each pair, with the regions that the ready model found. If it is
+    empty, the ready model scores the study's own regions. Women whom it has seen are left out.
+    """
     remove_other_findings(paths, searched)
     women = RegionDataset.read(paths, ["subtraction"])
     folds = read_frame(paths.table("thresholds")).set_index("patient")["fold"].to_dict()

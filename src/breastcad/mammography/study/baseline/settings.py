@@ -1,4 +1,4 @@
-"""The settings by which the ready model finds its regions, and whether a study shares them."""
+"""This module reads the ready model's detection settings, and compares a study's with them."""
 
 from pathlib import Path
 
@@ -7,10 +7,12 @@ from breastcad.models.card import ModelCard
 from breastcad.settings.subtraction import Subtraction
 
 DECIDE_REGIONS = ("pixel_mm", "enhancement", "segmentation")
-"""The others concern the prior and further features, which the ready rounds do not read."""
+"""These settings determine the regions. The others concern the prior and further features, which
+the ready model's rounds do not use."""
 
 
 def ready_subtraction(model: Path) -> Subtraction:
+    """Return the settings with which the model in the folder `model` finds its regions."""
     return Subtraction(**ModelCard.read(model).settings["subtraction"] | {"network": model})
 
 

@@ -1,1 +1,1 @@
-"""A study in which each fold trains its own mass network. Nothing here imports TensorFlow."""
+"""This package serves studies that train a mass network per fold. It imports no TensorFlow."""

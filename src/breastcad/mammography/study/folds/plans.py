@@ -1,4 +1,4 @@
-"""Which women each of a study's networks learns from, and what decides its weights."""
+"""This module chooses each network's training women, and records what determines its weights."""
 
 from collections.abc import Mapping
 
@@ -16,15 +16,17 @@ from breastcad.settings.mammography import Mammography
 
 
 class NetworkPatients(Record, frozen=True):
+    """These are the IDs of the patients on whom one network is trained, and of those held out."""
+
     train: list[str]
     held_out: list[str] = []
-    """The fold's validation and test patients, whom the trained network searches."""
+    """These are the fold's validation and test patients, on whom the trained network is run."""
 
 
 def network_patients(
     name: str, paths: MammographyPaths, settings: Mammography, seed: int
 ) -> NetworkPatients:
-    """Return the patients of a fold's network, of the `FINAL` one, or of that of `EVERYONE`."""
+    """Return the patients of the network `name`: a fold's name, `FINAL` or `EVERYONE`."""
     if name == paths.EVERYONE:
         everyone = {sample.patient for sample in SampleList.read(paths.sample_list).samples}
         held_out = settings.training.hold_out
@@ -40,9 +42,10 @@ def network_patients(
 def network_folds(
     women: Mapping[Person, Diagnosis], settings: Mammography, seed: int
 ) -> dict[str, Fold]:
-    """Return each fold, and the final one with no test patients, with validation patients.
+    """Return the folds by name, with a `FINAL` fold that has no test patients.
 
-    Unless the user's table names them, they are spread over the diagnoses of those who train.
+    Each fold has validation patients. Unless the user's table names them, they are taken from its
+    training patients, stratified by diagnosis.
     """
     numbered = main_trial(settings, 1).folds(women, settings.split, seed)
     folds = {fold_name(number): fold for number, fold in numbered.items()}
@@ -61,7 +64,10 @@ def network_folds(
 def training_plan(
     paths: MammographyPaths, patients: NetworkPatients, settings: Mammography, seed: int
 ) -> Plan:
-    """Return all that decides a network. `start_from` must be a folder by now."""
+    """Return the settings and digests that determine a network's weights.
+
+    `settings.training.start_from` must already be resolved to a folder, if it is set.
+    """
     samples, training = SampleList.read(paths.sample_list).among(patients.train), settings.training
     if not any(each.lesions or each.breast_label == "suspicious" for each in samples.samples):
         raise InputError(

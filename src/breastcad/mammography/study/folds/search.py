@@ -1,4 +1,4 @@
-"""Searching the women whom a network did not train on."""
+"""This module runs a trained network on the women whom it did not train on."""
 
 import logging
 import shutil
@@ -29,7 +29,7 @@ def search_held_out(
 
 
 def keep_outlines(paths: MammographyPaths, folders: dict[str, Path]) -> None:
-    """Put the outlines of the regions that were scored where the pages look for them."""
+    """Copy each tested pair's outlines from its folder in `folders` to where the report looks."""
     shutil.rmtree(paths.tested_outlines, ignore_errors=True)
     for pair, folder in folders.items():
         paths.tested_outlines.mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""The trained networks that a study searches with, and starts from."""
+"""This module finds the trained networks that a study detects with and fine-tunes from."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,11 +17,11 @@ from breastcad.settings.study.mass_training import MassTraining
 from breastcad.settings.training import READY
 
 FORMAT_2_READY = "6ad7734e3f967fe6d5e08ceb55ec4e7108bde9c9d9b5cfb3fffe9a2a2ef237fa"
-"""The checksum of the mass network that shipped with format 2."""
+"""This is the checksum of the mass network that shipped with format 2."""
 
 
 def job_settings(paths: MammographyPaths, config: Mapping[str, Any]) -> Mammography:
-    """Return the branch's settings from a run's merged configuration, `with_networks`."""
+    """Return the mammography settings of a merged configuration, resolved by `with_networks`."""
     settings = Mammography(**config["mammography"])
     return with_networks(settings, paths, config["defaults"] == "latest")
 
@@ -29,8 +29,8 @@ def job_settings(paths: MammographyPaths, config: Mapping[str, Any]) -> Mammogra
 def with_networks(settings: Mammography, paths: MammographyPaths, latest: bool) -> Mammography:
     """Return the settings with folders in `subtraction.network` and `training.start_from`.
 
-    The ready model is the one that the study began with, unless it asks for the `latest`. A study
-    of format 2 kept no copy of that, but its saved model holds the network.
+    The ready model is the one that the study began with, unless `latest` is true. A study of format
+    2 kept no copy of that model, but its own saved model holds the same network.
     """
     ready, start = ready_model(paths, latest), settings.training.start_from
     kept = paths.model / NETWORK_CARD
@@ -53,7 +53,8 @@ def with_networks(settings: Mammography, paths: MammographyPaths, latest: bool) 
 def starting_model(settings: Mammography) -> Path | None:
     """Return the folder of the network on which a study's scores build, if there is one.
 
-    The women that it has seen are left out of the study, and the rounds start from its own.
+    The women whom it has seen are left out of the study, and the study's rounds start from the
+    rounds in that folder.
     """
     if settings.training.steps:
         return settings.training.start_from

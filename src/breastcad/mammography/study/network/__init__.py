@@ -1,1 +1,1 @@
-"""Training the mass network: `breastcad train-network`."""
+"""This package trains the mass network, for studies and for `breastcad train-network`."""

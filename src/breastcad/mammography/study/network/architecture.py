@@ -1,6 +1,7 @@
-"""The mass network's stages, each on EfficientNet-B0 as far as stride 16.
+"""This module builds the mass network's two stages, each on EfficientNet-B0 up to stride 16.
 
-A detector maps a whole breast at stride 8. The classifier scores a crop about each detection.
+The detector gives score maps of a whole breast at stride 8. The classifier scores a crop around
+each detection.
 
 EfficientNet is by Tan and Le (ICML 2019), and its ImageNet weights are timm's. Its
 squeeze-and-excitation gates pool over the whole input, so they would act differently on a training
@@ -26,6 +27,8 @@ from breastcad.mammography.study.network.stored import Layers
 
 
 class BlockGroup(NamedTuple):
+    """A BlockGroup describes one stage of EfficientNet. Only its first block has the stride."""
+
     blocks: int
     expansion: int
     channels: int
@@ -42,29 +45,35 @@ STAGES = (
     BlockGroup(3, 6, 112, 5, 1),
 )
 SKIP_STAGE = 2
-"""The last stage at stride 8."""
+"""This is the index of the last stage at stride 8, which feeds the detector's skip connection."""
 FROZEN_STAGES = 2
-"""Fine-tuning leaves the stem and this many stages as they are. They take a third of a step."""
+"""Fine-tuning freezes the stem and this many stages, which take a third of a training step."""
 HEAD_CHANNELS = 64
 POOLING_SDS = (0.13, 0.35)
-"""The classifier pools over a detection and over its surroundings, in shares of the crop."""
+"""The classifier pools over a detection and over its surroundings with two Gaussian windows. These
+are their SDs, as fractions of the crop's side."""
 CLASSIFIER_SCORES = 2
-"""Its logits of mass and of malignancy. Any further outputs serve training alone."""
+"""The classifier's first outputs are the logits of mass and of malignancy. Any further ones are
+used only in training."""
 RARE_LOGIT = -3.0
+"""The maps of rare classes start with this bias, so that they begin by predicting background."""
 NORMALISATION = {"momentum": 0.95, "epsilon": 1e-5}
 
 
 @dataclass(frozen=True)
 class StageBuilder:
-    """Builds the stages from `trained` layers, or else from ImageNet's or random weights."""
+    """A StageBuilder builds either stage from `trained` layers, or ImageNet or random weights."""
 
     traits: int = 0
-    """The number of auxiliary outputs."""
+    """This is the number of auxiliary outputs."""
     imagenet: Tensors | None = None
     trained: Layers | None = None
 
     def detector(self) -> keras.Model:
-        """Build a network from channels, whose sides are multiples of 16, to the maps."""
+        """Build a network from images (batch, rows, columns, 3) to the maps of `Map` at stride 8.
+
+        The rows and columns must be multiples of 16. Any auxiliary outputs follow the maps.
+        """
         images = keras.Input((None, None, 3))
         stages = self._backbone(images)
         fine, coarse = (self._convolution(stages[n], HEAD_CHANNELS, 1) for n in (SKIP_STAGE, -1))
@@ -83,7 +92,7 @@ class StageBuilder:
         return self._loaded(keras.Model(images, last(x)))
 
     def classifier(self) -> keras.Model:
-        """Build a network from crops to logits."""
+        """Build a network from crops (batch, `CROP_PX`, `CROP_PX`, 3) to logits."""
         crops = keras.Input((CROP_PX, CROP_PX, 3))
         features = tf.cast(self._backbone(crops)[-1], tf.float32)
         cells = features.shape[1]
@@ -112,7 +121,7 @@ class StageBuilder:
         return features
 
     def _mbconv(self, x: tf.Tensor, stage: BlockGroup, name: str, stride: int) -> tf.Tensor:
-        """Expand, unless this is the first stage; then convolve each channel, and project."""
+        """Add an MBConv block: an expansion if any, a depthwise convolution and a projection."""
         modules = [("conv_dw", "bn1"), ("conv_pw", "bn2")]
         if stage.expansion > 1:
             modules = [("conv_pw", "bn1"), ("conv_dw", "bn2"), ("conv_pwl", "bn3")]
@@ -171,7 +180,10 @@ class StageBuilder:
 
 
 def _mean_gates(imagenet: Tensors, name: str, norm: str) -> Any:
-    """Return the gates for an average image, whose normalised activations are Gaussian."""
+    """Return a block's squeeze-and-excitation gates for an average image.
+
+    The activations after batch normalisation are assumed to be Gaussian.
+    """
 
     def dense(values: Any, layer: str) -> Any:
         weights, bias = (imagenet[f"{name}{layer}.{part}"] for part in ("weight", "bias"))

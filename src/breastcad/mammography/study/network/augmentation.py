@@ -1,4 +1,4 @@
-"""Random changes that make one source's mammograms look like another's."""
+"""This module augments training windows, so that one source's mammograms look like another's."""
 
 import numpy as np
 
@@ -7,11 +7,11 @@ from breastcad.mammography.prepare.filters import FloatImage, Points
 
 MAX_LOG_STRETCH = 0.1
 SHARPENED = 0.4
-"""The share of the windows that are sharpened or blurred."""
+"""This fraction of the windows is sharpened or blurred."""
 
 
 def random_turn(random: np.random.Generator) -> Points:
-    """Draw a rotation by any angle, which is mirrored half of the time and slightly stretched."""
+    """Draw a 2 × 2 matrix that rotates by any angle, stretches slightly and may mirror."""
     stretch = np.exp(random.uniform(-MAX_LOG_STRETCH, MAX_LOG_STRETCH))
     mirrored = np.diag([stretch if random.random() < 0.5 else -stretch, 1 / stretch])
     return np.asarray(mirrored @ filters.rotation(random.uniform(0, 2 * np.pi)))

@@ -1,4 +1,4 @@
-"""Batches of augmented crops for the classifier: half on masses, and half on other tissue."""
+"""This module draws batches of augmented crops for the classifier, half of them on masses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,16 +15,19 @@ from breastcad.mammography.study.network.samples import Lesion, Sample
 from breastcad.mammography.study.network.windows import OUTLINE_TO_CIRCLE
 
 ANYWHERE = 0.25
-"""The share of the other crops that lie at a random place, and not on a false detection. Without
+"""This fraction of the negative crops lies at a random place, and not on a false detection. Without
 them, plain tissue would pass for the faintest of the masses."""
 LOG_RADIUS_SD = 0.17
 SHIFT_SD = 0.12
-"""The SD of a crop's shift, in radii. It and `LOG_RADIUS_SD` are about the detector's errors."""
+"""A crop's shift has this SD, in radii. It and `LOG_RADIUS_SD` roughly match the detector's
+errors."""
 RADIUS_SHRINKAGE = 0.85
 """The detector's radii lie nearer to the usual one than the marks' do, by about this power."""
 
 
 class CropTargets(NamedTuple):
+    """These are a batch's labels, each 0 or 1. `traits` has a column for each auxiliary value."""
+
     mass: FloatImage
     suspicious: FloatImage
     has_traits: FloatImage
@@ -33,6 +36,8 @@ class CropTargets(NamedTuple):
 
 @dataclass(frozen=True)
 class CropSampler:
+    """A CropSampler draws crops of marked masses and of the false detections in `negatives`."""
+
     samples: Sequence[Sample]
     traits: Sequence[str]
     negatives: Sequence[Hotspot]
@@ -49,7 +54,7 @@ class CropSampler:
 
     @cached_property
     def _false(self) -> list[Hotspot]:
-        """A detection in a breast with an unlocated benign lesion may be that lesion."""
+        """These are the negatives outside breasts with an unlocated lesion, which they might be."""
         return [each for each in self.negatives if not self.samples[each.sample].breast_label]
 
     def _mass(self, random: np.random.Generator) -> tuple[FloatImage, list[bool]]:

@@ -1,4 +1,4 @@
-"""The losses of the detector and of the classifier, each as a mean over a batch's examples."""
+"""This module defines the detector's and the classifier's losses, each as a mean over a batch."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,24 +12,25 @@ from breastcad.mammography.study.network.crops import CropTargets
 from breastcad.mammography.study.network.windows import Targets
 
 NEGATIVE, SUSPICIOUS, SIZE, TRAITS, WHOLE_CANCER, OUTLINE = 0.3, 0.5, 0.5, 2.0, 0.3, 3.0
-"""The weights of the terms, beside 1 for a mass's centre and for a cancer's clearest part."""
+"""These are the weights of the loss terms. The terms for a mass's centre and for a cancer's
+clearest part have a weight of 1."""
 
 cross_entropy, softplus = tf.nn.sigmoid_cross_entropy_with_logits, tf.nn.softplus
 
 
 @dataclass(frozen=True)
 class Losses:
-    """Terms that the samples cannot teach are left out, so that those outputs keep their meaning.
+    """Terms that the samples cannot teach are omitted, so that those outputs keep their meaning.
 
-    Marks that are all suspicious, for one, would teach that every mass is malignant.
+    For example, marks that are all suspicious would teach that every mass is malignant.
     """
 
     masses: bool
-    """Whether any mass is marked."""
+    """This is true if any mass is marked."""
     malignancy: bool
-    """Whether both benign and suspicious masses are."""
+    """This is true if both benign and suspicious masses are marked."""
     cancers: bool
-    """Whether any breast has a cancer."""
+    """This is true if any breast has a cancer."""
 
     def detector(self, network: Callable[[Any], Any], batch: tuple[Any, Targets]) -> Any:
         maps, targets = network(batch[0]), batch[1]
@@ -57,7 +58,11 @@ class Losses:
 
 
 def _of_cancers(logits: Any, targets: Targets) -> Any:
-    """A bag is pooled by its softmax. Each cell of a marked cancer also counts a little."""
+    """Return the multiple-instance loss of the cancer map.
+
+    The logits of a bag of cells are averaged with their softmax as weights. Each cell of a marked
+    cancer also counts a little, and cells without cancer have a focal loss.
+    """
     logits, marked, unlocated, clear = (
         tf.reshape(each, (tf.shape(each)[0], -1))
         for each in (logits, targets.cancer, targets.unlocated, targets.no_cancer)
@@ -76,5 +81,5 @@ def _of_traits(logits: Any, targets: Targets | CropTargets) -> Any:
 
 
 def _focal(logits: Any) -> Any:
-    """The focal loss of negative cells (Lin et al., ICCV 2017)."""
+    """Return the focal loss of negative cells (Lin et al., ICCV 2017)."""
     return NEGATIVE * tf.sigmoid(logits) ** 2 * softplus(logits)

@@ -1,4 +1,4 @@
-"""Hard-example mining: the places in the training images that a detector scores highest."""
+"""This module mines hard examples: the places in training images that a detector scores highest."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -14,11 +14,11 @@ from breastcad.mammography.study.network.samples import Sample
 
 SUSPECTS_PER_IMAGE = 3
 CANDIDATES = 32
-"""A hotspot is drawn from this many random ones, which costs the same however many there are."""
+"""A hotspot is drawn from this many random ones, so the cost does not grow with their number."""
 
 
 class Hotspot(NamedTuple):
-    """A detection in the sample with this number, in pixels of its channels."""
+    """A Hotspot is a detection in the sample with index `sample`, in pixels of its channels."""
 
     sample: int
     x: float
@@ -29,17 +29,17 @@ class Hotspot(NamedTuple):
 
 class Hotspots(Record, frozen=True):
     negatives: Sequence[Hotspot] = ()
-    """The detections that lie clear of every mark, in breasts with no unlocated cancer."""
+    """These detections lie clear of every mark, in breasts with no unlocated cancer."""
     suspects: Sequence[Hotspot] = ()
-    """The best detections in breasts whose cancer no mark locates."""
+    """These are the highest-scoring detections in breasts whose cancer no mark locates."""
 
 
 def find_hotspots(
     detect: Callable[[Sample], Iterable[Detection]], samples: Sequence[Sample], most: int, seed: int
 ) -> Hotspots:
-    """Search at `most` so many of the samples of each kind, drawn at random.
+    """Return the hotspots in up to `most` randomly chosen samples of each kind and breast label.
 
-    `detect` lists an image's detections from the best down.
+    `detect` must list an image's detections in order of falling score.
     """
     negatives, suspects = [], []
     order = np.random.default_rng(seed).permutation(len(samples)).tolist()

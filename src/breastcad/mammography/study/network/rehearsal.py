@@ -1,4 +1,4 @@
-"""A short training on generated images, to prove a node and to measure its speed."""
+"""This module trains briefly on generated images, to test a compute node and measure its speed."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The training samples: each image's channels, and what is known of its lesions.
+"""This module makes the training samples: each image's channels, and its known lesions.
 
 A sample is read from the user's files once, and kept on disk under a digest of its manifest.
 """
@@ -33,50 +33,52 @@ from breastcad.mammography.prepare.network.hashes import perceptual_hashes
 MIN_LESIONS_PER_TRAIT = 30
 """A rarer value of an auxiliary column is not learnt."""
 THIN_PX = 5
-"""Parts of an outline that a disc of this radius does not fit, such as thickened skin, are
+"""Parts of an outline that are too thin for a disc of this radius, such as thickened skin, count as
 neither lesion nor normal tissue."""
 MARGIN_PX = 7
-"""The width of the band around an outline that is not taken for normal tissue."""
+"""A band of this width around an outline is not taken for normal tissue."""
 MAX_MASS_RADIUS_PX = 65
 MIN_MASS_ROUNDNESS = 0.6
-"""The radius of the largest disc in a mass, over that of the disc with its area."""
+"""An outlined lesion is a mass only if it is rounder than this. Roundness is the radius of the
+largest inscribed disc, divided by that of a disc with the lesion's area."""
 
 log = logging.getLogger(__name__)
 
 Traits = Mapping[tuple[str, object], list[str]]
-"""For each patient and mark, its values in the auxiliary columns, as `column=value`."""
+"""Traits map each (patient, mark) to its values in the auxiliary columns, as `column=value`."""
 
 
 class Lesion(NamedTuple):
-    """A marked lesion. Its centre and radius are in pixels of the channels."""
+    """A Lesion is a marked lesion, with its centre and radius in pixels of the channels."""
 
     x: float
     y: float
     radius: float
     suspicious: bool
     outlined: bool = False
-    """Whether the sample's `outlines` show its shape. If not, only a circle about it is known."""
+    """This is true if the sample's `outlines` show its shape, and false if only a circle is
+    known."""
     is_mass: bool = True
-    """Whether it is compact enough for a centre and a radius to describe it."""
+    """This is true if the lesion is compact enough for a centre and a radius to describe it."""
     traits: Sequence[str] = ()
 
 
 class Sample(Record, frozen=True):
-    """One image that was read, with its chest wall on the left."""
+    """A Sample is one image that a radiologist read, oriented with its chest wall on the left."""
 
     patient: str
     path: str
-    """Of the channels, as a NumPy file."""
+    """This is the path of the NumPy file that holds the channels."""
     pixels: str
-    """The fingerprint of the image's own pixels."""
+    """This is the fingerprint of the original image's pixels."""
     hashes: list[str]
     lesions: list[Lesion]
     breast_label: Label | None = None
-    """The label of a lesion that this breast has somewhere, and that no mark locates."""
+    """This is the label of a lesion that the breast has somewhere, and that no mark locates."""
 
     @property
     def channels(self) -> Channels:
-        """They are mapped from the file, so that a cohort need not fit in memory."""
+        """The channels (rows, columns, 3) are memory-mapped, so a cohort need not fit in memory."""
         return np.asarray(np.load(self.path, mmap_mode="r"))
 
     @property
@@ -85,19 +87,22 @@ class Sample(Record, frozen=True):
 
     @property
     def kind(self) -> str:
-        """How its lesions are known. Each way usually comes from another source."""
+        """The kind says how the image is annotated. Each usually comes from a different source."""
         if self.lesions:
             return "outlines" if self.is_outlined else "circles"
         return "label" if self.breast_label else "normal"
 
     @property
     def outlines(self) -> Channels:
-        """Four planes of 0 to 255: all outlined lesions, and those with their margins; then the
-        same two for the suspicious ones."""
+        """These soft masks have shape (rows, columns, 4) and values from 0 to 255.
+
+        The planes are all outlined lesions, those lesions with their margins, the suspicious
+        lesions, and the suspicious lesions with their margins.
+        """
         return np.asarray(np.load(_outlines_file(Path(self.path)), mmap_mode="r"))
 
     def anywhere(self, random: np.random.Generator) -> Points:
-        """Draw a pixel of the breast."""
+        """Draw a random pixel (x, y) of the breast."""
         tissue = np.argwhere(self.channels[::8, ::8, 0] != AIR[0])
         return np.asarray(8.0 * tissue[random.integers(len(tissue)), ::-1])
 
@@ -124,7 +129,7 @@ class SampleList(Record, frozen=True):
 
 
 def is_held_out(patient: str, one_in: int | None) -> bool:
-    """Return whether a woman is among the one in `one_in` that the CRC-32 of her ID leaves out."""
+    """Return whether a woman is held out. The CRC-32 of the ID picks about one in `one_in`."""
     return one_in is not None and zlib.crc32(patient.encode()) % one_in == 0
 
 
@@ -169,6 +174,7 @@ def read_traits(masses: Path | None, columns: Sequence[str]) -> Traits:
 
 
 def common_traits(samples: Sequence[Sample]) -> list[str]:
+    """Return the sorted auxiliary values that enough lesions have for them to be learnt."""
     counts = Counter(
         trait for sample in samples for lesion in sample.lesions for trait in lesion.traits
     )

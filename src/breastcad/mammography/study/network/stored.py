@@ -1,6 +1,6 @@
-"""Reading a trained network's weights back from its LiteRT file, to fine-tune them.
+"""This module reads a trained network's weights back from its LiteRT file, for fine-tuning.
 
-So a model holds each weight once, and one of format 2 can be fine-tuned too.
+A model therefore needs no second copy of its weights, and one of format 2 can be fine-tuned too.
 """
 
 from typing import Any
@@ -12,14 +12,14 @@ from breastcad.mammography.prepare.filters import FloatImage
 from breastcad.mammography.prepare.network.maps import Map
 
 Layers = list[tuple[FloatImage, FloatImage]]
-"""The kernel and bias of each layer of one network, in order, with Keras's axes."""
+"""Layers list the kernel and bias of each layer of one network, in order, with Keras's axes."""
 
 OPERATORS = schema.BuiltinOperator
 WEIGHTED = (OPERATORS.CONV_2D, OPERATORS.DEPTHWISE_CONV_2D, OPERATORS.FULLY_CONNECTED)
 
 
 def stored_members(content: bytes) -> dict[str, list[Layers]]:
-    """Return the ensemble members of each stage, which is known by the name of its input."""
+    """Return each stage's ensemble members from a LiteRT file, keyed by the stage's input name."""
     model, stages = schema.ModelT.InitFromPackedBuf(content, 0), {}
     for signature in model.signatureDefs:
         graph = model.subgraphs[signature.subgraphIndex]
@@ -33,7 +33,11 @@ def stored_members(content: bytes) -> dict[str, list[Layers]]:
 
 
 def with_cancer_maps(detector: Layers) -> Layers:
-    """Give a detector of masses alone a first guess: a cancer is a malignant mass, and fills it."""
+    """Add the cancer and lesion maps to a detector that lacks them.
+
+    The cancer map starts as a mix of the mass and malignancy logits, and the lesion map as a
+    multiple of the mass logit.
+    """
     *hidden, (kernel, bias) = detector
     if len(bias) == len(Map):
         return detector
@@ -43,7 +47,7 @@ def with_cancer_maps(detector: Layers) -> Layers:
 
 
 def _members(model: Any, graph: Any) -> list[Layers]:
-    """Follow each tensor to the layers after it. A layer that follows none begins a member."""
+    """Split a graph's layers into ensemble members. A layer that follows no other starts one."""
     members: list[Layers] = []
     member_of: dict[int, Layers] = {}
     stored_as: dict[int, int] = {}

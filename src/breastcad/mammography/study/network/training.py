@@ -1,4 +1,4 @@
-"""Training the mass network's two stages, from ImageNet's weights or from a trained network."""
+"""This module trains the mass network's detector and classifier, from scratch or by fine-tuning."""
 
 import logging
 import shutil
@@ -40,12 +40,13 @@ from breastcad.mammography.study.network.windows import COARSE_PIXEL_MM, PIXEL_M
 from breastcad.settings.study.mass_training import FINE_TUNING_RATE, MassTraining
 
 WEIGHT_DECAY = 0.05
-"""It applies from ImageNet's weights. In fine-tuning it would wear away what was learnt."""
+"""Weight decay is not applied in fine-tuning, where it would erode what was learnt."""
 PHASES = ((0.3, 96), (0.6, 96), (0.88, 112), (1.0, 144))
-"""The share of the detector's steps at which each phase ends, and its windows' side. Small windows
-show more lesions for the same cost. The last are large, since a whole image has no padding."""
+"""Each phase has the fraction of the detector's steps at which it ends, and its windows' side in
+pixels. Small windows show more lesions for the same cost. The last are large, because most cells of
+a whole image lie far from any padding."""
 LAST_MINED_PHASE = 2
-"""Up to this one, each phase starts by mining, once the detector has learnt anything."""
+"""Phases up to this index start with hard-example mining, unless the detector is untrained."""
 MAX_HOTSPOTS_PER_IMAGE = 6
 WINDOWS_PER_MINED_IMAGE = 80
 """Mining takes fewer images in a short run, so that it costs about a tenth of the steps."""
@@ -57,14 +58,14 @@ Members = Sequence[keras.Model]
 
 @dataclass(frozen=True)
 class NetworkRun:
-    """One training of the mass network, which may take several jobs.
+    """A NetworkRun is one training of the mass network, which may take several jobs.
 
     Args:
-        samples: What it learns from.
-        settings: How. Its `start_from` and `weights_folder` are not read.
-        seed: That of the first ensemble member. Each further one takes the next.
+        samples: The training images.
+        settings: The training settings. Their `start_from` and `weights_folder` are not read.
+        seed: The seed of the first ensemble member. Each further one takes the next.
         start: The folder of the network to fine-tune, or the file of ImageNet's weights, or None.
-        devices: Where it runs.
+        devices: The devices to train on.
         work: A folder for the checkpoints, which the caller removes once the result is safe.
         board: A folder for TensorBoard's events.
     """
@@ -78,7 +79,7 @@ class NetworkRun:
     board: Path
 
     def write(self, folder: Path) -> NetworkCard:
-        """Train, or go on from the checkpoints, and write the network and its card in `folder`."""
+        """Train or resume training, and write the network and its card in `folder`."""
         for other in set(self.work.glob("*")) - {self._checkpoints}:
             shutil.rmtree(other, ignore_errors=True)
         if self._losses.masses and not self._losses.malignancy:
@@ -122,7 +123,7 @@ class NetworkRun:
         return self._finished(trainer, start)
 
     def _classifiers(self, detectors: Members) -> Members:
-        """Without marked masses there is nothing to learn, and an earlier classifier is kept."""
+        """Train the classifiers. Without marked masses, return the starting network's, if any."""
         starts = self._starts(CLASSIFIER)
         if not self._losses.masses:
             return [start.classifier() for start in starts if start.trained]
@@ -149,7 +150,7 @@ class NetworkRun:
         return Trainer(task, self.devices, self._checkpoints / name, self.board / name)
 
     def _finished(self, trainer: Trainer, start: StageBuilder) -> keras.Model:
-        """A fine-tuned network's weights are averaged with those that it started from."""
+        """Save and return the network, averaged with its starting weights if it was fine-tuned."""
         trainer.save_checkpoint()
         trainer.write_history(self._checkpoints / f"{trainer.task.key}.csv")
         network = trainer.trained_network()
@@ -180,7 +181,7 @@ class NetworkRun:
         return Hotspots.read(path)
 
     def _starts(self, stage: str) -> list[StageBuilder]:
-        """Return how each member of a stage is built."""
+        """Return a builder for each ensemble member of a stage."""
         traits = len(self._traits)
         if members := self._earlier.get(stage):
             members = list(map(with_cancer_maps, members)) if stage == DETECTOR else members
@@ -190,7 +191,7 @@ class NetworkRun:
 
     @cached_property
     def _earlier(self) -> dict[str, list[Layers]]:
-        """The stages of the network that is fine-tuned, if one is."""
+        """These are the layers of the network to fine-tune, by stage, or empty if there is none."""
         if not (self.start and self.start.is_dir()):
             return {}
         sha256 = read_network_card(self.start).weights_sha256
@@ -198,7 +199,7 @@ class NetworkRun:
 
     @cached_property
     def _checkpoints(self) -> Path:
-        """Only a run on the same samples, from the same weights, is resumed."""
+        """This folder is named by a digest, so that only an identical run resumes from it."""
         start = self.start / NETWORK_WEIGHTS if self.start and self.start.is_dir() else self.start
         parts = self.samples.digest(), start and content_digest(start), self.settings.method()
         return self.work / digest_of([parts, self.seed])[:16]
@@ -225,7 +226,10 @@ class NetworkRun:
 
 
 def exported(detectors: Members, classifiers: Members, maps_cancers: bool) -> bytes:
-    """Return a LiteRT file with the mean of each stage's members."""
+    """Return a LiteRT file in which each stage averages the outputs of its ensemble members.
+
+    Auxiliary outputs are dropped, and so are the cancer and lesion maps unless `maps_cancers`.
+    """
 
     def signature(members: Members, outputs: int, spec: tf.TensorSpec) -> Signature:
         return lambda batch: {"output": _mean(members, outputs, batch)}, [spec]

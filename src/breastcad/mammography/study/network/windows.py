@@ -1,4 +1,4 @@
-"""Batches of augmented windows, with the maps that a detector should give for them.
+"""This module draws batches of augmented windows (patches), with the detector's target maps.
 
 The mass map's targets follow CenterNet (Zhou et al., arXiv:1904.07850): positive cells at a
 mass's centre, and negative ones whose weight falls towards it. The cancer map is learnt from bags
@@ -26,45 +26,47 @@ from breastcad.mammography.study.network.samples import Lesion, Sample
 PIXEL_MM, COARSE_PIXEL_MM = 0.55, 1.0
 """One detector learns both scales. At the coarse one, a window holds a cancer of 100 mm."""
 COARSE = 0.45
-"""The share of the windows that are at the coarse scale."""
+"""This fraction of the windows is at the coarse scale."""
 COARSE_MASS_WEIGHT = 0.5
 """Masses are looked for at the fine scale alone, so at the coarse one they count less."""
 ON_LESIONS = 0.55
-"""The share of windows that are placed on a lesion."""
+"""This fraction of the windows is placed on a lesion."""
 ON_HARD_NEGATIVES = 0.6
-"""The share of the others that are placed on a false detection, once those are known."""
+"""This fraction of the other windows is placed on a false detection, once those are mined."""
 SUPERIMPOSED = 0.3
-"""The share of windows over which other tissue is laid, as overlap would hide a lesion."""
+"""Other tissue is laid over this fraction of the windows, as overlap would hide a lesion."""
 MAX_LOG_ZOOM = 0.25
 MAX_SHIFT = 0.3
-"""The farthest that a window's place lies from its middle, in window sides."""
+"""The chosen place lies at most this fraction of the side from a window's middle, on each axis."""
 OUTLINE_TO_CIRCLE = 1.15
 """A circle about a mass has about this many times the radius of the mass's outline."""
 OUTLINE_WEIGHT = 3.0
-"""A cell of an outlined image says this much more of lesions' shapes than one with circles."""
+"""In the loss of the lesion map, a cell of an outlined image weighs this many times as much as one
+of an image with circles, since it says more about shape."""
 MIN_CANCER_SHOWN = 0.25
-"""A window counts as a cancer's only if it shows this share of the cancer, or of itself."""
+"""A window is positive for an outlined cancer only if it shows this fraction of the cancer's area,
+or of a quarter of the window's area if that is less."""
 
 Item = TypeVar("Item")
 
 
 class Targets(NamedTuple):
-    """What a detector should give at each cell, and how much each cell counts."""
+    """These are the detector's target and loss weight at each cell of its output."""
 
     centre: FloatImage
-    """The cell's weight as the centre of a mass. Each mass's weights sum to 1."""
+    """This is the cell's weight as the centre of a mass. Each mass's weights sum to 1."""
     no_mass: FloatImage
-    """Its weight as tissue without a mass."""
+    """This is the cell's weight as tissue without a mass."""
     suspicious: FloatImage
     size: FloatImage
-    """ln(radius / `UNIT_RADIUS_PX`) of the mass that is centred here."""
+    """This is ln(radius / `UNIT_RADIUS_PX`) of the mass that is centred here."""
     cancer: FloatImage
-    """1 where the cell lies in a marked cancer."""
+    """This is 1 where the cell lies in a marked cancer."""
     unlocated: FloatImage
-    """1 throughout a window that should show a cancer somewhere."""
+    """This is 1 throughout a window that should show a cancer somewhere."""
     no_cancer: FloatImage
     lesion: FloatImage
-    """The share of the cell that lies in any lesion."""
+    """This is the fraction of the cell that lies in any lesion."""
     lesion_weight: FloatImage
     has_traits: FloatImage
     traits: FloatImage
@@ -72,15 +74,16 @@ class Targets(NamedTuple):
 
 @dataclass(frozen=True)
 class WindowSampler:
-    """Draws square windows of `side` pixels."""
+    """A WindowSampler draws augmented square windows of `side` pixels from the samples."""
 
     samples: Sequence[Sample]
     traits: Sequence[str]
-    """The values of the auxiliary columns that are learnt."""
+    """These are the values of the auxiliary columns that are learnt."""
     side: int
     hotspots: Hotspots = Hotspots()  # noqa: RUF009 - a record is immutable
 
     def batch(self, size: int, random: np.random.Generator) -> tuple[FloatImage, Targets]:
+        """Draw windows of shape (size, side, side, 3), with their targets at stride `STRIDE`."""
         windows, targets = zip(*(self._example(random) for _ in range(size)), strict=True)
         return np.stack(windows), Targets(*map(np.stack, zip(*targets, strict=True)))
 
@@ -198,7 +201,7 @@ class WindowSampler:
 
     @cached_property
     def _plain(self) -> list[list[int]]:
-        """The samples in which tissue without cancer can be found, by kind."""
+        """These are the indices of the samples without an unlocated cancer, grouped by kind."""
         return self._by_kind([sample.breast_label != "suspicious" for sample in self.samples])
 
     def _by_kind(self, wanted: Sequence[bool]) -> list[list[int]]:
@@ -217,7 +220,7 @@ class WindowSampler:
 def _add_circle(
     targets: Targets, lesion: Lesion, away: FloatImage, radius: float, is_shown: bool
 ) -> None:
-    """A circle's middle is lesion, and nothing is known of the ring in which its edge lies."""
+    """Label the middle of a circular mark as lesion, and ignore the ring that holds its edge."""
     core = away < max(0.6 * radius, 0.75 * STRIDE)
     targets.no_mass[:] *= (1 - np.exp(-(away**2) / (2 * max(0.6 * radius, 5) ** 2))) ** 4
     targets.lesion[core] = 1
@@ -228,7 +231,7 @@ def _add_circle(
 
 
 def _any_kind(kinds: Sequence[list[int]], random: np.random.Generator) -> list[int]:
-    """Draw by the square root of each kind's number, so that a small source is not drowned."""
+    """Draw a kind in proportion to the square root of its size, which favours small sources."""
     shares = np.cumsum(np.sqrt([len(kind) for kind in kinds]))
     return kinds[int(shares.searchsorted(random.uniform(0, shares[-1])))]
 

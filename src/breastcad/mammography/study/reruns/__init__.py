@@ -1,1 +1,1 @@
-"""When the folds are classified again, and how a format-1 study keeps its folds."""
+"""This package decides when folds are classified again, and migrates the folds of format 1."""

@@ -1,4 +1,4 @@
-"""Taking over the folds that format 1 classified, which recorded no plan."""
+"""This module migrates the held-out scores of a format-1 study, which recorded no plan."""
 
 import json
 import shutil
@@ -11,9 +11,10 @@ from breastcad.runtime.format_1 import format_1_params
 
 
 def take_over(paths: MammographyPaths) -> None:
-    """Work out each finished job's plan from its files, before any pair is processed again.
+    """Reconstruct each finished job's plan from its files, before any pair is processed again.
 
-    Scores whose settings are unknown, or that are older than the pairs, are made again.
+    Scores whose settings are unknown, or that are older than the pairs, are deleted and so are
+    computed again.
     """
     pairs = json.loads(paths.cohort.read_bytes())["pairs"] if paths.cohort.exists() else []
     read = [(pair["name"], pair["patient"]) for pair in pairs if pair["was_read"]]

@@ -1,4 +1,4 @@
-"""What decides the held-out scores of a classification job, by content."""
+"""This module digests the inputs that determine a classification job's held-out scores."""
 
 import csv
 import json
@@ -24,7 +24,11 @@ def classification_plan(
     start: Path | None,
     searched: Sequence[Path],
 ) -> Plan:
-    """`start` is the model whose rounds are adapted, and `searched` has each fold's own regions."""
+    """Return the settings and the digests of the data on which the held-out scores depend.
+
+    `start` is the folder of the model whose rounds are adapted. If the folds train networks,
+    `searched` has a folder for each, with the regions that it found.
+    """
     read = [case for case in PairCohort.read(paths.cohort).cases if case.was_read]
     data = {
         FEATURES: pairs_digest(paths, [(case.name, case.patient) for case in read]),
@@ -43,7 +47,7 @@ def classification_plan(
 
 
 def remove_other_scores(paths: MammographyPaths, jobs: int) -> None:
-    """Those of another number of jobs, once these jobs' are complete."""
+    """Delete scores left by a run with another number of jobs, once this run's are complete."""
     for folder in paths.folds.glob("*-of-*"):
         if not folder.name.endswith(f"-of-{jobs}"):
             shutil.rmtree(folder, ignore_errors=True)
@@ -51,7 +55,7 @@ def remove_other_scores(paths: MammographyPaths, jobs: int) -> None:
 
 
 def pairs_digest(paths: MammographyPaths, pairs: Iterable[tuple[str, str]]) -> str:
-    """Of each named pair's patient, pixels, marks and regions."""
+    """Return a digest of the patient, pixels, marks and regions of each (pair name, patient)."""
     described = []
     for name, patient in pairs:
         outcome = json.loads(paths.record(name).read_bytes())
@@ -62,7 +66,10 @@ def pairs_digest(paths: MammographyPaths, pairs: Iterable[tuple[str, str]]) -> s
 
 
 def _regions_digest(table: Path) -> str:
-    """With features to three digits: their last ones differ between processors and libraries."""
+    """Return a digest of a table of regions, with features rounded to three significant digits.
+
+    The later digits differ between processors and libraries.
+    """
     with table.open(newline="", encoding="utf-8") as file:
         return digest_of(
             [

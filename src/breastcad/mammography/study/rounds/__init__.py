@@ -1,1 +1,1 @@
-"""Fitting the two rounds and their thresholds, on training women alone."""
+"""This package fits the two rounds and their thresholds, on training women alone."""

@@ -1,4 +1,4 @@
-"""Cross-validation by patient. Whatever is fitted or chosen sees training patients alone."""
+"""This module cross-validates by patient. All fitting and tuning use training patients alone."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -26,17 +26,18 @@ def cross_validate(
     start: StartingRounds | None = None,
     of_fold: Callable[[int], RegionDataset] | None = None,
 ) -> Iterator[HeldOutFold]:
-    """Yield one job's share of all trials' folds. They are dealt in turn, so jobs end together.
+    """Yield one job's share of all trials' folds, assigned round-robin to balance the jobs.
 
     Args:
         study: Every woman, with the regions on which she is tested.
-        settings: The trials.
-        seed: Seeds the folds and the classifiers.
+        settings: The settings, which determine the trials.
+        seed: The seed of the folds and the classifiers.
         job: This job's number, from 1.
-        jobs: How many share the folds.
+        jobs: The number of jobs that share the folds.
         start: The rounds to adapt, if the settings allow it.
-        of_fold: Where each fold has its own network: the women whom it did not train on, with the
-            regions that it finds. The rounds are then fitted on those who are not tested.
+        of_fold: If each fold has its own network, a function from the fold's number to the women
+            whom that network did not train on, with the regions that it finds. The rounds are then
+            fitted on those of them who are not test patients.
     """
     women = study.women()
     if len(women) < 2:

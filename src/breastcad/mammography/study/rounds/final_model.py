@@ -1,4 +1,4 @@
-"""The saved model: its rounds, fitted on all the study's women, its networks and its card."""
+"""This module fits the final rounds, and saves them with the networks and the model card."""
 
 import shutil
 from collections.abc import Collection, Mapping
@@ -22,7 +22,7 @@ from breastcad.models.card import ModelCard
 from breastcad.settings.mammography import Mammography
 
 MIN_REFERENCE_WOMEN = 20
-"""With fewer women without cancer, percentiles stay those of the model that was adapted."""
+"""A study with fewer women without cancer keeps the percentiles of the model that it adapted."""
 
 
 def write_model(
@@ -35,10 +35,10 @@ def write_model(
     """Fit both rounds, and write them with all else that `predict` needs.
 
     Args:
-        folder: The model's, which is new.
+        folder: The new folder to write the model in.
         study: All the women of the study.
         held_out: Their findings from the folds, which set the thresholds and the percentiles.
-        fitter: It holds the women whom the model's network did not train on.
+        fitter: The fitter of the women whom the model's network did not train on.
         network: The folder of that network, if the study trained it.
     """
     settings, classifier = fitter.settings, fitter.settings.classification.classifier
@@ -72,7 +72,11 @@ def save_model(
     reference: Collection[float],
     networks: Mapping[str, Path],
 ) -> None:
-    """Write the rounds that were fitted on `study`, a copy of each named network, and the card."""
+    """Write the rounds that were fitted on `study`, a copy of each network, and the model card.
+
+    `reference` holds the suspicions of women without cancer, from which percentiles are computed.
+    `networks` maps each file name in `folder` to the file to copy.
+    """
     rounds.write(folder)
     for name, source in networks.items():
         shutil.copyfile(source, folder / name)

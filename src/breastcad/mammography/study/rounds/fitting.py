@@ -1,4 +1,4 @@
-"""One trial's classifiers and thresholds, from some women of a study."""
+"""This module fits a trial's classifiers and thresholds on a subset of a study's women."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -23,11 +23,16 @@ from breastcad.settings.classification import Classifier
 from breastcad.settings.mammography import Mammography
 
 INNER_FOLDS = 3
-"""Folds within a fold's training patients, whose scores set its threshold."""
+"""A fold's thresholds are set by an inner cross-validation with this many folds."""
 
 
 @dataclass(frozen=True)
 class RoundFitter:
+    """A RoundFitter fits and applies either round's classifiers on any women of `study`.
+
+    With `start`, the logistic regression is adapted from those rounds where the trial allows it.
+    """
+
     study: RegionDataset
     settings: Mammography
     seed: int
@@ -40,7 +45,10 @@ class RoundFitter:
         return self._examples[key]
 
     def fit(self, trial: Trial, patients: Collection[str], rivals: bool = True) -> Fitted | None:
-        """Return the trial's classifiers, without any that lack a class to learn from."""
+        """Fit the trial's classifiers on `patients`, or only the main one if `rivals` is false.
+
+        If the regions lack a class, only an adapted logistic regression is returned, or else None.
+        """
         examples, settings = self.examples(trial), self.settings.classification
         rows = examples.counted & examples.patients.isin(list(patients)).to_numpy()
         features, labels = examples.features[rows], examples.labels[rows]
@@ -63,9 +71,10 @@ class RoundFitter:
         return {name: fitted.score(features, name) for name in fitted.scorers} if fitted else {}
 
     def thresholds(self, trial: Trial, patients: Collection[str]) -> dict[Classifier, Thresholds]:
-        """Return the thresholds of round 1's classifiers, from inner folds of `patients`.
+        """Return the thresholds of the trial's classifiers, from inner folds of `patients`.
 
-        The outer folds' scores cannot serve: their models saw this fold's test patients.
+        The outer folds' scores cannot be used, because their models saw this fold's test patients.
+        In round 2, and under a rule that fixes the score, the threshold is 0.5.
         """
         settings = self.settings.classification
         names = trial.recipe(settings, self.seed).classifiers
@@ -100,7 +109,7 @@ class RoundFitter:
         return start if fits and trial.method != "temporal_analysis" else None
 
     def _out_of_fold(self, trial: Trial, patients: Collection[str]) -> dict[Classifier, Floats]:
-        # Benign first, then healthy, then suspicious: another order would change every threshold.
+        # The strata must stay in this order, since another would change every threshold.
         order, patients = [Diagnosis.benign, Diagnosis.normal, Diagnosis.suspicious], set(patients)
         women = {ids: order.index(d) for ids, d in self.study.women().items() if ids[0] in patients}
         owners = self.examples(trial).patients

@@ -1,4 +1,7 @@
-"""The rounds that a study's own start from, so that few women leave a good model as it is."""
+"""This module chooses the starting rounds that a study adapts.
+
+Starting from a good model keeps a study of few women from making it worse.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,12 +17,15 @@ from breastcad.settings.classification import Classification
 
 @dataclass(frozen=True)
 class StartingRounds:
+    """These are the linear models of rounds 1 and 2 from which a study's own are adapted."""
+
     rounds: tuple[LinearModel, LinearModel]
     thresholds: Thresholds | None = None
-    """Those of the saved model that the rounds are from, if the default rule set them."""
+    """These are the thresholds of the saved model that gave the rounds, if the default rule set
+    them."""
     reference_suspicions: list[float] = field(default_factory=list)
     seen: list[str] = field(default_factory=list)
-    """The perceptual hashes of the images that they were fitted on."""
+    """These are the perceptual hashes of the images that the rounds were fitted on."""
 
     def fits(self, study: RegionDataset) -> bool:
         """Return whether the study measured every feature that the rounds read."""
@@ -36,7 +42,8 @@ OF_CANCERS = StartingRounds(
         LinearModel({"network_suspicious": 0.5, "network_cancer": 0.5}),
     )
 )
-"""These two are not fitted. They take the network's own logits for the log-odds."""
+"""`OF_MASSES` and `OF_CANCERS` are not fitted: they take the network's own logits as log-odds. The
+second needs a network that has a cancer map."""
 
 
 def starting_rounds(model: Path | None, study: RegionDataset) -> StartingRounds | None:
