@@ -1,1 +1,1 @@
-"""Building the mammography model that ships in the package, from tables of public data."""
+"""This package builds the ready model, the pretrained mammography model, from public data."""

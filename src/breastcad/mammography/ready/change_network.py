@@ -1,4 +1,4 @@
-"""Training the small network that judges `change`, on simulated visits."""
+"""This module trains the small network that classifies interval change, on simulated visits."""
 
 import logging
 from collections.abc import Callable
@@ -24,10 +24,10 @@ TRAINING = NetworkTraining(batch_size=64, learning_rate=4e-3, warmup=0.05)
 EPOCHS = 14
 WEIGHT_DECAY = 0.1
 CONVOLUTIONS = ((32, 4, 2), (32, 3, 1), (64, 3, 2), (64, 3, 1), (96, 3, 2))
-"""The channels, kernel size and stride of each."""
+"""Each convolution is given by its output channels, kernel size and stride."""
 UNITS = 64
 SYMMETRIES = 8
-"""Its answer is the mean over this many orientations: all those of a square."""
+"""The exported network averages its probabilities over all the rotations and flips of a square."""
 
 log = logging.getLogger(__name__)
 
@@ -76,4 +76,4 @@ def _loss(network: Callable[[Any], Any], batch: VisitExamples) -> Any:
 def _turned(views: tf.Tensor, symmetry: int) -> tf.Tensor:
     views = tf.transpose(views, (1, 0, 2)) if symmetry & 4 else views
     axes = [axis for axis in (0, 1) if symmetry & (axis + 1)]
-    return tf.reverse(views, axes) if axes else views  # LiteRT crashes on no axes.
+    return tf.reverse(views, axes) if axes else views  # LiteRT crashes if axes is empty.

@@ -1,4 +1,4 @@
-"""Real tissue and real masses, cut out of mammograms so that visits can be simulated from them."""
+"""This module cuts real tissue and masses out of mammograms, to simulate visits from them."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,10 +16,10 @@ from breastcad.mammography.prepare.loading.images import DisplayedMammogram, che
 from breastcad.mammography.prepare.loading.marks import read_marks
 
 FADE = (1.0, 1.3)
-"""The radii of its mark between which a mass fades out."""
+"""A cut-out mass fades to zero between these distances from its centre, in radii of its mark."""
 MASS_DIAMETERS_MM = (8, 30)
 MIN_DISTINCTNESS = 1.5
-"""A mass is taken only if its contrast is this many SDs of its surroundings."""
+"""A mass is used only if its contrast exceeds this many SDs of its surroundings."""
 EDGE_MM = 10
 """Tissue fades out over this distance from the skin and from a film's bright edges."""
 MIN_PLACES = 100
@@ -27,25 +27,33 @@ MAX_TISSUES_PER_SOURCE = 300
 
 
 class RealMass(NamedTuple):
+    """A RealMass is a marked mass with its background removed, which can be added to tissue."""
+
     excess: FloatImage
-    """A square about the mass, minus the plane through its surroundings. Its core's mean is 1."""
+    """This is a square patch around the mass, minus a plane that is fitted to its surroundings. It
+    is scaled so that the mean of its core is 1."""
     diameter_mm: float
 
 
 class Tissue(NamedTuple):
+    """A Tissue is the texture of one breast, with the places from which patches may be cut."""
+
     pattern: FloatImage
-    """A breast after peripheral correction, with an SD of 1."""
+    """This is the breast after peripheral correction, in pixels of `PATCH_MM`. It is scaled so that
+    its band-passed texture has an SD of 1."""
     places: Points
-    """Pixels of the pattern that lie clear of its edges and its marks."""
+    """These (x, y) pixels of the pattern lie well away from the breast's edges and its marks."""
 
 
 class Material(NamedTuple):
     masses: list[RealMass]
     tissues: list[list[Tissue]]
-    """A list for each source, since both layers of a simulated breast come from one."""
+    """Each source has its own list, since both layers of a simulated breast come from one
+    source."""
 
 
 def read_material(sources: Iterable[list[Pair]]) -> Material:
+    """Cut masses and tissue out of the recent images. `sources` has a list of pairs per source."""
     material = Material([], [])
     for pairs in sources:
         tissues, step = [], len(pairs) // MAX_TISSUES_PER_SOURCE + 1
@@ -60,7 +68,7 @@ def read_material(sources: Iterable[list[Pair]]) -> Material:
 
 
 def cut_mass(image: DisplayedMammogram, mark: CircleMark) -> RealMass | None:
-    """Return a marked mass, if it is distinct, of middling size and clear of the skin."""
+    """Cut out a marked mass, or return None if it is faint, at the skin or of unusual size."""
     diameter_mm, side = 2 * mark.radius * image.pixel_mm, round(2 * FADE[1] * mark.radius)
     if not MASS_DIAMETERS_MM[0] <= diameter_mm <= MASS_DIAMETERS_MM[1]:
         return None

@@ -1,4 +1,4 @@
-"""The ready model around its trained networks: the rounds, the thresholds and its figures."""
+"""This module fits the ready model's rounds and thresholds, and measures its performance."""
 
 from pathlib import Path
 
@@ -22,9 +22,9 @@ from breastcad.settings.study.ready_models import ReadyMammography
 
 SEED = 0
 FOLDS = 5
-"""The figures of the women on whom the rounds are fitted come from this many folds."""
+"""The women on whom the rounds are fitted are evaluated by cross-validation in this many folds."""
 SCORES = ["network_mass", "network_suspicious", "network_cancer*", "views_*"]
-"""The rounds read nothing else, so they need no prior and no measured feature."""
+"""The rounds use only these features, so they need no prior and no handcrafted feature."""
 METHOD = {
     "subtraction": {"features": {"extra": False, "temporal": False}},
     "classification": {
@@ -36,7 +36,10 @@ METHOD = {
 def write_ready_model(
     settings: ReadyMammography, network: Path, change: Path, out: Path
 ) -> pd.DataFrame:
-    """Write the model's folder, and return each source's metrics at the model's thresholds."""
+    """Write the model to the folder `out`, and return each source's metrics at its thresholds.
+
+    `network` is the folder of the trained mass network, and `change` is the change network's file.
+    """
     method, work = Mammography(**METHOD), network.with_name("rounds-work")
     subtraction = method.subtraction.model_copy(update={"network": network})
     collections = settings.sources | settings.reference
@@ -67,7 +70,7 @@ def write_ready_model(
 
 
 def _fitted(study: RegionDataset, method: Mammography) -> SavedRounds:
-    """Without class weights, so that the scores are probabilities among these women's regions."""
+    """Fit both rounds without class weights, so that scores are probabilities in this cohort."""
     saved = []
     for number, start in enumerate(OF_CANCERS.rounds, start=1):
         examples = study.examples("subtraction", number, method.classification)

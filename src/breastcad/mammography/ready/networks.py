@@ -1,4 +1,4 @@
-"""Training the ready model's networks. Each goes on from its checkpoints if there are any."""
+"""This module trains the ready model's networks. Each resumes from any checkpoints that it has."""
 
 from pathlib import Path
 
@@ -18,7 +18,10 @@ TRAINING = MassTraining(start_weight=0, checkpoint_seconds=60)
 
 
 def train_mass_network(settings: ReadyMammography, devices: Devices, out: Path) -> None:
-    """Train on the first source from ImageNet's weights, and then fine-tune on all of them."""
+    """Train the mass network on the first source, fine-tune it on all, and write it to `out`.
+
+    The first stage starts from ImageNet's weights, and is skipped if `settings.start_from` is set.
+    """
     work = out.with_name(f"{out.name}-work")
     samples = [source.training_samples() for source in indexed(settings.sources, work)]
 
@@ -42,6 +45,7 @@ def train_mass_network(settings: ReadyMammography, devices: Devices, out: Path) 
 
 
 def write_change_network(settings: ReadyMammography, devices: Devices, out: Path) -> None:
+    """Train the change network on the sources' training women, and write it to the file `out`."""
     work = out.with_name(f"{out.stem}-work")
     material = read_material(each.training_pairs() for each in indexed(settings.sources, work))
     with replacing(out) as draft:

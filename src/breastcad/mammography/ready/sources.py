@@ -1,4 +1,4 @@
-"""The public collections that the ready model is built from, each indexed in its own folder."""
+"""This module indexes the public collections from which the ready model is built."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +24,8 @@ from breastcad.settings.subtraction import Subtraction
 
 @dataclass(frozen=True)
 class IndexedSource:
+    """An IndexedSource is one collection, which is indexed in `folder` when it is first used."""
+
     source: MammographySource
     folder: Path
 
@@ -34,17 +36,22 @@ class IndexedSource:
         return paths
 
     def training_pairs(self) -> list[Pair]:
+        """Return the pairs that a radiologist read, except those of the held-out women."""
         cases = PairCohort.read(self.paths.index).cases
         names = (c.name for c in cases if c.was_read and not self._is_held_out(c.patient))
         return [Pair.read(self.paths.manifest(name)) for name in names]
 
     def training_samples(self) -> list[Sample]:
+        """Write the mass network's samples, and return all but those of the held-out women."""
         traits = read_traits(self.source.masses, self.source.auxiliary)
         samples = write_samples(self.paths, traits).samples
         return [sample for sample in samples if not self._is_held_out(sample.patient)]
 
     def held_out_regions(self, settings: Subtraction) -> RegionDataset:
-        """Search the women whom no network trained on. No score needs a prior, so none is used."""
+        """Detect and return the regions of the women on whom no network was trained.
+
+        No score needs a prior, so none is used. The index on disk is cut down to these women.
+        """
         index = PairCohort.read(self.paths.index)
         cases = [case for case in index.cases if self._is_held_out(case.patient)]
         index.model_copy(update={"cases": cases}).write(self.paths.index)
@@ -59,4 +66,5 @@ class IndexedSource:
 
 
 def indexed(sources: dict[str, MammographySource], work: Path) -> list[IndexedSource]:
+    """Return the sources in order, each with its own folder under `work`."""
     return [IndexedSource(source, work / folder_name(name)) for name, source in sources.items()]

@@ -1,4 +1,4 @@
-"""Simulated visits with a real mass that is new, grown, stable or smaller.
+"""This module simulates pairs of visits with a real mass that is new, grown, stable or smaller.
 
 No public set has temporal pairs with marked masses. So a visit's tissue is the sum of two layers
 from real breasts. Between the visits one layer is bent a little, and the other slides or is
@@ -19,24 +19,27 @@ from breastcad.mammography.prepare.filters import FloatImage, Points
 from breastcad.mammography.ready.material import FADE, Material, RealMass, Tissue
 
 SHARES = (0.33, 0.32, 0.31, 0.04)
-"""Those of the `OUTCOMES`."""
+"""These are the probabilities with which the `OUTCOMES` are drawn, in the same order."""
 CONTRASTS = (1.7, 12)
-"""The limits of a mass's contrast, in SDs of the tissue's pattern."""
+"""A mass's contrast is drawn log-uniformly between these limits, in SDs of the tissue's pattern."""
 ONLY_TISSUE = 0.1
-"""The share of the stable findings that are no mass at all, but bright tissue."""
+"""This fraction of the stable findings is bright tissue, with no mass added."""
 
 Visits = tuple[FloatImage, FloatImage]
 
 
 class VisitExamples(NamedTuple):
-    """What the change network sees of many pairs of visits, with each outcome's index."""
+    """These are the change network's inputs for many pairs of visits, with their labels.
+
+    `views` has shape (pairs, rows, columns, channels). `outcomes` holds indices into `OUTCOMES`.
+    """
 
     views: FloatImage
     features: FloatImage
     outcomes: NDArray[np.int64]
 
     def batch(self, size: int, random: np.random.Generator) -> "VisitExamples":
-        """Draw a batch, in one of the square's orientations."""
+        """Draw `size` examples, and apply one random right-angle rotation and flip to them all."""
         rows = random.integers(len(self.views), size=size)
         views = np.rot90(self.views[rows], int(random.integers(4)), (1, 2))
         views = views[:, ::-1] if random.random() < 0.5 else views
@@ -44,17 +47,22 @@ class VisitExamples(NamedTuple):
 
 
 class Layer(NamedTuple):
+    """A Layer is an image, with the point (x, y) to centre on and a 2 × 2 matrix to warp it by."""
+
     pattern: FloatImage
     centre: Points
     linear: Points
 
     def cut(self, side: int) -> FloatImage:
+        """Return the warped square of `side` pixels around `centre`."""
         affine = np.column_stack([self.linear, (side - 1) / 2 - self.linear @ self.centre])
         return np.asarray(cv2.warpAffine(self.pattern, affine, (side, side)), np.float32)
 
 
 @dataclass(frozen=True)
 class VisitSimulator:
+    """A VisitSimulator draws random training examples for the change network."""
+
     material: Material
     random: np.random.Generator
 
@@ -93,7 +101,11 @@ class VisitSimulator:
         return float(sizes[outcome] * np.exp(self.random.normal(0, 0.04)))
 
     def _tissue(self, side: int, radius: float) -> Visits:
-        """Take the brightest of a few places: a faint mass is found only on bright tissue."""
+        """Return the background tissue of the recent and the prior patch.
+
+        The main layer is the brightest of a few random places, because a faint mass is detected
+        only on bright tissue.
+        """
         random = self.random
         source = self.material.tissues[random.integers(len(self.material.tissues))]
         tries = [self._layer(source) for _ in range(random.integers(1, 9))]
@@ -138,7 +150,7 @@ class VisitSimulator:
         return recent, prior
 
     def _imaged(self, patch: FloatImage) -> FloatImage:
-        """Give a visit its own blur and noise, so that no grain gives a match away."""
+        """Give a visit its own blur and noise, so that shared film grain cannot reveal a match."""
         noise = self.random.uniform(0, 0.5) * self.random.standard_normal(patch.shape, np.float32)
         return filters.blur(patch, self.random.uniform(0.3, 0.8)) + noise
 
@@ -173,7 +185,11 @@ def _with_mass(
     contrast: float,
     hidden: float,
 ) -> FloatImage:
-    """`linear` maps the unit circle to the mark. The mass replaces the share `hidden` of tissue."""
+    """Return the patch with a mass added at the offset `centre` (x, y) from its middle.
+
+    The matrix `linear` maps the unit circle to the mass's mark. Under the mass, the fraction
+    `hidden` of the tissue's pattern is removed.
+    """
     linear = linear * 2 * FADE[1] / len(mass.excess)
     zoom = np.sqrt(abs(np.linalg.det(linear)))
     excess = filters.blur(mass.excess, 0.4 / zoom) if zoom < 0.8 else mass.excess
