@@ -1,1 +1,1 @@
-"""The mammography branch's part of the HTML pages."""
+"""This package builds the mammography branch's HTML pages, figures and DICOM results."""

@@ -1,4 +1,4 @@
-"""`results/mammography/check.html`."""
+"""This module writes `results/mammography/check.html`, which shows each image with its prior."""
 
 from breastcad.cohort.paths import MammographyPaths
 from breastcad.mammography.prepare.cohort import gather

@@ -1,4 +1,4 @@
-"""Predicted findings as DICOM: a report for each study, and overlays for each mammogram."""
+"""This module writes predicted findings as DICOM: a report per study, and overlays per image."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -39,18 +39,19 @@ CHANGE = Code("change", reports.PRIVATE, "Change since the prior")
 CALL = Code("call", reports.PRIVATE, "Call, if it is a mass")
 PRIOR_DIAMETER = Code("prior-diameter", reports.PRIVATE, "Diameter in the prior")
 MALIGNANCY = Code("suspicion", reports.PRIVATE, "Suspicion score")
-"""It holds `suspicious_score`, which assumes that the finding is a mass."""
+"""This code labels `suspicious_score`, which assumes that the finding is a mass."""
 CANCER = Code("cancer", reports.PRIVATE, "Suspicion of cancer")
-"""It holds `suspicion`."""
+"""This code labels `suspicion`, the product of both rounds' scores."""
 
 
 @without_warnings()
 def write_dicom_results(
     paths: MammographyPaths, folder: Path, cautions: Sequence[str], uids: Uids
 ) -> None:
-    """Write the findings that count. Every report bears `cautions`.
+    """Write the findings that are above the threshold as DICOM files in `folder`.
 
-    `uids` stands for the model and the threshold.
+    The report and the overlays of each searched study include `cautions`. `uids` derives the new
+    UIDs from the model and the threshold.
     """
     rows = read_rows(paths.predicted.findings, PairFinding)
     findings = grouped((row for row in rows if row.above_threshold), attrgetter("pair"))
@@ -64,7 +65,7 @@ def write_dicom_results(
 
 
 class _View(NamedTuple):
-    """A searched image, with the header that its results refer to."""
+    """A _View is a searched image, with the header that its results refer to."""
 
     case: IndexedPair
     nth: int
@@ -87,9 +88,9 @@ class _Woman:
     cautions: Sequence[str]
 
     def results(self, uids: Uids) -> Iterator[tuple[str, Dataset]]:
-        """Yield her DICOM objects, each with its file's name."""
+        """Yield the woman's DICOM objects, each as (file name without suffix, data set)."""
         cases, views = self.cohort.by_patient.get(self.patient, []), []
-        # A copy depends on the images alone, so that every model's results share it.
+        # The UIDs of a DICOM copy depend only on the images, so every model's results share it.
         copies = Uids().within(self.patient, [(each.name, each.fingerprints[0]) for each in cases])
         for nth, case in enumerate(cases, start=1):
             pair = Pair.read(self.paths.manifest(case.name))
@@ -190,7 +191,7 @@ def _label(finding: PairFinding) -> str:
 def _groups(
     finding: PairFinding, segment: seg.SegmentDescription, polygon: NDArray[np.float64], view: _View
 ) -> Iterator[reports.PlanarGroup]:
-    """Yield the outline with its measurements, and then its centre."""
+    """Yield a finding's outline with its measurements, and then its centre point."""
     # findings.csv counts from the centre of the first pixel, and DICOM from its outer corner.
     outline, place = polygon + 0.5, np.array([[finding.x, finding.y]]) + 0.5
     scores = {

@@ -1,4 +1,4 @@
-"""Figures 5 to 8 of the mammography paper, from this run, as image files."""
+"""This module draws Figures 5 to 8 of the mammography paper from a run's own results."""
 
 from collections.abc import Sequence
 from operator import attrgetter
@@ -28,7 +28,7 @@ MAX_CLOSE_UPS = 3
 
 
 def figure_numbers(paths: MammographyPaths, settings: Mammography) -> list[int]:
-    """Those of the figures for which the run has data."""
+    """Return the numbers of the figures for which the run has data."""
     has_data = {
         5: len(read_frame(paths.table("figure_5"))) > 0,
         **{number: f"figure_{number}" in optional_tables(settings) for number in (6, 7)},
@@ -38,6 +38,7 @@ def figure_numbers(paths: MammographyPaths, settings: Mammography) -> list[int]:
 
 
 def write_figures(paths: MammographyPaths, settings: Mammography) -> None:
+    """Write an image file for each figure for which the run has data."""
     paths.figures.mkdir(exist_ok=True)
     cohort = PairCohort.read(paths.cohort)
     for number in figure_numbers(paths, settings):
@@ -55,7 +56,11 @@ def write_figures(paths: MammographyPaths, settings: Mammography) -> None:
 
 
 def _best_example(paths: MammographyPaths) -> str | None:
-    """The pair with the most kinds of right call, then the most right calls."""
+    """Return the name of the pair to show in Figure 8, or None if no mark was called correctly.
+
+    Pairs are ranked by the number of distinct labels that were called correctly, then by the number
+    of correct calls, and then by the highest score among those.
+    """
     lesions = (row for row in read_rows(paths.lesions, PairLesion) if row.call == row.label)
     right = grouped(lesions, attrgetter("pair"))
 
@@ -67,11 +72,11 @@ def _best_example(paths: MammographyPaths) -> str | None:
 
 
 def contrast(table: pd.DataFrame) -> Figure:
-    """Figure 5: the contrast ratio by breast density, before and after subtraction."""
+    """Draw Figure 5: the contrast ratio by breast density, before and after subtraction."""
     figure = Figure(charts.CURVE_INCHES)
     axes = figure.add_subplot(xlabel="Breast density (masses)", ylabel="Mean contrast ratio")
     names = {"contrast_before": "Recent image", "contrast_after": "Subtraction"}
-    if len(table) == 2:  # One density, which is all of them.
+    if len(table) == 2:  # With a single density, the row "all" would repeat it.
         table = table[:1]
     groups = table["density"] + " (" + table["masses"].astype(str) + ")"
     charts.bars(axes, table[list(names)].rename(columns=names).set_axis(list(groups)))
@@ -80,7 +85,7 @@ def contrast(table: pd.DataFrame) -> Figure:
 
 
 def classifiers(table: pd.DataFrame) -> Figure:
-    """Figures 6 and 7: each classifier under each validation scheme, a row for each method."""
+    """Draw Figure 6 or 7: each classifier under each validation scheme, in a row per method."""
     methods = list(table["method"].unique())
     figure = Figure((11, 1.2 + 2.2 * len(methods)))
     grid = figure.subplots(len(methods), len(MEASURES), sharex=True, sharey=True, squeeze=False)
@@ -99,7 +104,7 @@ def classifiers(table: pd.DataFrame) -> Figure:
 
 
 def example(view: PairView, findings: Sequence[PairFinding]) -> Figure:
-    """Figure 8: an image with its findings, and the marked ones close up."""
+    """Draw Figure 8: an image with its findings, and close-ups of those that hit a mark."""
     called = {row: view.annotate(row) for row in findings if row.kind in CALL_COLOURS}
     hits = [drawn for row, drawn in called.items() if row.mark is not None][:MAX_CLOSE_UPS]
     figure = Figure((charts.CURVE_INCHES[0], 3.5))

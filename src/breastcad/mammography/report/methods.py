@@ -1,4 +1,4 @@
-"""The mammography methods paragraphs, from the settings that were used."""
+"""This module writes the report's paragraphs on methods from the settings that were used."""
 
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -71,7 +71,7 @@ JUDGING = (
 
 
 def study(settings: Mammography, measured: Sequence[str]) -> list[str]:
-    """`measured` are the names of the features that the run measured."""
+    """Return a study's paragraphs on methods. `measured` names the features that it measured."""
     first, second = (
         listed(
             f"{each}-fold" if isinstance(each, int) else each for each in settings.schemes(number)
@@ -92,11 +92,13 @@ def study(settings: Mammography, measured: Sequence[str]) -> list[str]:
 
 
 def prediction(settings: Mammography, measured: Sequence[str]) -> list[str]:
+    """Return a prediction's paragraphs on methods. `measured` names the measured features."""
     judging = [JUDGING] if settings.masses else []
     return [_subtraction(settings.subtraction), _classification(settings, measured), *judging]
 
 
 def threshold(settings: Classification) -> str:
+    """Return the sentences that say how the operating threshold was set."""
     text = operating_point(settings, "image", from_trained_model=True)
     if settings.rule.kind == "score":
         return text

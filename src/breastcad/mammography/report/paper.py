@@ -1,4 +1,4 @@
-"""The mammography paper's tables and figures, beside its published values."""
+"""This module shows a run's tables and figures beside the mammography paper's published values."""
 
 from collections.abc import Collection, Iterable, Iterator
 from math import isnan, nan
@@ -37,7 +37,7 @@ FIGURES = {
 
 
 class RoundRow(NamedTuple):
-    """A row of `metrics.csv`, or of `selections.csv`."""
+    """A RoundRow is a row of `metrics.csv` or of `selections.csv`."""
 
     method: str
     round: int
@@ -70,7 +70,7 @@ class RoundRow(NamedTuple):
 
 
 class PaperRow(NamedTuple):
-    """A row of Table 3, 4 or 5."""
+    """A PaperRow is a row of the run's version of the paper's Table 3, 4 or 5."""
 
     method: str
     round: int
@@ -90,6 +90,8 @@ class PaperRow(NamedTuple):
 
 
 class FeatureRow(NamedTuple):
+    """A FeatureRow is a row of `chosen_features.csv`: how often a feature was selected."""
+
     method: str
     round: int
     validation: str
@@ -99,6 +101,7 @@ class FeatureRow(NamedTuple):
 
 
 def beside_the_paper(paths: MammographyPaths, settings: Mammography) -> Iterator[Block]:
+    """Yield the report's blocks that compare the run with the paper's tables and figures."""
     written = optional_tables(settings)
     titles = {3: ROUNDS[1], 4: ROUNDS[2], 5: "with and without SMOTE"}
     titles = {table: title for table, title in titles.items() if f"table_{table}" in written}
@@ -114,6 +117,7 @@ def beside_the_paper(paths: MammographyPaths, settings: Mammography) -> Iterator
 
 
 def conditions(row: RoundRow | PaperRow) -> Cells:
+    """Return the table cells that say which experiment a row belongs to."""
     return {
         "Round": str(row.round),
         "Method": heading(METHODS[row.method]),
@@ -124,7 +128,7 @@ def conditions(row: RoundRow | PaperRow) -> Cells:
 
 
 def notes(rows: Iterable[RoundRow | PaperRow]) -> str:
-    """Why rows are undefined or leave regions out, each reason once."""
+    """Return the distinct notes that say why some rows are undefined or leave regions out."""
     each = (
         f"Round {row.round}, {METHODS[row.method]}, {row.validation}: {row.note}."
         for row in rows

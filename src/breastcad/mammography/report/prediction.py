@@ -1,4 +1,4 @@
-"""The report of a saved mammography model on new patients."""
+"""This module builds the report chapter of a saved mammography model on new patients."""
 
 from breastcad.cohort.paths import MammographyPaths, ReportPaths
 from breastcad.mammography.report import methods

@@ -1,4 +1,4 @@
-"""A mammography evaluation's tables, for the shared builders."""
+"""This module reads a mammography evaluation's tables for the report code of both branches."""
 
 import csv
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,14 +33,19 @@ def read_results(
     scored: bool = True,
     masses: Path | None = None,
 ) -> BranchResults[PairFinding]:
-    """A prediction is `scored` only against a table of marks, though a tree may hold some too."""
+    """Read the findings and lesions in `tables`, for the report of a study or a prediction.
+
+    `thresholds` is one threshold, or one for each patient. `masses` is the user's table of marks.
+    If `scored` is false, all marks are ignored: a prediction is scored only against such a table,
+    even if the folder of images holds marks too.
+    """
     cohort = PairCohort.read(paths.cohort)
     if not (scored := scored and cohort.can_be_scored):
         unread = [pair.model_copy(update={"was_read": False}) for pair in cohort.cases]
         cohort = cohort.model_copy(update={"cases": unread, "has_marks": False})
 
     def views(patient: str) -> list[PairView]:
-        """Her right breast comes first, as it is hung."""
+        """Return a woman's views with the right breast first, as mammograms are hung."""
         pairs = sorted(cohort.by_patient[patient], key=lambda pair: pair.laterality == "L")
         return [PairView(paths, pair) for pair in pairs]
 
@@ -56,11 +61,12 @@ def read_results(
 
 
 def read_findings(tables: EvaluationPaths) -> Iterator[PairFinding]:
+    """Yield the rows of `findings.csv`, except the duplicates of better findings."""
     return (row for row in read_rows(tables.findings, PairFinding) if row.call != "duplicate")
 
 
 def measured_features(paths: MammographyPaths, findings: Sequence[PairFinding]) -> list[str]:
-    """The feature columns of a pair that has candidates."""
+    """Return the names of the features that the run measured, or none if it has no findings."""
     if not findings:
         return []
     with paths.features(findings[0].pair).open() as file:

@@ -1,4 +1,4 @@
-"""The mammography chapter of a study's report."""
+"""This module builds the mammography chapter of a study's report."""
 
 from collections.abc import Iterator
 from operator import attrgetter
@@ -37,13 +37,17 @@ COMPARED = {
 
 
 class ThresholdRow(NamedTuple):
+    """A ThresholdRow is a row of `thresholds.csv`: the threshold of a woman's test fold."""
+
     patient: str
     threshold: float
     note: str = ""
-    """Why the settings' rule did not set it, if it did not."""
+    """If the settings' rule could not set the threshold, this says why."""
 
 
 class MethodRow(NamedTuple):
+    """A MethodRow is a row of `comparisons.csv`: a metric of subtraction minus another method's."""
+
     against: str
     round: int
     classifier: str
@@ -55,6 +59,7 @@ class MethodRow(NamedTuple):
 
 
 def chapter(paths: MammographyPaths, run: Settings, report: ReportPaths) -> Chapter:
+    """Return the chapter of a finished study, from the tables that it wrote."""
     settings = run.mammography
     by_fold = list(read_rows(paths.table("thresholds"), ThresholdRow))
     thresholds = {row.patient: row.threshold for row in by_fold}

@@ -1,4 +1,4 @@
-"""A processed pair as a radiologist would hang it, from the pictures that its job left."""
+"""This module displays a processed pair as a radiologist would hang it, from its saved pictures."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -60,6 +60,7 @@ CLOSE_UP_MM = 60.0
 
 
 def view_name(laterality: Laterality, view: View) -> str:
+    """Return the title of a view, such as "Left MLO"."""
     return f"{SIDES[laterality]} {view}"
 
 
@@ -99,7 +100,7 @@ TERMS = Terms(
 
 
 class PairFinding(NamedTuple):
-    """A row of `findings.csv`."""
+    """A PairFinding is a row of `findings.csv`."""
 
     patient: str
     pair: str
@@ -139,7 +140,7 @@ class PairFinding(NamedTuple):
 
 
 class PairLesion(NamedTuple):
-    """A row of `lesions.csv`."""
+    """A PairLesion is a row of `lesions.csv`."""
 
     patient: str
     pair: str
@@ -163,7 +164,7 @@ class PairLesion(NamedTuple):
 
 
 def read_given(path: Path | None) -> Iterator[MarkCells]:
-    """Yield the rows of a table of masses, as a reader's saved table repeats them."""
+    """Yield the rows of the user's table of masses, to repeat in one that the viewer saves."""
     for mass in read_mass_table(path):
         cells: dict[str, str | float] = {"patient": mass.patient, "study": mass.study}
         if mass.key and isinstance(mass.mark, MaskMark):
@@ -179,6 +180,8 @@ def read_given(path: Path | None) -> Iterator[MarkCells]:
 
 
 class PairView(CaseView[PairFinding]):
+    """A PairView gives the report one pair's pictures, marks and annotated findings."""
+
     case: IndexedPair
 
     def __init__(self, paths: MammographyPaths, pair: IndexedPair) -> None:
@@ -209,7 +212,10 @@ class PairView(CaseView[PairFinding]):
 
     @classmethod
     def hangings(cls, layouts: Sequence[CaseLayout]) -> dict[str, list[int]]:
-        """Return the usual hangings of the views that she has. Each breast has one of its own."""
+        """Return the usual hanging protocols for a woman's views, as indices into `layouts`.
+
+        Each breast that has an image gets one of its own.
+        """
         places = {layout.title: index for index, layout in enumerate(layouts)}
         hung = {
             name: [places[title] for title in titles if title in places]
@@ -284,7 +290,10 @@ class PairView(CaseView[PairFinding]):
     def _layer(
         self, album: Album, name: str, note: str, pixel_mm: float | None = None
     ) -> ImageLayer:
-        """Link the picture of this name. An earlier release kept some only as previews."""
+        """Return a layer that links the named picture, or its preview if there is no full one.
+
+        Results from an earlier release have some pictures only as previews.
+        """
         pair, stem = self.case, name.lower().replace(" ", "_")
         if not (file := self._file(f"{stem}.png")).exists():
             file, pixel_mm = self.paths.preview(pair.name, stem), None
@@ -329,7 +338,7 @@ def _change(finding: PairFinding) -> str:
 
 
 def _contour(outline: Polygon) -> Contour:
-    """An outline counts from the first pixel's centre, and a contour from its corner."""
+    """Convert an outline, whose origin is the first pixel's centre, to one from its corner."""
     return Contour([(round(x + 0.5, 1), round(y + 0.5, 1)) for x, y in outline])
 
 
