@@ -1,1 +1,1 @@
-"""DICOM in and out: the header index, pixel decoding and result objects."""
+"""This package indexes DICOM headers, decodes pixels, and builds DICOM objects of the results."""

@@ -1,4 +1,4 @@
-"""A header's attributes by keyword, several times faster than from a pydicom data set."""
+"""This module reads header attributes by keyword, several times faster than pydicom does."""
 
 from functools import cache, lru_cache
 from typing import Any, Protocol
@@ -10,17 +10,17 @@ from pydicom.tag import Tag
 
 
 class Attributes(Protocol):
-    """A pydicom data set, or a `DecodedHeader`."""
+    """This is the interface that a pydicom data set and a `DecodedHeader` share."""
 
     def get(self, keyword: str, /) -> Any:
         """Return the attribute's value, or None if it is absent."""
 
 
 class DecodedHeader(dict[str, Any]):
-    """A header whose values are decoded when first asked for. None of them may be changed.
+    """A DecodedHeader maps keywords to values, which it decodes on first use.
 
-    An archive's files repeat most values, such as their codes and pixel sizes, so files with the
-    same bytes share one decoded value.
+    An archive's files repeat most values, such as their codes and pixel sizes, so elements with the
+    same bytes share one decoded value. A caller must therefore never modify a value.
     """
 
     def __init__(self, header: Dataset) -> None:
@@ -49,6 +49,10 @@ def _tag(keyword: str) -> int:
 
 @lru_cache(maxsize=4096)
 def _decoded(tag: int, content: Any, syntax: Any, charset: tuple[str, ...]) -> Any:
-    """Decode an element from its VR, length and bytes, and whether it is implicit and little."""
+    """Decode a data element's value.
+
+    `content` is its value representation, length and bytes. `syntax` says whether the encoding is
+    implicit VR, and whether it is little endian.
+    """
     raw = RawDataElement._make([Tag(tag), *content, 0, *syntax, True, False])
     return convert_raw_data_element(raw, encoding=convert_encodings(list(charset))).value

@@ -1,4 +1,4 @@
-"""The headers of a DICOM archive, read once and cached by path, size and time."""
+"""This module reads a DICOM archive's headers, and caches them by path, size and modified time."""
 
 import errno
 import io
@@ -35,7 +35,7 @@ NOT_DICOM = "not a DICOM file"
 SCHEMA_VERSION = 1
 FILES_PER_COMMIT = 5_000
 DEFER_BYTES = 1024
-"""A larger value is read only if it is used."""
+"""A value with more bytes than this is read only if it is used."""
 SHORT_HEADER_BYTES = 16_384
 TRANSFER_SYNTAX, PIXEL_DATA = 0x0002_0010, 0x7FE0_0010
 PLAIN_SYNTAXES = {uid.encode(): uid for uid in (ImplicitVRLittleEndian, ExplicitVRLittleEndian)}
@@ -45,14 +45,15 @@ IDENTIFYING_TAGS = [int(Tag(keyword)) for keyword in IDENTIFYING]
 
 @dataclass(frozen=True)
 class Reader:
-    """What a branch wants from each header."""
+    """A Reader says which attributes a branch reads from each header, and what it keeps of them."""
 
     version: int
-    """Raise it when `describe` changes, so that cached descriptions are made again."""
+    """Increase this when `describe` changes, so that cached descriptions are made again."""
     keywords: Sequence[str | int]
-    """Keywords or tags. With PixelData, its place and length are known, but not its value."""
+    """These keywords or tags are read. For PixelData, rely only on its position and length."""
     describe: Callable[[pydicom.Dataset], dict[str, Any]]
-    """The facts to keep, as JSON values. Names and birth dates are never among them."""
+    """This returns the facts to cache, as JSON values. They never include a name or a birth
+    date."""
 
     @cached_property
     def tags(self) -> list[int]:
@@ -60,10 +61,11 @@ class Reader:
 
 
 class Identity(NamedTuple):
-    """Which of a patient ID's issuers and birth dates a file has: the first seen, the second…
+    """An Identity numbers a file's issuer and birth date among those seen with its patient ID.
 
-    A blank value is 0. These numbers are all that is stored. A hash of a birth date would give
-    the date away, since there are few enough to try them all.
+    The first value seen is 1, the second is 2, and a blank value is 0. These numbers are all that
+    is stored. A hash of a birth date would give the date away, since there are few enough dates to
+    try them all.
     """
 
     issuer: int = 0
@@ -71,20 +73,23 @@ class Identity(NamedTuple):
 
 
 class Header(NamedTuple):
+    """A Header is the cached record of one file, with the facts that a `Reader` took from it."""
+
     file: File
     facts: dict[str, Any]
     problem: str
-    """Why there are no facts, or "" for a file that was read."""
+    """This says why the file has no facts. It is empty for a file that was read."""
     identity: Identity = Identity()
 
 
 def headers_by_patient(
     files: Iterable[File], reader: Reader, cache: Path, progress: TextIO | None = None
 ) -> Iterator[tuple[str, list[Header]]]:
-    """Each patient ID with its files' headers, in order, holding one patient at a time.
+    """Update the SQLite `cache`, and return an iterator over each patient ID and its headers.
 
-    Files with no ID, those that are not DICOM among them, come first, under "". A file that is
-    out of reach raises InputError: an exclusion would outlast its cause.
+    The IDs are in sorted order, and only one patient's headers are in memory at a time. Files with
+    no ID, including those that are not DICOM, come first, under "". A file that cannot be reached
+    raises InputError, because an exclusion would remain after the file became readable.
     """
     cache.parent.mkdir(parents=True, exist_ok=True)
     if cache.exists() and not _is_usable(cache):
@@ -95,13 +100,13 @@ def headers_by_patient(
 
 
 def patient_ids(cache: Path) -> set[str]:
-    """The IDs that the last call of `headers_by_patient` found."""
+    """Return the patient IDs that the last call of `headers_by_patient` found."""
     with _opened(cache) as database:
         return {patient for (patient,) in database.execute("SELECT DISTINCT patient FROM headers")}
 
 
 def identity_conflict(headers: Sequence[Header]) -> str:
-    """Why files with one patient ID belong to different people, or "" if nothing says so."""
+    """Return a message if files with one patient ID differ in issuer or birth date, or else ""."""
     for field, keyword in enumerate(IDENTIFYING):
         examples = {h.identity[field]: h.file.path for h in reversed(headers) if h.identity[field]}
         if len(examples) > 1:
@@ -120,7 +125,7 @@ def _opened(cache: Path) -> closing[sqlite3.Connection]:
 
 
 def _is_usable(cache: Path) -> bool:
-    """Whether the cache is undamaged, and has this release's columns."""
+    """Return whether the cache is undamaged, and has this release's schema."""
     with suppress(sqlite3.DatabaseError, UnicodeDecodeError), _opened(cache) as database:
         return bool(
             database.execute("PRAGMA user_version").fetchone() == (SCHEMA_VERSION,)
@@ -131,7 +136,7 @@ def _is_usable(cache: Path) -> bool:
 
 
 def cached_headers(cache: Path) -> Iterator[tuple[str, list[Header]]]:
-    """What the last call of `headers_by_patient` gave."""
+    """Yield what the last call of `headers_by_patient` gave, without reading the archive."""
     with _opened(cache) as database:
         rows = database.execute(
             "SELECT patient, path, size, modified, facts, problem, issuer, birth_date "
@@ -188,7 +193,7 @@ def _refresh(
 
 
 class _Identities:
-    """Numbers each patient ID's issuers and birth dates, which are held in memory only."""
+    """This class numbers each patient ID's issuers and birth dates, which stay in memory only."""
 
     READER = Reader(0, (), lambda _: {})
 
@@ -212,7 +217,7 @@ class _Identities:
         )
 
     def _cached(self, patient: str) -> dict[int, dict[str, int]]:
-        """What the numbers in the cache stand for, from one file with each."""
+        """Recover the values behind a patient's cached numbers, from one file for each pair."""
         known: dict[int, dict[str, int]] = defaultdict(dict)
         examples = self.database.execute(
             "SELECT path, size, modified, issuer, birth_date FROM headers WHERE patient = ? "
@@ -227,7 +232,7 @@ class _Identities:
 
 
 def _refuse_dangling_links(database: sqlite3.Connection) -> None:
-    """A link's target is out of reach if it was read before, or if its whole folder is gone."""
+    """Raise InputError for a broken link if it was read before, or its target's folder is gone."""
     missing = database.execute(
         "SELECT l.path, h.problem = '' FROM listed l LEFT JOIN headers h USING (path) "
         "WHERE l.size = ?",
@@ -251,7 +256,7 @@ def _unreachable(path: str, cause: str | None) -> InputError:
 
 
 def _is_unreachable(file: File, error: Exception) -> bool:
-    """Whether the cause lies with the file system, and not with the file's content or name."""
+    """Return whether the error lies with the file system, and not the file's content or name."""
     if not isinstance(error, OSError) or error.errno in (None, errno.EINVAL, errno.EISDIR):
         return False
     never_there = file.size == MISSING and error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
@@ -259,7 +264,7 @@ def _is_unreachable(file: File, error: Exception) -> bool:
 
 
 def _read(file: File, reader: Reader) -> tuple[str, dict[str, Any], str, list[str]]:
-    """The patient ID, the facts, the problem, and the values of the `IDENTIFYING` attributes."""
+    """Return a file's patient ID, facts, problem, and values of the `IDENTIFYING` attributes."""
     patient = ""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -275,14 +280,17 @@ def _read(file: File, reader: Reader) -> tuple[str, dict[str, Any], str, list[st
 
 
 def _patient_id(header: pydicom.Dataset) -> str:
-    """A backslash separates DICOM values, but here it is part of the one ID."""
+    """Return the normalised patient ID. A backslash is part of it, and separates no values."""
     value = DecodedHeader(header).get("PatientID") or ""
     text = "\\".join(value) if isinstance(value, MultiValue) else str(value)
     return unicodedata.normalize("NFC", text.strip())
 
 
 def _identifying_values(header: pydicom.Dataset) -> list[str]:
-    """Without case, spaces or punctuation. A birth date of zeros is blank."""
+    """Return the issuer and the birth date, without case, spaces, punctuation or leading zeros.
+
+    A birth date of all zeros thus becomes blank.
+    """
     elements = (header.get_item(tag) for tag in IDENTIFYING_TAGS)
     values = (element.value or b"" if element else b"" for element in elements)
     texts = (
@@ -301,12 +309,15 @@ def _any_header(path: str, reader: Reader) -> pydicom.Dataset:
 
 
 def _short_header(path: str, reader: Reader) -> pydicom.Dataset | None:
-    """The header, if uncompressed pixels follow it soon: most are so, and take half the time."""
+    """Return the header if uncompressed pixels start within `SHORT_HEADER_BYTES`, or else None.
+
+    Most files are like that, and this fast path reads them in half the time.
+    """
     with Path(path).open("rb", buffering=0) as file:
         start = io.BytesIO(file.read(SHORT_HEADER_BYTES))
     if not start.read(132).endswith(b"DICM"):
         return None
-    with suppress(Exception):  # `_any_header` judges a header that is longer or damaged.
+    with suppress(Exception):  # `_any_header` handles a header that is longer or damaged.
         meta = data_element_generator(start, False, True, lambda tag, _, __: tag.group != 2)
         syntax = {int(element.tag): element.value for element in meta}[TRANSFER_SYNTAX]
         uid = PLAIN_SYNTAXES[(syntax or b"").rstrip(b"\0")]

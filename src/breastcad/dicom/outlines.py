@@ -1,4 +1,4 @@
-"""Outlines as a DICOM segmentation, and a DICOM copy of a picture for them to lie on."""
+"""This module builds DICOM segmentations, and DICOM copies of PNG or JPEG images to carry them."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -35,6 +35,7 @@ VOLUME_ATTRIBUTES = (
 
 
 def describe_segment(number: int, name: str, kind: Code, uids: Uids) -> seg.SegmentDescription:
+    """Return the description of the segment that holds one finding. `number` counts from 1."""
     algorithm = AlgorithmIdentificationSequence(
         "breastcad", codes.DCM.ArtificialIntelligence, __version__
     )
@@ -59,7 +60,11 @@ def segmentation(
     nth: int,
     uids: Uids,
 ) -> Dataset:
-    """Return each polygon of pixels' (x, y), filled, as a segment on the `nth` image of a study."""
+    """Return a DICOM segmentation of a 2D image, with one segment for each filled polygon.
+
+    A polygon's vertices are (x, y) pixel indices. `nth` is the image's number among the patient's,
+    which is added to the series number.
+    """
     masks = np.zeros((len(polygons), image.Rows, image.Columns), np.uint8)
     for mask, polygon in zip(masks, polygons, strict=True):
         cv2.fillPoly(mask, [polygon.round().astype(np.int32)], 1)
@@ -80,9 +85,10 @@ def segmentation(
 
 
 def _place_in_space(outlines: Dataset, image: Dataset, pixel_mm: float, uids: Uids) -> None:
-    """Lay a projection's segmentation where viewers lay its image: at the origin, unturned.
+    """Place a 2D segmentation where viewers place its image: at the origin, without rotation.
 
-    A mammogram has no place in the patient, but dcmqi and OHIF load no segmentation without one.
+    A mammogram has no position in patient coordinates, but dcmqi and OHIF load no segmentation
+    without one.
     """
     outlines.FrameOfReferenceUID = image.get("FrameOfReferenceUID") or uids(image.SOPInstanceUID)
     outlines.PositionReferenceIndicator = None
@@ -94,14 +100,17 @@ def _place_in_space(outlines: Dataset, image: Dataset, pixel_mm: float, uids: Ui
 
 
 def _finished(outlines: Dataset, uids: Uids) -> Dataset:
-    """Replace the one UID that highdicom draws at random."""
+    """Replace the one UID that highdicom draws at random with a reproducible one."""
     for item in (*outlines.DimensionOrganizationSequence, *outlines.DimensionIndexSequence):
         item.DimensionOrganizationUID = uids("dimensions", outlines.SeriesNumber)
     return outlines
 
 
 def with_class_of(image: Dataset, result: Dataset) -> Dataset:
-    """Return a result that was built on `as_projection(image)`, referring to the image's class."""
+    """Restore the image's SOP class in the references of a result built on `as_projection(image)`.
+
+    The result is changed in place, and returned.
+    """
     for element in result.iterall():
         if element.keyword == "ReferencedSOPClassUID":
             element.value = image.SOPClassUID
@@ -109,7 +118,11 @@ def with_class_of(image: Dataset, result: Dataset) -> Dataset:
 
 
 def as_projection(image: Dataset) -> Dataset:
-    """Return the header as a 2D image's. highdicom takes any tomosynthesis object for a volume."""
+    """Return the header of a 2D image in a form that highdicom treats as 2D.
+
+    highdicom takes any tomosynthesis object for a volume, so such a header is copied and given the
+    SOP class of a mammogram. Any other header is returned as it is.
+    """
     if image.SOPClassUID != uid.BreastTomosynthesisImageStorage:
         return image
     copy = deepcopy(image)
@@ -126,9 +139,16 @@ def volume_segmentation(
     segments: Sequence[seg.SegmentDescription],
     uids: Uids,
 ) -> Dataset:
-    """A label map on adjacent slices, each given as its file's header and its frame, if any.
+    """Return a DICOM segmentation of a label volume on adjacent slices.
 
-    `steps_mm` are the moves in the patient from one slice, one row and one column to the next.
+    Args:
+        slices: For each slice, its file's header and its frame index from 0. The index is None
+            unless the file is a multi-frame one.
+        labels: Each voxel's segment number, or 0, as [slice, row, column].
+        steps_mm: The vectors in patient coordinates from one slice, one row and one column to the
+            next.
+        segments: The description of each segment.
+        uids: The generator of the segmentation's UIDs.
     """
     first, first_frame = slices[0]
     files = slices if first_frame is None else slices[:1]
@@ -155,7 +175,10 @@ def volume_segmentation(
 
 
 def _with_geometry(header: Dataset, steps_mm: NDArray[np.float64], space: str) -> Dataset:
-    """A copy with the volume's geometry. highdicom needs it whole and equal on every slice."""
+    """Return a copy of the header with the volume's frame of reference, spacing and orientation.
+
+    highdicom needs these to be complete, and equal on every slice.
+    """
     sizes = np.linalg.norm(steps_mm, axis=1)
     thickness, *spacing = sizes.round(8).tolist()
     orientation = (steps_mm / sizes[:, None])[[2, 1]].ravel().round(10).tolist()
@@ -178,7 +201,10 @@ def capture(
     nth: int,
     uids: Uids,
 ) -> Dataset:
-    """Return a PNG or JPEG as a secondary capture, pixel for pixel, in the study of `uids`."""
+    """Return the unchanged pixels of a PNG or JPEG as a DICOM secondary capture.
+
+    Its study's UID comes from `uids`. `nth` is the image's number among the patient's.
+    """
     image = sc.SCImage(
         pixels,
         photometric_interpretation="MONOCHROME2",
@@ -191,5 +217,5 @@ def capture(
         patient_orientation=("A", "F"),
         **new_series(CAPTURE_SERIES + nth, "copy", uids),
     )
-    image.PatientOrientation = []  # highdicom wants one, but a picture does not say.
+    image.PatientOrientation = []  # highdicom requires one, but a PNG or JPEG has none.
     return image

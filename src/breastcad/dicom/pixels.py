@@ -1,4 +1,4 @@
-"""Decoding pixels, within limits that are checked before anything is allocated."""
+"""This module decodes DICOM pixels, and checks their size against limits before it allocates."""
 
 import io
 import os
@@ -24,6 +24,7 @@ DEFLATED = "1.2.840.10008.1.2.1.99"
 
 
 def refuse_oversize(path: str | Path, rows: int, columns: int, frames: int = 1) -> None:
+    """Raise UnusableError if the image size that a file claims exceeds any of the limits."""
     if max(rows, columns) > MAX_PIXELS_A_SIDE:
         limit = f"{MAX_PIXELS_A_SIDE:,} pixels a side"
     elif frames > MAX_FRAMES:
@@ -40,11 +41,14 @@ def refuse_oversize(path: str | Path, rows: int, columns: int, frames: int = 1) 
 
 @contextmanager
 def fail_if_unreachable(path: str | Path) -> Iterator[None]:
-    """Fail the job if an indexed file is out of reach. An exclusion would outlast the cause."""
+    """Raise InputError, which fails the job, if the operating system cannot read an indexed file.
+
+    The case is not excluded, because an exclusion would remain after the file became readable.
+    """
     try:
         yield
     except OSError as error:
-        if error.errno is None:  # pydicom's own, about a damaged file.
+        if error.errno is None:  # pydicom raises these itself, for a damaged file.
             raise
         raise InputError(
             f"{path} was indexed, but cannot be read now: {error.strerror}. Check that this "
@@ -53,8 +57,11 @@ def fail_if_unreachable(path: str | Path) -> Iterator[None]:
 
 
 def read_pixels(path: str | Path, frame: int | None = None) -> "tuple[Dataset, NDArray[Any]]":
-    """A file's header and its stored values, in any transfer syntax: all, or one frame's."""
-    # Uncompressed MR is read without pydicom, and need not wait for it to load.
+    """Return a file's header and its stored pixel values, in any transfer syntax.
+
+    `frame` selects one frame, counted from 0. Without it, all frames are decoded.
+    """
+    # The import is deferred, because uncompressed MR is read without pydicom.
     from pydicom import pixel_array
 
     with reading(path):
@@ -65,7 +72,7 @@ def read_pixels(path: str | Path, frame: int | None = None) -> "tuple[Dataset, N
 
 
 class _BoundedFile(io.BufferedReader):
-    """A file that never allocates more for a read than it holds, whatever a header claims."""
+    """This file caps each read at its own size, so that a false length cannot exhaust memory."""
 
     def __init__(self, path: str | Path) -> None:
         super().__init__(io.FileIO(os.fspath(path)))
@@ -92,7 +99,7 @@ def read_header(path: str | Path) -> "Dataset":
 
 @contextmanager
 def reading(path: str | Path) -> Iterator[None]:
-    """Exclude the case if what is read of this DICOM file proves damaged."""
+    """Raise UnusableError, which excludes the case, if the block finds the DICOM file damaged."""
     try:
         with warnings.catch_warnings(action="ignore"), fail_if_unreachable(path):
             yield

@@ -1,4 +1,4 @@
-"""A grey-scale presentation state, by which a PACS workstation draws findings on a mammogram."""
+"""This module builds the presentation state by which a PACS draws findings on a mammogram."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -14,7 +14,7 @@ from breastcad.dicom.sources import Uids, joining_study, new_series
 PRESENTATION_SERIES = 9300
 LAYER = "FINDINGS"
 CAPTION_BOX = (0.02, 0.9, 0.98, 0.99)
-"""The caption's left, top, right and bottom edges, as shares of the display."""
+"""These are the caption's left, top, right and bottom edges, as fractions of the display."""
 RESCALING = ("RescaleSlope", "RescaleIntercept", "RescaleType", "ModalityLUTSequence")
 WINDOWING = ("WindowCenter", "WindowWidth", "VOILUTFunction", "VOILUTSequence")
 
@@ -22,9 +22,16 @@ WINDOWING = ("WindowCenter", "WindowWidth", "VOILUTFunction", "VOILUTSequence")
 def presentation_state(
     image: Dataset, outlines: Mapping[str, NDArray[np.float64]], caption: str, nth: int, uids: Uids
 ) -> Dataset:
-    """Return the state that shows the `nth` image of a study as its header asks, with outlines.
+    """Return a grey-scale presentation state that draws outlines and a caption on an image.
 
-    `outlines` has a polygon for each label, of (x, y) from the outer corner of the first pixel.
+    The state keeps the rescaling, window and polarity of the image's header.
+
+    Args:
+        image: The image's header.
+        outlines: A polygon for each label, as (x, y) in pixels from the first pixel's outer corner.
+        caption: The text to show at the bottom of the display.
+        nth: The image's number among the patient's, which is added to the series number.
+        uids: The generator of the state's UIDs.
     """
     # highdicom refuses the lookup tables and rescalings of many real headers.
     bare = deepcopy(as_projection(image))
@@ -69,7 +76,7 @@ def presentation_state(
 
 
 def _copy_grey_scale(image: Dataset, state: Dataset) -> None:
-    """Give the state the image's rescaling, and the table or window that a screen opens with."""
+    """Copy the image's rescaling, and its first VOI lookup table or window, to the state."""
     if tables := image.get("ModalityLUTSequence"):
         state.ModalityLUTSequence = tables[:1]
     elif image.get("RescaleSlope"):

@@ -1,4 +1,4 @@
-"""Findings as a TID 1500 structured report, one for each study."""
+"""This module builds a TID 1500 structured report of each study's findings."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from math import isnan
@@ -16,7 +16,7 @@ from breastcad.dicom.sources import Uids, joining_study, new_series
 
 SIDES = {"left": codes.SCT.Left, "right": codes.SCT.Right}
 PRIVATE = "99BREASTCAD"
-"""The coding scheme of what has no fitting standard code."""
+"""This private coding scheme holds the concepts that have no fitting standard code."""
 # Scores rank findings. They are not probabilities, so DICOM's codes for those would mislead.
 SCORE = Code("score", PRIVATE, "Detection score")
 QUADRANT = Code("quadrant", PRIVATE, "Quadrant")
@@ -38,27 +38,27 @@ VolumetricGroup = sr.VolumetricROIMeasurementsAndQualitativeEvaluations
 
 
 class Coverage(NamedTuple):
-    """What a report's findings, or their absence, do and do not cover."""
+    """A Coverage says what a report's findings, or their absence, do and do not cover."""
 
     searched: str
-    """A sentence on what was looked for, and where. It is empty if nothing could be read."""
+    """This sentence says what was looked for, and where. It is empty if nothing could be read."""
     unread: Sequence[str] = ()
-    """For each part of the exam that could not be read, a sentence that says why."""
+    """Each of these sentences says why a part of the exam could not be read."""
 
     def outcome(self) -> Code:
-        """Return the summary of a report that has no finding."""
+        """Return the summary code of a report that has no finding."""
         if not self.searched:
             return NOT_READ
         return NOTHING_IN_PART if self.unread else NOTHING_FOUND
 
 
 def frame_numbers(frame: int | None) -> list[int] | None:
-    """DICOM counts the frames of a file from 1."""
+    """Convert a frame index from 0 to a list of DICOM frame numbers, which count from 1."""
     return None if frame is None else [frame + 1]
 
 
 def polygon(corners: ArrayLike, image: Dataset, frame: int | None = None) -> sr.ImageRegion:
-    """A closed outline of (x, y), counted from the outer corner of the image's first pixel."""
+    """Return a closed outline, from (x, y) in pixels from the first pixel's outer corner."""
     points = np.asarray(corners, dtype=float)
     source = sr.SourceImageForRegion.from_source_image(image, frame_numbers(frame))
     return sr.ImageRegion(sr.GraphicTypeValues.POLYLINE, np.vstack([points, points[:1]]), source)
@@ -69,15 +69,16 @@ def score(name: Code, value: float, **context: Any) -> sr.Measurement:
 
 
 def centre(point: sr.ImageRegion | sr.ImageRegion3D, finding: dict[str, Any]) -> PlanarGroup:
-    """Return a finding's centre, as a second group with its identifier: a group has one shape.
+    """Return a second measurement group for a finding, with its centre, as a group has one shape.
 
-    It has no measurement, because OHIF draws no group whose first measurement lacks a place.
+    `finding` comes from `describing`, so both groups have the same tracking identifier. This one
+    has no measurement, because OHIF draws no group whose first measurement lacks coordinates.
     """
     return PlanarGroup(referenced_region=point, geometric_purpose=codes.DCM.Center, **finding)
 
 
 def describing(name: str, kind: Code, side: str, uid: str, site: str = "") -> dict[str, Any]:
-    """Return what a measurement group says of its finding, beside its place and measurements."""
+    """Return highdicom's arguments for a finding's identifier, type, site and algorithm."""
     return {
         "tracking_identifier": sr.TrackingIdentifier(uid, name),
         "finding_type": kind,
@@ -87,7 +88,7 @@ def describing(name: str, kind: Code, side: str, uid: str, site: str = "") -> di
 
 
 def evaluations(words: dict[Code, str | None]) -> list[sr.QualitativeEvaluation]:
-    """Return an evaluation with a private code for each word that is given."""
+    """Return a qualitative evaluation, with a private code, for each word that is not empty."""
     return [
         sr.QualitativeEvaluation(name, Code(word, PRIVATE, word))
         for name, word in words.items()
@@ -96,7 +97,7 @@ def evaluations(words: dict[Code, str | None]) -> list[sr.QualitativeEvaluation]
 
 
 def position(quadrant: str, clock: float) -> list[sr.QualitativeEvaluation]:
-    """Return what is known of a finding's quadrant and clock position."""
+    """Return qualitative evaluations of a finding's quadrant and clock position, where known."""
     return evaluations({QUADRANT: quadrant, CLOCK: None if isnan(clock) else f"{clock:g} o'clock"})
 
 
@@ -117,7 +118,8 @@ def structured_report(
 ) -> Dataset:
     """Return a study's report. Its patient and study are those of the first of `evidence`.
 
-    The report is partial, and not complete, if any part of the exam could not be read.
+    `evidence` holds the headers of the source images. The report is flagged as partial if any part
+    of the exam could not be read.
     """
     device = sr.DeviceObserverIdentifyingAttributes(OBSERVER_UID, name="breastcad")
     observer = sr.ObserverContext(codes.DCM.Device, device)

@@ -1,4 +1,4 @@
-"""The source images that DICOM results refer to, and the series that the results form."""
+"""This module ties DICOM results to their source images' study, and gives them series and UIDs."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -30,12 +30,15 @@ IDENTITY = (
 
 @dataclass(frozen=True)
 class Uids:
-    """A source of UIDs that are equal for equal results, so that a PACS stores those once."""
+    """A Uids derives UIDs from facts about a result, so that a PACS stores equal results once.
+
+    Call it with JSON values to get a UID. The same key and values always give the same UID.
+    """
 
     key: str = ""
 
     def within(self, *facts: object) -> "Uids":
-        """Return the source for a part of the results that also depends on these JSON values."""
+        """Return the generator for a part of the results that also depends on these JSON values."""
         return Uids(digest_of([self.key, facts]))
 
     def __call__(self, *facts: object) -> str:
@@ -44,7 +47,7 @@ class Uids:
 
 @contextmanager
 def without_warnings() -> Iterator[None]:
-    """pydicom's warnings quote the value at fault, which may be a name or a birth date."""
+    """Silence warnings, since pydicom's quote the faulty value, which may identify a patient."""
     with warnings.catch_warnings(action="ignore"):
         yield
 
@@ -54,10 +57,11 @@ def source_header(path: str | Path) -> Dataset:
 
 
 def joining_study(image: Dataset, build: Callable[[Dataset], Dataset]) -> Dataset:
-    """What `build` makes from `image`, with its patient and study exactly, as a PACS needs.
+    """Return `build(image)`, with the image's exact patient and study attributes, as a PACS needs.
 
-    highdicom is shown none of them: it refuses values that anonymisers drop or mangle, and would
-    quote a name or a birth date in its message.
+    `build` receives a copy whose `IDENTITY` attributes are empty, and they are restored in its
+    result. highdicom refuses values that anonymisers drop or mangle, and would quote a name or a
+    birth date in its message.
     """
     nameless = deepcopy(image)
     for keyword in IDENTITY:
@@ -71,7 +75,7 @@ def joining_study(image: Dataset, build: Callable[[Dataset], Dataset]) -> Datase
 
 
 def single_value(text: str) -> str:
-    """`text` with a slash for each backslash, which would split it into several DICOM values."""
+    """Replace each backslash, which would split `text` into several DICOM values, with a slash."""
     return text.replace("\\", "/")
 
 
