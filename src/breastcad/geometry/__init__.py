@@ -1,1 +1,1 @@
-"""Voxel grids, boxes and volumes."""
+"""This package holds voxel grids and boxes, and resamples, warps and saves volumes."""

@@ -1,19 +1,21 @@
-"""Where a finding lies in a breast, in the words of the ACR BI-RADS Atlas (5th edition)."""
+"""This module locates a finding in the terms of the ACR BI-RADS Atlas (5th edition)."""
 
 from math import atan2, hypot, pi
 from typing import Literal, NamedTuple
 
 CENTRAL_MM = 10.0
-"""Nearer than this to the line from the nipple to the chest wall, no quadrant can be told."""
+"""A finding nearer than this to the line from the nipple to the chest wall has no quadrant."""
 RETROAREOLAR_MM = 20.0
 """A central finding is retroareolar up to this far behind the nipple."""
 
 
 class BreastPosition(NamedTuple):
     quadrant: str
-    """`upper outer`, `upper inner`, `lower outer`, `lower inner`, `central` or `retroareolar`."""
+    """This is `upper outer`, `upper inner`, `lower outer`, `lower inner`, `central` or
+    `retroareolar`."""
     clock: int | None
-    """The nearest hour, from 1 to 12, for someone who faces the patient. None if it is central."""
+    """This is the nearest hour, from 1 to 12, as seen when facing the patient. It is None for a
+    central or retroareolar finding."""
 
 
 def breast_position(

@@ -1,4 +1,4 @@
-"""Displacement fields: fitting a smooth one, reading it at points, and warping a volume by it."""
+"""This module fits smooth displacement fields, interpolates them, and warps volumes by them."""
 
 from collections.abc import Sequence
 
@@ -12,21 +12,26 @@ from breastcad.geometry.resampling import Volume, resize
 
 Floats = NDArray[np.float32]
 Field = Floats
-"""[axis, slice, row, column]: displacements in millimetres, on a coarse grid over the volume."""
+"""A Field holds displacements in millimetres on a coarse grid of cells over the volume, as [axis,
+slice, row, column]."""
 
 COVARIANCE = ((0.3, 24.0), (0.7, 80.0))
-"""Along each axis, a sum of Gaussians: the share of each, and its SD in millimetres."""
+"""The prior's covariance along each axis is a sum of Gaussians. Each is given as its weight and its
+standard deviation in millimetres."""
 MIN_MODE_VARIANCE = 1e-3
-"""As a share of the first mode's."""
+"""A mode is kept if its variance exceeds this fraction of the largest mode's."""
 STIFFNESS = 0.5
-"""The weight of the prior, as a share of a typical cell's evidence."""
+"""The prior's weight is this fraction of the mean positive diagonal entry of the cells'
+Hessians."""
 ITERATIONS = 10
 
 
 class SmoothField:
-    """A field with a Gaussian process as its prior, held as a sum of that prior's modes.
+    """A SmoothField is a displacement field with a Gaussian process prior.
 
-    A penalty on the field's gradient would also flatten a broad bend. This prior leaves it whole.
+    It is stored as the weights of the prior's modes (eigenvectors), and `values` holds it as a
+    `Field`. The prior preserves a broad deformation, which a penalty on the field's gradient would
+    flatten.
     """
 
     def __init__(self, cells: Sequence[int], extents_mm: Sequence[float]) -> None:
@@ -35,7 +40,11 @@ class SmoothField:
         self.values = _along_axes(self._modes, self._weights)
 
     def update(self, hessians: Floats, descent: Field) -> None:
-        """A Gauss-Newton step, from each cell's 3 × 3 Hessian and negative gradient of a cost."""
+        """Take one Gauss-Newton step on a cost plus the prior, and update `values`.
+
+        `hessians` holds the cost's 3 × 3 Hessian in each cell, as [axis, axis, slice, row, column].
+        `descent` is the cost's negative gradient.
+        """
         diagonals = np.einsum("ii...->i...", hessians)
         if not diagonals.any():
             return
@@ -61,7 +70,7 @@ class SmoothField:
 
 
 def _modes(count: int, extent_mm: float) -> Floats:
-    """[cell, mode]: the covariance's eigenvectors along one axis, each scaled by its SD."""
+    """Return the covariance's eigenvectors along one axis, scaled by their SDs, as [cell, mode]."""
     mm = np.arange(count) * extent_mm / count
     covariance = sum(s * np.exp(-0.5 * ((mm - mm[:, None]) / sd) ** 2) for s, sd in COVARIANCE)
     variances, vectors = np.linalg.eigh(covariance)
@@ -76,7 +85,11 @@ def _along_axes(matrices: Sequence[Floats], field: Field) -> Field:
 
 
 def interpolation(points: Floats, shape: tuple[int, ...], cells: tuple[int, ...]) -> csr_array:
-    """[point, cell]: trilinear weights, for [axis, point] indices in a volume of `shape`."""
+    """Return the sparse [point, cell] matrix that interpolates a coarse grid trilinearly.
+
+    `points` holds voxel indices as [axis, point], in a volume of `shape`. The grid has the shape
+    `cells` and covers that volume. Its cells are flattened in C order.
+    """
     weights, corners = np.ones((1, points.shape[1]), np.float32), np.zeros((1, 1), np.int32)
     for indices, voxels, count in zip(points, shape, cells, strict=True):
         places = ((indices + 0.5) * (count / voxels) - 0.5).clip(0, count - 1)
@@ -89,7 +102,11 @@ def interpolation(points: Floats, shape: tuple[int, ...], cells: tuple[int, ...]
 
 
 def warp(volume: Volume, field: Field, voxel_mm: tuple[float, ...]) -> Volume:
-    """The volume, sampled at the displaced points."""
+    """Return the volume with each voxel sampled trilinearly at its position plus the field.
+
+    `voxel_mm` is the spacing of slices, rows and columns. Positions outside the volume take the
+    value at its edge.
+    """
     slices, rows, columns = volume.shape
     in_voxels = field / np.array(voxel_mm, np.float32).reshape(3, 1, 1, 1)
     shifts = [resize(part, (slices, *field.shape[2:])) for part in in_voxels]
@@ -99,7 +116,7 @@ def warp(volume: Volume, field: Field, voxel_mm: tuple[float, ...]) -> Volume:
         dz, dy, dx = (cv2.resize(shift[index], (columns, rows)) for shift in shifts)
         depth = (dz + index).clip(0, slices - 1)
         below = np.minimum(np.floor(depth), max(slices - 2, 0))
-        # OpenCV samples only planes, so the slices in reach are laid one under another.
+        # OpenCV samples only 2D images, so the slices that are needed form one tall image.
         first, last = int(below.min()), int(below.max()) + 1
         y = (row + dy).clip(0, rows - 1) + (below - first) * rows
         x = column + dx

@@ -1,7 +1,7 @@
-"""Boxes and voxel grids.
+"""This module defines boxes and voxel grids.
 
-A place on a grid is (slice, row, column), from 0. Voxel `i` spans `i` to `i + 1`, so its centre
-is at `i + 0.5`. A place in the patient is DICOM's (x, y, z) in millimetres.
+A position on a grid is (slice, row, column), from 0. Voxel `i` spans `i` to `i + 1`, so its centre
+is at `i + 0.5`. A position in the patient is DICOM's (x, y, z) in millimetres.
 """
 
 from collections.abc import Collection, Iterable
@@ -17,7 +17,7 @@ EXACT_MM = 1e-4
 
 
 class Box(NamedTuple):
-    """The places on a grid from `start` up to, but not including, `stop`."""
+    """A Box spans the positions on a grid from `start` up to, but not including, `stop`."""
 
     start: Point
     stop: Point
@@ -28,7 +28,7 @@ class Box(NamedTuple):
 
     @property
     def rectangle(self) -> tuple[float, float, float, float]:
-        """Top, left, bottom and right."""
+        """Return the top, left, bottom and right edges."""
         return (*self.start[1:], *self.stop[1:])
 
     @property
@@ -41,7 +41,7 @@ class Box(NamedTuple):
 
     @property
     def voxels(self) -> tuple[slice, ...]:
-        """The index of every voxel that the box touches."""
+        """Return the array index that selects every voxel that the box touches."""
         return tuple(map(slice, map(floor, self.start), map(ceil, self.stop)))
 
     def contains(self, place: Point) -> bool:
@@ -49,7 +49,7 @@ class Box(NamedTuple):
 
 
 class DukeBox(NamedTuple):
-    """A box as tables give it: from 1, inclusive, on the files as they were delivered."""
+    """A DukeBox is a box as tables give it: from 1, inclusive, on the images as delivered."""
 
     start_row: int
     end_row: int
@@ -66,7 +66,7 @@ class DukeBox(NamedTuple):
 
     @classmethod
     def of(cls, box: Box, shape: tuple[int, int, int]) -> "DukeBox":
-        """The whole voxels nearest to `box`: at least one, and none outside `shape`."""
+        """Round `box` to whole voxels, keeping at least one voxel and none outside `shape`."""
         ends = []
         for axis in (1, 2, 0):
             first = min(max(round(box.start[axis]) + 1, 1), shape[axis])
@@ -75,13 +75,13 @@ class DukeBox(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """Where a volume's voxels lie in the patient."""
+    """A Grid says where a volume's voxels lie in the patient."""
 
     shape: tuple[int, int, int]
     corner_mm: Point
-    """The place (0, 0, 0): the outer corner of the first voxel."""
+    """This is the outer corner of the first voxel, which is position (0, 0, 0) on the grid."""
     steps_mm: tuple[Point, Point, Point]
-    """The move from one slice to the next, from one row, and from one column."""
+    """These are the vectors from one slice, one row and one column to the next."""
 
     @property
     def voxel_mm(self) -> Point:
@@ -89,27 +89,31 @@ class Grid(NamedTuple):
 
     @property
     def axial_axis(self) -> int:
-        """The axis that runs most nearly from feet to head."""
+        """Return the axis that is most nearly parallel to the line from feet to head."""
         return max(range(3), key=lambda axis: abs(self.steps_mm[axis][2]) / self.voxel_mm[axis])
 
     @property
     def corners_mm(self) -> list[Point]:
-        """The centres of the eight corner voxels."""
+        """Return the centres of the eight corner voxels, in patient coordinates."""
         return [self.to_mm(point(at)) for at in product(*((0.5, n - 0.5) for n in self.shape))]
 
     @property
     def has_origin(self) -> bool:
-        """Whether it has a place. An array without one is saved with a corner at zero."""
+        """Return whether the grid has a real position in the patient.
+
+        An array without one is saved with a corner at zero, so the test is that no corner voxel is
+        centred on x = y = 0.
+        """
         return all(hypot(x, y) > EXACT_MM for x, y, _ in self.corners_mm)
 
     @property
     def is_default(self) -> bool:
-        """Whether it is what programs give a bare array: 1 mm along each axis, from zero."""
+        """Return whether this is the grid that programs give a bare array: 1 mm, with no origin."""
         steps = (sorted(map(abs, step)) for step in self.steps_mm)
         return not self.has_origin and all(hypot(a, b, c - 1) < EXACT_MM for a, b, c in steps)
 
     def matches(self, other: "Grid") -> bool:
-        """Whether the two have the same voxels in the same places."""
+        """Return whether the grids have equal shapes, and coincide within `SAME_PLACE_VOXELS`."""
         apart = (
             minus(self.from_mm(a), self.from_mm(b))
             for a, b in zip(self.corners_mm, other.corners_mm, strict=True)
@@ -119,30 +123,32 @@ class Grid(NamedTuple):
         )
 
     def permuted(self, axes: tuple[int, int, int]) -> "Grid":
-        """The same voxels, with these axes as slice, row and column."""
+        """Return the grid of the same voxels, with these axes as slice, row and column."""
         a, b, c = axes
         steps = self.steps_mm[a], self.steps_mm[b], self.steps_mm[c]
         return Grid((self.shape[a], self.shape[b], self.shape[c]), self.corner_mm, steps)
 
     def index_map(self, other: "Grid") -> tuple[list[Point], Point]:
-        """The matrix and the offset that take a voxel's index here to its index on `other`."""
+        """Return the matrix and offset that map a voxel's index here to its index on `other`."""
         centres = [(0.5, 0.5, 0.5), (1.5, 0.5, 0.5), (0.5, 1.5, 0.5), (0.5, 0.5, 1.5)]
         first, *next_along = (other.from_mm(self.to_mm(centre)) for centre in centres)
         columns = [minus(place, first) for place in next_along]
         return list(map(point, zip(*columns, strict=True))), minus(first, centres[0])
 
     def to_mm(self, place: Point) -> Point:
+        """Convert a position on the grid to patient coordinates."""
         along = zip(self.corner_mm, zip(*self.steps_mm, strict=True), strict=True)
         return point(corner + dot(place, steps) for corner, steps in along)
 
     def from_mm(self, mm: Point) -> Point:
+        """Convert patient coordinates to a position on the grid."""
         offset = minus(mm, self.corner_mm)
         a, b, c = self.steps_mm
         volume = dot(a, cross(b, c))
         return point(dot(offset, cross(*pair)) / volume for pair in ((b, c), (c, a), (a, b)))
 
     def flipped(self, axes: Collection[int]) -> "Grid":
-        """The same voxels, counted from the other end of these axes."""
+        """Return the grid of the same voxels, with these axes reversed."""
         corner = self.to_mm(point(n * (axis in axes) for axis, n in enumerate(self.shape)))
         a, b, c = (
             scaled(step, -1 if axis in axes else 1) for axis, step in enumerate(self.steps_mm)
@@ -150,7 +156,7 @@ class Grid(NamedTuple):
         return Grid(self.shape, corner, (a, b, c))
 
     def carry(self, box: Box, other: "Grid") -> Box:
-        """`box` on another grid whose axes are parallel to these, in any order and direction."""
+        """Return `box` on another grid, whose axes parallel these in any order and direction."""
         ends = [[round(x, 4) + 0.0 for x in other.from_mm(self.to_mm(end))] for end in box]
         return Box(point(map(min, *ends)), point(map(max, *ends)))
 

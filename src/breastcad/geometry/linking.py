@@ -1,4 +1,4 @@
-"""From boxes on slices to one ranked 3D finding a lesion."""
+"""This module links 2D detections on slices into ranked 3D findings, one for each lesion."""
 
 from typing import NamedTuple
 
@@ -11,13 +11,14 @@ from breastcad.settings.detector import Linking
 
 EDGES = ["top", "left", "bottom", "right"]
 IN_3D = "in_3d"
-"""The optional column that is true where a score is already that of a whole lesion."""
+"""This optional column is filled where a score is already a whole lesion's, and empty elsewhere."""
 MIN_OVERLAP = 0.5
-"""Two boxes show the same thing when this share of the smaller lies in the other."""
+"""Two boxes show the same lesion if at least this fraction of the smaller lies in the other."""
 FAINT = 0.3
-"""A box under this share of a finding's best score belongs to it, but does not shape it."""
+"""A box that scores under this fraction of a finding's best box adds to the finding's score, but
+not to its extent."""
 MAX_GAP = 1
-"""The slices in a row on which a lesion may go unseen."""
+"""A lesion may go undetected on at most this many consecutive slices."""
 
 Mask = NDArray[np.bool_]
 Values = NDArray[np.float64]
@@ -27,7 +28,7 @@ class Finding(NamedTuple):
     box: Box
     score: float
     image: str
-    """The name of the PNG on which it shows best."""
+    """This names the PNG that has the finding's highest-scoring box."""
 
 
 class _Boxes(NamedTuple):
@@ -41,10 +42,17 @@ class _Boxes(NamedTuple):
 def link(
     detections: pd.DataFrame, voxel_mm: Point, settings: Linking, detectors: int = 1
 ) -> list[Finding]:
-    """One scan's findings, best first, from the boxes of `detectors` detectors, numbered from 0.
+    """Return one scan's 3D findings, from the highest score down.
 
     Boxes on adjacent slices are linked greedily, by score. Each is compared with the finding's best
     box, never with its neighbour, so a finding cannot creep along a vessel.
+
+    Args:
+        detections: A row for each 2D box, with its `EDGES` in pixels, `slice`, `score`, `image`,
+            `detector` and optionally `IN_3D`.
+        voxel_mm: The spacing of slices, rows and columns.
+        settings: How findings are scored, and how many are kept.
+        detectors: The number of detectors. The `detector` column counts them from 0.
     """
     ranked = detections.sort_values(["score", "image", *EDGES], ascending=False)
     boxes = _Boxes(
@@ -69,7 +77,7 @@ def link(
 
 
 def intersections(edges: Values, other: Values) -> Values:
-    """The areas that rectangles share, each given as `EDGES` along the last axis."""
+    """Return the areas of overlap of rectangles, each given as `EDGES` along the last axis."""
     first = np.maximum(edges[..., :2], other[..., :2])
     return areas(np.concatenate([first, np.minimum(edges[..., 2:], other[..., 2:])], axis=-1))
 
@@ -79,9 +87,9 @@ def areas(edges: Values) -> Values:
 
 
 def _gather(boxes: _Boxes, free: Mask, best: int) -> tuple[Mask, Mask]:
-    """The boxes that show what `best` shows, and those of them that show it clearly.
+    """Return masks of the boxes that are linked to `best`, and of those that set the extent.
 
-    Faint ends are gathered up to the next clear box, which may be a second lesion.
+    Faint boxes at either end are linked up to the next strong box, which may be a second lesion.
     """
     smaller = np.minimum(areas(boxes.edges), areas(boxes.edges[best]))
     alike = free & (intersections(boxes.edges, boxes.edges[best]) >= MIN_OVERLAP * smaller)
@@ -92,7 +100,7 @@ def _gather(boxes: _Boxes, free: Mask, best: int) -> tuple[Mask, Mask]:
 
 
 def _unbroken(slices: NDArray[np.intp], chosen: Mask, best: int) -> Mask:
-    """Those of the `chosen` boxes that no long gap parts from `best`."""
+    """Return the `chosen` boxes that no gap of more than `MAX_GAP` slices separates from `best`."""
     seen = np.unique(slices[chosen])
     runs = np.split(seen, np.flatnonzero(np.diff(seen) > MAX_GAP + 1) + 1)
     return chosen & np.isin(slices, next(run for run in runs if slices[best] in run))
@@ -115,10 +123,11 @@ def _compactness(box: Box, voxel_mm: Point, max_elongation: float) -> float:
 
 
 def _score(boxes: _Boxes, members: Mask, decay_rate: float, detectors: int) -> float:
-    """The detectors' mean evidence. Slices count from the best down, each less than the last.
+    """Return a finding's score, as the mean over the detectors of a weighted sum over its slices.
 
-    The weights sum to 1 over an endless stack, and fall by the millimetre, not by the slice, so
-    that scanners with thick and thin slices score alike. A score in 3D stands as it is.
+    A detector's slices are sorted by score, and their weights decay exponentially. The weights sum
+    to 1 over an endless stack, and decay per millimetre, not per slice, so that thick and thin
+    slices score alike. A detector that scores in 3D contributes its highest score unchanged.
     """
     slices = boxes.slices[members] - boxes.slices[members].min()
     by_slice = np.zeros((detectors, slices.max() + 1))

@@ -1,4 +1,4 @@
-"""Label volumes as NIfTI files, which carry their place in the patient."""
+"""This module stores label volumes as NIfTI files, which record their position in the patient."""
 
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from breastcad.geometry.grids import Grid
 
 
 def write_labels(labels: NDArray[np.unsignedinteger[Any]], grid: Grid, path: Path) -> None:
-    """The file's first, second and third index are the grid's column, row and slice."""
+    """Write a [slice, row, column] label volume. The file's indices are column, row and slice."""
     image = sitk.GetImageFromArray(labels)
     spacing = grid.voxel_mm[::-1]
     image.SetSpacing(spacing)
@@ -21,4 +21,5 @@ def write_labels(labels: NDArray[np.unsignedinteger[Any]], grid: Grid, path: Pat
 
 
 def read_labels(path: Path) -> NDArray[np.unsignedinteger[Any]]:
+    """Read a file that `write_labels` wrote, as [slice, row, column]."""
     return np.asarray(sitk.GetArrayFromImage(sitk.ReadImage(path)))

@@ -1,4 +1,4 @@
-"""Volumes on other grids."""
+"""This module resizes volumes, whose axes are slice, row and column."""
 
 from functools import cache
 
@@ -11,7 +11,11 @@ Volume = NDArray[np.float32]
 
 
 def resize(volume: Volume, shape: tuple[int, ...]) -> Volume:
-    """The same field of view on another grid. Shrinking averages, and enlarging interpolates."""
+    """Resize a volume to `shape`, keeping its field of view.
+
+    An axis is shrunk by area averaging, and enlarged by linear interpolation. A volume that already
+    has the shape is returned without a copy.
+    """
     if volume.shape == tuple(shape):
         return volume
     slices, rows, columns = map(_weights, volume.shape, shape)
@@ -22,12 +26,12 @@ def resize(volume: Volume, shape: tuple[int, ...]) -> Volume:
     def in_plane(values: Volume) -> Volume:
         return np.asarray(np.stack([rows @ plane for plane in values]) @ columns.toarray().T)
 
-    # As few planes as possible are resized.
+    # The order is chosen so that as few slices as possible are resized in plane.
     return in_plane(across(volume)) if shape[0] < len(volume) else across(in_plane(volume))
 
 
 def resize_levels(levels: NDArray[np.uint8], shape: tuple[int, ...]) -> Volume:
-    """Resize 8-bit grey levels to shares of white, with no full-size copy in floating point."""
+    """Resize an 8-bit volume and scale it from 0 to 1, with no full-size floating-point copy."""
     rows, columns = map(_weights, levels.shape[1:], shape[1:])
     across_columns = columns.toarray().T / np.float32(255)
     planes = [rows @ plane.astype(np.float32) @ across_columns for plane in levels]
@@ -37,6 +41,6 @@ def resize_levels(levels: NDArray[np.uint8], shape: tuple[int, ...]) -> Volume:
 
 @cache
 def _weights(old: int, new: int) -> csr_array:
-    """Resizing along one axis as a matrix, whose product is quicker than OpenCV's averaging."""
+    """Return the [new, old] matrix that resizes one axis. It is faster than OpenCV's averaging."""
     method = cv2.INTER_AREA if new < old else cv2.INTER_LINEAR
     return csr_array(cv2.resize(np.eye(old, dtype=np.float32), (old, new), interpolation=method))
