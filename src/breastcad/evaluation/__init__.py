@@ -1,1 +1,1 @@
-"""FROC, intervals and tests, for both branches."""
+"""This package computes both branches' FROC curves, thresholds, confidence intervals and tests."""

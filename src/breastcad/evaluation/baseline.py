@@ -1,4 +1,4 @@
-"""A study against the ready model, on the same test patients and at the same operating point."""
+"""This module compares a study with the ready model, on the same patients and by the same rule."""
 
 import shutil
 from collections.abc import Callable, Collection, Mapping
@@ -19,7 +19,11 @@ Judged = TypeVar("Judged", bound=Evaluation)
 
 
 class BaselineRow(NamedTuple):
-    """A row of `baseline.csv`. `low` and `high` bound the difference, `value` minus `ready`."""
+    """A BaselineRow is a row of `baseline.csv`.
+
+    `difference` is the study's `value` minus the `ready` model's. `low` and `high` bound its 95 %
+    interval.
+    """
 
     metric: str
     value: float
@@ -30,16 +34,17 @@ class BaselineRow(NamedTuple):
 
 
 class BaselineTerms(Record, frozen=True):
-    """On whom, and at what threshold, a study was compared with the ready model."""
+    """This records on whom, and at what threshold, a study was compared with the ready model."""
 
     patients: int
     with_lesion: int
     seen: int
-    """The test patients who are left out because the ready model was trained on them."""
+    """This many test patients are left out because the ready model was trained on them."""
     unread: int
-    """Those who are left out because the ready model, or the study, could not score them."""
+    """This many are left out because the ready model, or the study, could not score them."""
     own_threshold: bool
-    """Whether the ready model kept its threshold. If not, the study's rule set it in each fold."""
+    """This is true if the ready model kept its threshold, and false if the study's rule set it in
+    each fold."""
 
 
 def write_baseline(
@@ -52,18 +57,18 @@ def write_baseline(
     metrics: Callable[[Judged], Metrics],
     seed: int,
 ) -> None:
-    """Write `baseline.csv`, with a row for each metric that both define, and its terms.
+    """Write `baseline.csv`, with a row for each metric that both define, and the `BaselineTerms`.
 
     Args:
         paths: The branch's folder.
         study: The study's findings in its test patients.
-        ready: The ready model's findings, at its own threshold, in all whom it could read.
+        ready: The ready model's findings, at its own threshold, in all patients it could read.
         seen: The patients on whom the ready model was trained.
         folds: The fold that tested each patient.
         settings: The study's rule. If it is not the ready model's own, it sets that model's
             threshold for each fold, on the patients outside the fold.
-        metrics: The branch's metrics of an evaluation.
-        seed: Seeds the bootstrap.
+        metrics: The function that computes the branch's metrics from an evaluation.
+        seed: The seed of the bootstrap.
     """
     tested = set(study.cases["patient"])
     ready = ready.where(~ready.cases["patient"].isin(list(seen)))
@@ -96,7 +101,7 @@ def remove_other_findings(paths: BranchPaths, kept: Collection[Path]) -> None:
 
 
 def _by_rule(ready: Judged, folds: Mapping[str, int], settings: OperatingPoint) -> Judged:
-    """Return the findings, each counted by thresholds that were set without its fold."""
+    """Return `ready` with each fold's findings counted by thresholds set outside that fold."""
     findings = ready.findings
     counts = pd.Series(False, findings.index)
     for test in grouped(folds, folds.__getitem__).values():

@@ -1,4 +1,4 @@
-"""Several evaluations of the same cases, compared in pairs on the same resamples of patients."""
+"""This module compares evaluations of the same cases in pairs, by a paired bootstrap."""
 
 from collections.abc import Mapping
 from itertools import combinations

@@ -1,4 +1,4 @@
-"""An evaluation: cases, lesions and findings, from which every curve and metric derives."""
+"""This module derives every curve and metric from tables of cases, lesions and findings."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ Metrics = dict[str, Metric]
 AVERAGE_PRECISION = "average_precision"
 FOUND, FALSE = "sensitivity_at_threshold", "false_per_case_at_threshold"
 CANCER_RATE = 0.5
-"""The false findings a case at which the share of cancers marked is reported."""
+"""The share of patients whose cancer is found is reported at this many false positives per case."""
 CANCERS_MARKED, CANCERS_AT_RATE = "cancers_marked", f"cancers_marked_at_{CANCER_RATE:g}"
 CANCER_AUC, BREAST_AUC = "patient_auc_suspicious", "breast_auc_suspicious"
 FINDINGS_PER_PATIENT = "findings_per_patient"
@@ -27,22 +27,26 @@ UNLOCATED = "breast_label"
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A row for each case, for each marked lesion and for each finding.
+    """An Evaluation holds three tables, with a row for each case, marked lesion and finding.
 
     Every table has `patient` and the `CASE` columns. Lesions have `found`, and findings have
-    `above_threshold`. A branch names the other columns as its users know them, and adds more.
+    `above_threshold`. A branch's subclass names the other columns as its users know them, and adds
+    more.
 
     A case with a lesion that no mark locates has that lesion's label in the column `UNLOCATED`.
-    It counts by patient, and never among the lesions found or the false findings.
+    Such a case counts in patient-level metrics, but not in lesion sensitivity or false positives.
     """
 
     CASE: ClassVar[list[str]]
+    """These columns together identify a case."""
     SCORE: ClassVar[str]
-    """A finding's score."""
+    """This column of `findings` holds a finding's score."""
     LESION: ClassVar[str]
-    """The lesion that a finding hits. A false finding has none."""
+    """This column holds a lesion's number, or that of the lesion that a finding hits. It is empty
+    for a false positive."""
     BEST_SCORE: ClassVar[str]
-    """The score of a lesion's best hit. A missed lesion has none."""
+    """This column of `lesions` holds the score of a lesion's best hit. It is empty if it has
+    none."""
 
     cases: pd.DataFrame
     lesions: pd.DataFrame
@@ -50,6 +54,7 @@ class Evaluation:
 
     @classmethod
     def pooled(cls, parts: Iterable[Self]) -> Self:
+        """Return one evaluation with the rows of all `parts`."""
         tables = zip(*(part.tables for part in parts), strict=True)
         return cls(*(pd.concat(same, ignore_index=True) for same in tables))
 
@@ -59,32 +64,32 @@ class Evaluation:
 
     @property
     def is_located(self) -> "pd.Series[bool]":
-        """By case: whether all its lesions are marked."""
+        """Return, for each case, whether all its lesions are marked."""
         return self.cases.reindex(columns=[UNLOCATED], fill_value="")[UNLOCATED] == ""
 
     @cached_property
     def located(self) -> Self:
-        """The evaluation of the cases whose lesions are all marked."""
+        """Return the evaluation of the cases whose lesions are all marked."""
         return self if self.is_located.all() else self.where(self.is_located)
 
     @property
     def cancers(self) -> pd.DataFrame:
-        """The lesions that are not known to be benign."""
+        """Return the lesions that are not known to be benign."""
         return self.lesions
 
     @property
     def cancer_score(self) -> str:
-        """The column that ranks findings by how likely they are a cancer."""
+        """Return the column that ranks findings by how likely they are to be a cancer."""
         return self.SCORE
 
     @property
     def false_findings(self) -> pd.DataFrame:
-        """Those that pass the threshold and hit no lesion."""
+        """Return the findings in `located` cases that reach the threshold and hit no lesion."""
         findings = self.located.findings
         return findings[findings["above_threshold"].astype(bool) & findings[self.LESION].isna()]
 
     def where(self, kept: "pd.Series[bool]") -> Self:
-        """The evaluation of the cases that `kept` selects."""
+        """Return the evaluation of the cases that the Boolean mask `kept` selects."""
         keys = self._keys(self.cases[kept])
         cases, lesions, findings = (table[self._keys(table).isin(keys)] for table in self.tables)
         return replace(self, cases=cases, lesions=lesions, findings=findings)
@@ -98,19 +103,22 @@ class Evaluation:
         return self.where(pd.Series(shared, self.cases.index))
 
     def counting(self, counts: "pd.Series[bool]") -> Self:
-        """Return the evaluation at another operating point, at which these findings count."""
+        """Return the evaluation at another operating point.
+
+        `counts` says which findings are above its threshold. Each lesion's `found` is updated.
+        """
         findings = self.findings.assign(above_threshold=counts)
         found = replace(self, findings=findings)._with_best(self.lesions, "above_threshold")
         lesions = self.lesions.assign(found=found["above_threshold"].eq(1).to_numpy())
         return replace(self, lesions=lesions, findings=findings)
 
     def per_case(self, rows: pd.DataFrame) -> np.ndarray:
-        """How many of `rows`, which are lesions or findings, each case has."""
+        """Count each case's `rows`, which are lesions or findings, in the order of `cases`."""
         cases = self._keys(self.cases).get_indexer(self._keys(rows))
         return np.bincount(cases, minlength=len(self.cases))
 
     def froc(self, score: str | None = None) -> Froc:
-        """Return the curve of `SCORE`, or of another column of the findings.
+        """Return the FROC curve of the `located` cases, by `SCORE` or another column of findings.
 
         Its cases are sorted, so that their order does not depend on the folds.
         """
@@ -120,9 +128,10 @@ class Evaluation:
         return located._froc(located._with_best(located.lesions, score), score, score)
 
     def cancer_froc(self) -> Froc:
-        """The curve of patients with a marked cancer, each found by her best hit on any of them.
+        """Return the FROC curve whose sensitivity counts patients with a marked cancer.
 
-        Findings are ranked by `cancer_score`. One on a benign lesion is neither a hit nor false.
+        A patient is found by her best hit on any of her cancers. Findings are ranked by
+        `cancer_score`. A finding on a benign lesion is neither a true nor a false positive.
         """
         located, score = self.located, self.cancer_score
         cancers = located._with_best(located.cancers, score)
@@ -142,7 +151,10 @@ class Evaluation:
         }
 
     def cancer_metrics(self) -> Metrics:
-        """Return the share of patients whose cancer is marked, and what that costs in findings."""
+        """Return the share of patients whose cancer is found, and the findings per patient.
+
+        The share is given at the threshold, and at `CANCER_RATE` false positives per case.
+        """
         cancers, rows = self.located.cancers, self.patient_rows()
         marked = cancers["found"].astype(bool).groupby(cancers["patient"]).any()
         return {
@@ -152,10 +164,15 @@ class Evaluation:
         }
 
     def mean_per_case(self, rows: pd.DataFrame) -> Metric:
+        """Return the mean number of `rows`, which are lesions or findings, per case."""
         return Metric(share(self.per_case(rows)), list(self.cases["patient"]))
 
     def patient_rows(self) -> pd.DataFrame:
-        """By patient, in order: her lesions, her highest score, and her findings that count."""
+        """Return a table with a row for each patient, sorted by ID.
+
+        `diseased` counts her marked lesions and her cases with an unmarked one. `called` counts her
+        findings above the threshold, and `score` is her highest score.
+        """
         findings, patients = self.findings, sorted(set(self.cases["patient"]))
         top = findings.groupby("patient")[self.SCORE].max().reindex(patients)
         counted = findings[findings["above_threshold"].astype(bool)]
@@ -197,17 +214,22 @@ class Evaluation:
 
 
 def sensitivity_at(rate: float) -> str:
+    """Return the name of the metric of sensitivity at `rate` false positives per case."""
     return f"sensitivity_at_{rate:g}"
 
 
 def absent_last(scores: "pd.Series[Any]") -> "pd.Series[float]":
-    """Fill in a score for each case with no finding, which ranks last even among negative ones."""
+    """Fill in missing scores so that they rank last: with 0, or below the lowest negative score."""
     lowest = scores.astype(float).min()
     return scores.astype(float).fillna(lowest - 1 if lowest < 0 else 0)
 
 
 def metrics_table(metrics: Metrics, seed: int) -> pd.DataFrame:
-    """`metric, false_per_case, value, low, high`, with a rate only where a metric is at one."""
+    """Return a table with the columns `metric, false_per_case, value, low, high`.
+
+    `false_per_case` is filled only for the lesion sensitivities at `RATES`. `low` and `high` bound
+    the 95 % interval, and `seed` is the seed of its bootstrap.
+    """
     rates = {sensitivity_at(rate): rate for rate in RATES}
     rows = [(name, rates.get(name, np.nan), *each.estimate(seed)) for name, each in metrics.items()]
     return pd.DataFrame(rows, columns=["metric", "false_per_case", *Estimate._fields])

@@ -1,4 +1,7 @@
-"""Free-response ROC: the share of lesions found, against false findings a scan or image."""
+"""This module computes free-response ROC (FROC) curves.
+
+A curve is the share of lesions found, against the false positives per case (a scan or an image).
+"""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -14,25 +17,26 @@ from breastcad.evaluation.matching import NONE, Matches
 
 MISSED = -np.inf
 RATES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
-"""The false findings a case at which sensitivity is reported."""
+"""Sensitivity is reported at these numbers of false positives per case."""
 BLOCKS = 64
 
 
 @dataclass(frozen=True)
 class CaseScores:
-    """One scan or image, judged. Every curve and figure derives from these."""
+    """A CaseScores holds the scores of one scan's or image's lesions and false positives."""
 
     patient: str
     lesion_scores: NDArray[np.float64]
-    """For each marked lesion, the best score that hit it, or `MISSED`."""
+    """This holds, for each marked lesion, the best score that hit it, or `MISSED`."""
     false_scores: NDArray[np.float64]
 
     @classmethod
     def judge(cls, patient: str, scores: ArrayLike, hits: NDArray[np.bool_]) -> "CaseScores":
-        """Judge findings by `hits[finding, lesion]`: whether its centre lies in that mark.
+        """Match a case's findings to its lesions, and return their scores.
 
-        From the best down, each finding claims one lesion that is still free. A further finding
-        on a claimed lesion is neither a hit nor false.
+        `hits[finding, lesion]` says whether the finding hits the lesion. From the highest score
+        down, each finding claims one unclaimed lesion. A further finding on a claimed lesion is
+        neither a true nor a false positive.
         """
         values = np.asarray(scores, dtype=float)
         order = np.argsort(-values, kind="stable")
@@ -43,7 +47,10 @@ class CaseScores:
 
 
 class Froc:
-    """The curve of some cases. A finding counts when its score is at least the threshold."""
+    """A Froc is the FROC curve of some cases. A finding counts if its score reaches the threshold.
+
+    Where a method takes `weights`, they say how many times each case counts in a resample.
+    """
 
     def __init__(self, cases: Sequence[CaseScores]) -> None:
         self.cases, self.patients = cases, [case.patient for case in cases]
@@ -52,14 +59,14 @@ class Froc:
         self._lesions, self._false = lesions, false
 
     def sensitivity(self, rate: float, weights: Weights | None = None) -> float:
-        """The best sensitivity with at most `rate` false findings a case, uninterpolated."""
+        """Return the best sensitivity at up to `rate` false positives per case, uninterpolated."""
         weights = np.ones(len(self.cases)) if weights is None else weights
         found = self._lesions > self._first_refused(rate, weights)
         lesions = weights[self._lesion_case]
         return float(lesions[found].sum() / lesions.sum()) if lesions.any() else np.nan
 
     def average_precision(self, weights: Weights) -> float:
-        """The mean over lesions of the precision at each one's score. A missed lesion gives 0."""
+        """Return the mean over lesions of the precision at their scores. A missed one gives 0."""
         lesions = weights[self._lesion_case]
         if not lesions.any():
             return np.nan
@@ -71,12 +78,15 @@ class Froc:
         return float(lesions[: len(true)] @ (true / (true + false).clip(1e-9)) / lesions.sum())
 
     def threshold(self, rate: float) -> float:
-        """The lowest threshold that keeps to `rate` false findings a case, for scores from 0."""
+        """Return the lowest threshold that gives at most `rate` false positives per case.
+
+        Scores must not be negative, since the result is 0 if every finding may count.
+        """
         refused = self._first_refused(rate, np.ones(len(self.cases)))
         return float(np.nextafter(refused, np.inf)) if refused > MISSED else 0.0
 
     def raised(self, threshold: float) -> float:
-        """The lowest threshold that finds the same lesions with the fewest false findings."""
+        """Raise `threshold` just past the false positives that score below every lesion found."""
         found = self._lesions[self._lesions >= threshold]
         needless = self._false[self._false < found.min(initial=np.inf)]
         if not (found.size and needless.size):
@@ -88,7 +98,7 @@ class Froc:
         return Metric(partial(self.sensitivity, rate), self.patients)
 
     def curve(self) -> pd.DataFrame:
-        """One point for each distinct score, from the highest down."""
+        """Return `threshold`, `false_per_case` and `sensitivity` at each score, highest first."""
         scores = np.concatenate([self._lesions[self._lesions > MISSED], self._false])
         thresholds = np.unique(scores)[::-1]
         false, found = (
@@ -104,7 +114,7 @@ class Froc:
         )
 
     def _first_refused(self, rate: float, weights: Weights) -> float:
-        """The score of the false finding that would take the cases past `rate`."""
+        """Return the score of the first false positive beyond `rate`, or `MISSED` if none is."""
         allowed, (size, before) = rate * weights.sum(), self._blocks
         block = bisect_right(before, allowed, key=weights.dot) - 1
         start = block * size
@@ -116,9 +126,10 @@ class Froc:
 
     @cached_property
     def _blocks(self) -> tuple[int, list[Weights]]:
-        """A block's size, and each case's false findings before each block.
+        """Return a block size, and each case's count of false positives before each block.
 
-        With these, a resample of a large cohort adds up one block of findings, not all of them.
+        The blocks divide the false positives, sorted by score. With these counts, a resample of a
+        large cohort adds up one block, not all of them.
         """
         size = max(len(self._false) // BLOCKS + 1, len(self.cases) // 4, 1000)
         before = [np.zeros(len(self.cases))]
@@ -129,14 +140,14 @@ class Froc:
 
     @cached_property
     def _above_each_hit(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """How many lesions and false findings reach the score of each lesion that was hit."""
+        """Count the lesions and the false positives that reach each detected lesion's score."""
         hits = self._lesions[self._lesions > MISSED]
         lesions, false = (np.searchsorted(-each, -hits, "right") for each in (hits, self._false))
         return lesions, false
 
 
 def _pooled(scores: Sequence[NDArray[np.float64]]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    """All cases' scores from the highest down, and the case of each."""
+    """Return all cases' scores from the highest down, and the index of each score's case."""
     pooled = np.concatenate([np.empty(0), *scores])
     cases = np.repeat(np.arange(len(scores)), [len(each) for each in scores])
     order = np.argsort(-pooled, kind="stable")

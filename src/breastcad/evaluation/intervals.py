@@ -1,4 +1,7 @@
-"""Intervals and tests that resample whole patients, since a patient's results go together."""
+"""This module computes bootstrap confidence intervals and paired tests.
+
+It resamples whole patients, since one patient's results are correlated.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
@@ -11,11 +14,12 @@ RESAMPLES = 1000
 
 Weights = NDArray[np.float64]
 Statistic = Callable[[Weights], float]
-"""A result as a function of how many times each observation counts. NaN where undefined."""
+"""A Statistic computes a result from the number of times that each observation counts. It returns
+NaN where the result is undefined."""
 
 
 class Estimate(NamedTuple):
-    """A value with its 95 % percentile interval."""
+    """An Estimate is a value with its 95 % confidence interval."""
 
     value: float
     low: float
@@ -23,7 +27,7 @@ class Estimate(NamedTuple):
 
 
 class PairedDifference(NamedTuple):
-    """A paired difference with its 95 % interval and two-sided p-value."""
+    """A PairedDifference is a difference with its 95 % interval and two-sided p-value."""
 
     difference: float
     low: float
@@ -32,7 +36,7 @@ class PairedDifference(NamedTuple):
 
 
 class Metric(NamedTuple):
-    """A statistic, with the patient of each observation that it weighs."""
+    """A Metric is a statistic, together with the patient of each of its observations."""
 
     statistic: Statistic
     patients: Sequence[str]
@@ -45,7 +49,7 @@ class Metric(NamedTuple):
         return estimate(self.statistic, self.patients, seed)
 
     def minus(self, other: "Metric", seed: int) -> PairedDifference:
-        """Return the difference, paired by patient. The two may weigh different observations."""
+        """Return this metric minus `other`, paired by patient. Their observations may differ."""
         split = len(self.patients)
         return compare(
             lambda weights: self.statistic(weights[:split]),
@@ -59,20 +63,24 @@ UNDEFINED = Metric(lambda _: np.nan, ())
 
 
 def estimate(statistic: Statistic, patients: Iterable[str], seed: int) -> Estimate:
-    """`statistic` with its bootstrap interval. `patients` names each observation's patient."""
+    """Return the statistic's value with its 95 % percentile bootstrap interval.
+
+    `patients` names each observation's patient. If the value is exactly 0 or 1, the interval is
+    widened to cover the Clopper-Pearson interval. With fewer than two patients, its ends are NaN.
+    """
     owners = _numbered(patients)
     value, resampled = _bootstrap(statistic, owners, seed)
     low, high = _interval(resampled)
     if value in (0, 1) and resampled.size:
         exact_low, exact_high = _clopper_pearson(value, statistic, owners)
-        low, high = min(exact_low, low), max(exact_high, high)  # NaN, coming first, stays.
+        low, high = min(exact_low, low), max(exact_high, high)  # A NaN first argument wins.
     return Estimate(value, low, high)
 
 
 def compare(
     first: Statistic, second: Statistic, patients: Iterable[str], seed: int
 ) -> PairedDifference:
-    """`first` minus `second`, both taken on the same resamples of the same patients."""
+    """Return `first` minus `second`, both computed on the same resamples of the same patients."""
     owners = _numbered(patients)
     value, resampled = _bootstrap(lambda weights: first(weights) - second(weights), owners, seed)
     if not resampled.size:
@@ -85,9 +93,11 @@ def compare(
 def _clopper_pearson(
     value: float, statistic: Statistic, owners: NDArray[np.intp]
 ) -> tuple[float, float]:
-    """Clopper and Pearson's interval, since resampling patients who all agree claims certainty.
+    """Return the Clopper-Pearson 95 % interval of a proportion that is 0 or 1.
 
-    It counts the patients who have a result of their own. An AUC has none, and so no interval.
+    A bootstrap of patients who all agree gives an interval of zero width. The sample size here is
+    the number of patients for whom the statistic is defined on their own. An AUC is not defined for
+    one patient, and so gets no interval.
     """
     count = sum(not np.isnan(statistic((owners == name) * 1.0)) for name in np.unique(owners))
     if not count:
@@ -110,7 +120,7 @@ def _bootstrap(statistic: Statistic, owners: NDArray[np.intp], seed: int) -> tup
 
 @lru_cache(maxsize=4)
 def _draws(patients: int, seed: int) -> NDArray[np.uint8]:
-    """How often each resample draws each patient."""
+    """Return how often each resample draws each patient, as [resample, patient]."""
     chance = np.full(patients, 1 / patients)
     return np.random.default_rng(seed).multinomial(patients, chance, RESAMPLES).astype(np.uint8)
 

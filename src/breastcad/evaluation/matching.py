@@ -1,4 +1,4 @@
-"""When a finding counts as a hit, and which finding stands for each lesion."""
+"""This module decides when a finding hits a lesion, and matches findings to lesions."""
 
 import re
 from typing import NamedTuple, Self
@@ -14,12 +14,17 @@ Indices = NDArray[np.intp]
 
 
 class HitRule(NamedTuple):
-    """A finding hits a lesion that holds its centre, or else one that it overlaps by `min_iou`."""
+    """A HitRule says when a finding hits a lesion.
+
+    Without `min_iou`, the finding's centre must lie inside the lesion's mark. With it, their
+    intersection over union must be at least that value.
+    """
 
     min_iou: float | None = None
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Parse `centre` (or `center`), or a least overlap such as `iou:0.1`."""
         if text.lower() in ("centre", "center"):
             return cls()
         if (iou := re.fullmatch(r"iou:(\d*\.?\d+)", text.lower())) and 0 < float(iou[1]) <= 1:
@@ -33,16 +38,22 @@ class HitRule(NamedTuple):
 
 
 class Matches(NamedTuple):
-    """One case's findings and lesions. `NONE` stands for a false finding, or a missed lesion."""
+    """A Matches pairs one case's findings with its lesions, by index.
+
+    `NONE` stands for a false positive, or for a missed lesion.
+    """
 
     lesion_of: Indices
-    """For each finding, a lesion that it hits."""
+    """This holds, for each finding, a lesion that it hits."""
     finding_of: Indices
-    """For each lesion, the finding whose score it takes."""
+    """This holds, for each lesion, the finding whose score it takes."""
 
     @classmethod
     def greedy(cls, hits: NDArray[np.bool_]) -> Self:
-        """From `hits[finding, lesion]`, best finding first: each claims one lesion that is free."""
+        """Match greedily: each finding in turn claims the first unclaimed lesion that it hits.
+
+        `hits` is [finding, lesion], with the findings sorted from the highest score down.
+        """
         matches = cls._unmatched(hits.shape)
         for finding in np.flatnonzero(hits.any(axis=1)):
             matches.lesion_of[finding] = hits[finding].argmax()
@@ -52,7 +63,10 @@ class Matches(NamedTuple):
 
     @classmethod
     def by_overlap(cls, iou: NDArray[np.float64], min_iou: float) -> Self:
-        """The assignment with the most pairs, and then the most overlap, as picai_eval makes it."""
+        """Return the assignment with the most pairs, and then the most overlap, as picai_eval does.
+
+        `iou` is the intersection over union, as [finding, lesion]. A pair needs at least `min_iou`.
+        """
         from scipy.optimize import linear_sum_assignment
 
         matches, enough = cls._unmatched(iou.shape), iou >= min_iou

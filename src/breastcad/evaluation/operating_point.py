@@ -1,7 +1,7 @@
-"""The operating point: the scores from which a finding counts, set on held-out patients.
+"""This module sets the operating point: the score thresholds, chosen on held-out patients.
 
-A mammography finding has two scores, and counts if either reaches its threshold. One rule then
-sets two numbers, so both are moved together, by the same step in log-odds.
+A mammography finding has two scores, and counts if either reaches its threshold. One rule then sets
+two numbers, so both are moved together, by the same step in log-odds.
 """
 
 from collections.abc import Mapping
@@ -18,21 +18,24 @@ from breastcad.evaluation.froc import MISSED
 from breastcad.settings.study.operating_point import OperatingPoint, ThresholdRule
 
 MIN_PATIENTS = 5
-"""Fewer patients of a kind than this do not set a share of them, unless it was asked for."""
+"""A default specificity rule needs this many patients without a lesion, unless there is a starting
+model's threshold. A rule that the user chose needs only one."""
 FALLBACK_SENSITIVITY = 0.85
 EVEN_ODDS = ThresholdRule("score", 0.5)
 LOG_ODDS_LIMIT = 30.0
 MARGIN_OFFSET = 2 * LOG_ODDS_LIMIT
-"""It keeps margins positive, like the scores that `_threshold` expects."""
+"""This is added to margins to keep them positive, like the scores that `_threshold` expects."""
 MIN_STANDARD_ERRORS = 2.0
-"""A trained model's threshold moves only if the specificity that it gives is this far off."""
+"""A trained model's threshold moves only if its specificity misses the target by more than this
+many standard errors."""
 MAX_STEP = 5.0
-"""The most, in log-odds, by which a study's patients can ask a trained model's threshold to move.
+"""A study's patients can ask a trained model's threshold to move by at most this, in log-odds.
 
-Without it, a rule that every threshold meets would outweigh any number of earlier patients.
+Without the limit, a rule that every threshold meets would outweigh any number of earlier patients.
 """
 NUDGE = 1e-6
-"""A step in log-odds that is far greater than the error of converting to a score and back."""
+"""This step in log-odds is far greater than the rounding error of converting to a score and
+back."""
 SUPPORT = {
     "sensitivity": "patients with cancer",
     "specificity": "patients without a lesion",
@@ -40,7 +43,7 @@ SUPPORT = {
 }
 
 Cutoffs = Mapping[str, float]
-"""A threshold for each of some columns of scores."""
+"""A Cutoffs maps the names of score columns to their thresholds."""
 
 
 class Thresholds(NamedTuple):
@@ -49,7 +52,7 @@ class Thresholds(NamedTuple):
     score: float
     suspicion: float | None = None
     note: str = ""
-    """A sentence on why the rule that was asked for was not followed, if it was not."""
+    """This says why the requested rule was not met. It is empty if the rule was followed."""
 
 
 def choose_thresholds(
@@ -60,7 +63,7 @@ def choose_thresholds(
     Args:
         held_out: The tuning patients' findings, with scores from 0 to 1. Whether each is
             `above_threshold` is ignored. A patient with an unscored finding is left out.
-        settings: The rule. A rate of false findings sets a threshold for the first score alone.
+        settings: The rule. A false-positive rate sets a threshold for `SCORE` alone.
         ready: The thresholds of the model that training began from, if the scores are on its
             scale. Under the default rule the result lies between these and what the patients ask
             for, by their number and `ready_weight`. They also serve if the rule cannot be met, or
@@ -143,14 +146,17 @@ def _threshold(held_out: Evaluation, rule: ThresholdRule, column: str) -> float:
 
 
 def _agrees(held_out: Evaluation, specificity: float, start: Cutoffs) -> bool:
-    """Return whether the share of healthy patients whom `start` clears is within chance of that."""
+    """Return whether the specificity at `start` is within `MIN_STANDARD_ERRORS` of the target."""
     cleared = _healthy_scores(_with_margins(held_out, start), "margin") < MARGIN_OFFSET
     error = sqrt(specificity * (1 - specificity) / len(cleared))
     return bool(abs(cleared.mean() - specificity) <= MIN_STANDARD_ERRORS * error)
 
 
 def _with_margins(held_out: Evaluation, start: Cutoffs) -> Evaluation:
-    """Add the column `margin`: the most by which a score passes its cutoff, in log-odds."""
+    """Add the column `margin`: the most by which any of a finding's scores exceeds its cutoff.
+
+    It is in log-odds, plus `MARGIN_OFFSET`.
+    """
     findings = held_out.findings
     margins = [_log_odds(findings[column]) - _log_odds(value) for column, value in start.items()]
     return replace(held_out, findings=findings.assign(margin=np.max(margins, 0) + MARGIN_OFFSET))

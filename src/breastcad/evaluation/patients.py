@@ -1,4 +1,4 @@
-"""Results by patient: the groups that a patient table defines, and patient-level accuracy."""
+"""This module computes patient-level accuracy, and the subgroups that a patient table defines."""
 
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -13,21 +13,23 @@ from breastcad.evaluation.intervals import Metric, Statistic, Weights
 
 UNKNOWN = "unknown"
 MAX_GROUPS = 25
-"""A column with more kinds of text than this is free text, and defines no groups."""
+"""A column with more distinct values than this is free text, and by default defines no groups."""
 MAX_NUMBERS = 8
 """A column with more distinct numbers than this is a measurement, and is cut at its quartiles."""
 OTHER = "other"
 DATE = r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\w{3,9}\.? \d\d?,? \d{4}|^(?:19|20)\d\d[01]\d[0-3]\d$"
 RECORD_NUMBER = r"(?:^|[^\d.,])\d{5}|@"
 CODE = r"-?\d{1,4}([.,]\d+)?|.{1,2}"
-"""A value too short to name anybody."""
+"""This pattern matches a value that is too short to identify anybody."""
 SEVERAL_WORDS = r"[ ,^]"
 
 
 def read_groups(path: Path | None, named: Collection[str] = ()) -> pd.DataFrame:
-    """Each patient's group, by the `named` columns of the patient table and by all safe ones.
+    """Return a table of each patient's group under each usable column of the patient table.
 
-    A column is safe if its values are shared by patients, as names and record numbers are not.
+    Measurements are cut at their quartiles, and empty cells become `UNKNOWN`. The `named` columns
+    are always used. Another column is used only if patients share its groups, as they do not share
+    names, and its rare text is pooled as `OTHER`.
     """
     if not path:
         return pd.DataFrame()
@@ -47,12 +49,12 @@ def read_groups(path: Path | None, named: Collection[str] = ()) -> pd.DataFrame:
 
 
 def groups_of(groups: pd.DataFrame, patients: Iterable[str]) -> pd.DataFrame:
-    """One row of `groups` for each of `patients`, who may repeat or be missing from it."""
+    """Return one row of `groups` for each of `patients`, who may repeat or be missing from it."""
     return groups.reindex(list(patients)).fillna(UNKNOWN)
 
 
 def cohort_table(groups: pd.DataFrame, patients: Sequence[str]) -> pd.DataFrame:
-    """How many of `patients` fall in each group, below their total."""
+    """Return the number and share of `patients` in each group, after a first row for them all."""
     rows = [("all", "all", len(patients))] + [
         (str(column), str(group), count)
         for column, values in groups_of(groups, patients).items()
@@ -67,8 +69,8 @@ def patient_metrics(
 ) -> dict[str, Metric]:
     """Return the sensitivity, specificity and AUC by patient, each NaN where its class is absent.
 
-    Each row of the arguments is a scan or an image. A patient has her highest score, and is
-    diseased, or called so, if any of her rows is.
+    Each row of the arguments is a patient, a scan or an image. A patient has her highest score, and
+    is diseased, or called positive, if any of her rows is.
     """
     rows = pd.DataFrame({"diseased": diseased, "score": scores, "called": called})
     each = rows.astype(float).groupby(np.array(list(patients))).max()
@@ -82,7 +84,7 @@ def patient_metrics(
 
 
 def share(counted: ArrayLike, among: ArrayLike = True) -> Statistic:
-    """The mean of `counted` over the observations that `among` selects."""
+    """Return the statistic that is the mean of `counted` over the observations `among` selects."""
     values = np.asarray(counted, dtype=float)
     selected = np.broadcast_to(among, values.shape).astype(bool).astype(float)
     values = values * selected
@@ -95,13 +97,17 @@ def share(counted: ArrayLike, among: ArrayLike = True) -> Statistic:
 
 
 def ratio(numerators: ArrayLike, denominators: ArrayLike) -> Statistic:
-    """One total over another, such as the lesions found over the lesions marked."""
+    """Return the statistic that is one total over another, such as lesions found over marked."""
     above, below = np.asarray(numerators, dtype=float), np.asarray(denominators, dtype=float)
     return lambda weights: float(weights @ above / (weights @ below or np.nan))
 
 
 def roc(positive: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
-    """A point for each distinct score, from above the highest down, if both classes are there."""
+    """Return the ROC curve, as the columns `false_rate` and `sensitivity`.
+
+    It starts at (0, 0), and has a point for each distinct score from the highest down. It is empty
+    unless both classes are present.
+    """
     from sklearn.metrics import roc_curve  # It takes a second to load.
 
     curve = np.empty((2, 0))
@@ -111,7 +117,10 @@ def roc(positive: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
 
 
 def auc(positive: ArrayLike, scores: ArrayLike) -> Statistic:
-    """The chance that a positive outscores a negative, with ties counting half."""
+    """Return the AUC statistic: the chance that a positive outscores a negative.
+
+    A tie counts as half.
+    """
     is_positive = np.asarray(positive, dtype=bool)
     # Sorting once here is what makes a thousand resamples quick.
     _, rank = np.unique(np.asarray(scores, dtype=float), return_inverse=True)
@@ -127,7 +136,7 @@ def auc(positive: ArrayLike, scores: ArrayLike) -> Statistic:
 
 
 def _anonymous(column: "pd.Series[str]", labels: Collection[str]) -> "pd.Series[str] | None":
-    """The column's groups with rare text pooled, or None if it could identify patients."""
+    """Return the column's groups with rare text pooled, or None if it could identify patients."""
     if column.dropna().str.contains(DATE).mean() > 0.5:
         return None
     groups = _banded(column)
@@ -144,7 +153,10 @@ def _anonymous(column: "pd.Series[str]", labels: Collection[str]) -> "pd.Series[
 
 
 def _banded(column: "pd.Series[str]") -> "pd.Series[str]":
-    """Measurements as the quarter that they fall in. Text among them, such as NA, stays."""
+    """Replace measurements with their quartile bands. Text among them, such as NA, stays.
+
+    A column with at most `MAX_NUMBERS` distinct numbers is returned unchanged.
+    """
     numbers = pd.to_numeric(column.str.replace(",", "."), errors="coerce")
     if numbers.nunique() <= MAX_NUMBERS:
         return column
