@@ -1,1 +1,1 @@
-"""Seeded synthetic cohorts with known lesions, for the demo and the tests."""
+"""This package generates seeded synthetic cohorts with known lesions, for the demo and tests."""

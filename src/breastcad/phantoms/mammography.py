@@ -1,4 +1,4 @@
-"""Seeded cohorts of sequential mammograms whose masses are known."""
+"""This module generates seeded cohorts of recent and prior mammograms with known masses."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -36,7 +36,7 @@ HISTORIES: tuple[tuple[tuple[Label, PhantomChange], ...], ...] = (
     (),
     (("suspicious", "stable"),),
 )
-"""The women's masses, in turn."""
+"""The women of a cohort have these masses, in rotation."""
 DAYS = {"recent": "20240315", "prior": "20220301"}
 VIEWS: tuple[View, ...] = ("CC", "MLO")
 MASS_COLUMNS = ("patient", "laterality", "view", "label", "x", "y", "radius")
@@ -44,7 +44,7 @@ MISSPELLINGS = {
     2: {"CC_recent": "CC_recemt", "dcm": "DCM"},
     3: {"MLO_recent": "MLO_reent", "jpg": "Jpg"},
 }
-"""By case number, as the published sets have them."""
+"""File names are misspelt like this, by case number, to imitate the published data sets."""
 
 ArchiveLayout = Literal["dicom", "zenodo"]
 
@@ -56,7 +56,7 @@ class PhantomWoman(NamedTuple):
     laterality: Laterality
     lesions: list[PhantomLesion]
     vendors: tuple[VendorStyle, VendorStyle]
-    """Of the recent visit, then the prior."""
+    """These are the vendors of the recent visit and of the prior visit."""
 
     @property
     def density(self) -> str:
@@ -64,7 +64,7 @@ class PhantomWoman(NamedTuple):
 
 
 class Truth(NamedTuple):
-    """A pair that was written, and what a perfect reading of it would say."""
+    """A Truth holds the paths of a pair of images that was written, and their ground truth."""
 
     key: ViewKey
     woman: PhantomWoman
@@ -72,7 +72,8 @@ class Truth(NamedTuple):
     prior: Path
     masses: list[PhantomMass]
     landmarks: PhantomImage
-    """Rows of the recent x, y and the prior x, y of one point of tissue, in pixels."""
+    """Each row locates one point of tissue in pixels, as recent x, recent y, prior x and prior
+    y."""
 
 
 def write_cohort(
@@ -83,10 +84,11 @@ def write_cohort(
     pixel_mm: float = 0.4,
     both_breasts: bool = False,
 ) -> list[Truth]:
-    """Write `folder/images`, with two views of one breast a woman, and `folder/masses.csv`.
+    """Write `folder/images` and `folder/masses.csv`, and return each pair's ground truth.
 
-    The Zenodo layout has overlays and a Description.xlsx in place of the table, and one breast.
-    A woman does not depend on how many others there are.
+    Each woman has two views of one breast, or of both with `both_breasts`, at two visits. The
+    Zenodo layout has overlays and a Description.xlsx in place of the table, and always one breast.
+    A woman's images do not depend on the size of the cohort.
     """
     truths = []
     cases: Counter[str] = Counter()
@@ -149,7 +151,7 @@ def _write_pair(
             name = f"{key.patient}/{DAYS[visit]}/{key.laterality}{key.view}.dcm"
             paths.append(save(header, images / name))
             continue
-        # Anonymising gave everyone one ID and one date.
+        # This layout imitates an anonymiser that gives everyone one ID and one date.
         header = mammogram(
             image,
             size,

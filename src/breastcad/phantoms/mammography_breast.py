@@ -1,4 +1,4 @@
-"""A synthetic breast in one view, at two visits, with its masses and landmarks known."""
+"""This module draws one view of a synthetic breast at two visits, with masses and landmarks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from breastcad.mammography.index.manifest import Label, Laterality, View
 from breastcad.phantoms.mammography_masses import add_mass
 
 FIELD_MM = (190, 140)
-"""The detector's height and width."""
+"""These are the X-ray detector's height and width."""
 LANDMARKS = 12
 STRANDS = 60
 
@@ -23,17 +23,17 @@ PhantomImage = NDArray[Any]
 
 
 class PhantomLesion(NamedTuple):
-    """What a mass keeps from view to view."""
+    """A PhantomLesion holds the properties of a mass that are the same in every view."""
 
     label: Label
     change: PhantomChange
     diameter_mm: float
     depth: float
-    """From the chest wall at 0 to the nipple at 1."""
+    """This runs from 0 at the chest wall to 1 at the nipple."""
 
 
 class PhantomMass(NamedTuple):
-    """A lesion in pixels of the recent image."""
+    """A PhantomMass is a lesion's circle in one view, in pixels of the recent image."""
 
     label: Label
     change: PhantomChange
@@ -44,26 +44,30 @@ class PhantomMass(NamedTuple):
 
 @dataclass(frozen=True)
 class PhantomBreast:
-    """Half an ellipse on the chest wall, which is at x = 0."""
+    """A PhantomBreast is half an ellipse on the chest wall, which is at x = 0."""
 
     depth_mm: float
     half_height_mm: float
     density: float
-    """From 0, all fat, to 1."""
+    """This runs from 0, which is all fat, to 1."""
 
     def place(self, depth: Any, height: Any) -> Any:
-        """Millimetres as x + iy, from shares of the depth and of the half height."""
+        """Convert fractions of the depth and of the half height to millimetres, as x + iy."""
         return depth * self.depth_mm + 1j * (FIELD_MM[0] / 2 + height * self.half_height_mm)
 
 
 class Visits(NamedTuple):
-    """Two images from 0 to 1, hung as delivered, and the truth about them in their pixels."""
+    """A Visits holds the recent and the prior image, and their ground truth in pixels.
+
+    Brightness runs from 0 to 1. A left breast's chest wall is on the left, and a right one's on the
+    right.
+    """
 
     recent: PhantomImage
     prior: PhantomImage
     masses: list[PhantomMass]
     landmarks: PhantomImage
-    """Rows of the recent x, y and the prior x, y of one point of tissue."""
+    """Each row locates one point of tissue, as recent x, recent y, prior x and prior y."""
 
 
 def draw_visits(
@@ -74,7 +78,10 @@ def draw_visits(
     pixel_mm: tuple[float, float],
     rng: np.random.Generator,
 ) -> Visits:
-    """`pixel_mm` is the recent image's, then the prior's."""
+    """Draw one view of a breast at both visits.
+
+    `pixel_mm` is the pixel size of the recent image, and then of the prior.
+    """
     recent_mm, prior_mm = pixel_mm
     tissue, thickness = _tissue(breast, view, recent_mm, rng)
     recent, prior = tissue, tissue + 0.008 * thickness * _clouds(tissue.shape, rng)
@@ -102,7 +109,7 @@ def _grid(pixel_mm: float) -> PhantomImage:
 
 
 def _clouds(shape: tuple[int, ...], rng: np.random.Generator) -> PhantomImage:
-    """Noise of unit SD whose power falls with frequency, as that of breast tissue does."""
+    """Return noise of unit SD whose power falls with frequency, as that of breast tissue does."""
     clouds = np.zeros(shape, np.float32)
     for cells in (12, 24, 48, 96, 192):
         coarse = rng.standard_normal((cells, cells * 3 // 4), np.float32) / cells**0.3
@@ -113,7 +120,7 @@ def _clouds(shape: tuple[int, ...], rng: np.random.Generator) -> PhantomImage:
 def _tissue(
     breast: PhantomBreast, view: View, pixel_mm: float, rng: np.random.Generator
 ) -> tuple[PhantomImage, PhantomImage]:
-    """The image without masses, and the breast's thickness from 0 to 1."""
+    """Return the image without masses, and a map of the breast's thickness from 0 to 1."""
     grid = _grid(pixel_mm)
     depth, height = (
         grid.real / breast.depth_mm,
@@ -137,7 +144,7 @@ def _tissue(
 def _strands(
     breast: PhantomBreast, shape: tuple[int, ...], pixel_mm: float, rng: np.random.Generator
 ) -> PhantomImage:
-    """Ducts, vessels and ligaments, which wander towards the nipple."""
+    """Draw ducts, vessels and ligaments, as random walks towards the nipple."""
     strands = np.zeros(shape, np.uint8)
     for start in breast.place(rng.uniform(0, 0.6, STRANDS), rng.uniform(-0.9, 0.9, STRANDS)):
         heading = np.angle(breast.place(1, 0) - start) + rng.normal(0, 0.2, 16).cumsum()
@@ -155,7 +162,7 @@ def _repositioned(
     prior_mm: float,
     rng: np.random.Generator,
 ) -> tuple[PhantomImage, PhantomImage]:
-    """The breast as another compression laid it out, and landmarks between the two."""
+    """Return the image as another compression would deform it, and landmarks between the two."""
     middle, shift = breast.place(0, 0), rng.uniform(0, 4) + 1j * rng.uniform(-6, 6)
     turn = rng.uniform(0.96, 1.08) * np.exp(1j * rng.uniform(-0.05, 0.05))
     phases = rng.uniform(0, 2 * np.pi, 2)
@@ -174,7 +181,7 @@ def _repositioned(
 def _exposed(
     image: PhantomImage, laterality: Laterality, view: View, rng: np.random.Generator
 ) -> PhantomImage:
-    """Hung for its side, with quantum noise and the lead label in the far corner."""
+    """Add quantum noise, mirror a right breast, and draw the view label in the far top corner."""
     image = image + 0.012 * np.sqrt(image.clip(0)) * rng.standard_normal(image.shape, np.float32)
     rows, columns = image.shape
     label = np.zeros(image.shape, np.uint8)

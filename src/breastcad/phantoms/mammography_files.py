@@ -1,4 +1,4 @@
-"""A phantom mammogram as two vendors write it, and as a viewer's screenshot with outlines."""
+"""This module writes a phantom mammogram as two vendors' DICOM, and as an annotated screenshot."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,16 +18,20 @@ BIRTH_DATE = "19640229"
 VIEW_CODES = {"CC": ("399162004", "cranio-caudal"), "MLO": ("399368009", "medio-lateral oblique")}
 ORIENTATIONS = {"LCC": "A\\R", "RCC": "P\\L", "LMLO": "A\\FR", "RMLO": "P\\FL"}
 INKS = {"benign": (0, 255, 0), "suspicious": (0, 0, 255)}
-"""As blue, green and red."""
+"""These are the outlines' colours, as blue, green and red."""
 OVERLAY_ROWS = 832
 
 
 class VendorStyle(NamedTuple):
+    """A VendorStyle says how an imaginary vendor encodes its mammograms."""
+
     name: str
     bits: int
     inverted: bool
-    """Such a vendor also states the view by its code alone, and has only ImagerPixelSpacing."""
+    """If this is true, the vendor writes MONOCHROME1, states the view by its code alone, and gives
+    the pixel size only as ImagerPixelSpacing."""
     pixel_scale: float
+    """The cohort's pixel size is multiplied by this factor."""
 
 
 VENDORS = (
@@ -39,7 +43,7 @@ VENDORS = (
 def mammogram(
     image: NDArray[Any], pixel_mm: float, key: ViewKey, day: str, vendor: VendorStyle, seed: int = 0
 ) -> Dataset:
-    """A DICOM image of brightness from 0 to 1, taken on `day` (YYYYMMDD)."""
+    """Return a DICOM mammogram of `image`, whose brightness is from 0 to 1. `day` is YYYYMMDD."""
     header, top = _visit(key.patient, day, seed), 2**vendor.bits - 1
     for level in ("Series", "SOP"):
         source = [header.StudyInstanceUID, key.name, level]
@@ -88,7 +92,11 @@ def save(header: Dataset, path: Path) -> Path:
 
 
 def write_overlay(path: Path, image: NDArray[Any], masses: Iterable[PhantomMass]) -> None:
-    """A JPEG at a scale of its own, with green scale bars and text beside the outlines."""
+    """Write a JPEG that imitates a viewer's screenshot, with a circle around each mass.
+
+    It is resized to `OVERLAY_ROWS` rows. Its scale bars and text have the same green as the
+    outlines of benign masses.
+    """
     rows, scale = OVERLAY_ROWS, OVERLAY_ROWS / image.shape[0]
     columns = round(image.shape[1] * scale)
     grey = cv2.resize(np.rint(255 * image).astype(np.uint8), (columns, rows))

@@ -1,4 +1,4 @@
-"""Synthetic masses, for a phantom or for a real mammogram."""
+"""This module draws synthetic masses on a phantom or on a real mammogram."""
 
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from breastcad.mammography.index.manifest import Label
 
 REACH = 2.2
-"""How far the longest spicule goes, in radii."""
+"""A spicule ends at most this many radii from the centre of its mass."""
 SPICULES = 14
 
 Grey = TypeVar("Grey", bound=np.number[Any])
@@ -24,10 +24,11 @@ def add_mass(
     contrast: float = 0.2,
     seed: int = 0,
 ) -> NDArray[Grey]:
-    """A copy with a mass: benign is a smooth oval, suspicious is irregular and spiculated.
+    """Return a copy of an image with a mass centred on column `x` and row `y`.
 
-    `contrast` is the gain at its centre, as a share of white, which for floats is 1. The same
-    seed gives the same shape at any size.
+    A benign mass is a smooth oval, and a suspicious one is irregular and spiculated. `contrast` is
+    the brightness added at its centre, as a fraction of white, which for floats is 1. The same seed
+    gives the same shape at any size.
     """
     radius = diameter_px / 2
     reach = int(REACH * radius) + 1
@@ -45,13 +46,14 @@ def add_mass(
 
 
 def _oval(offset: NDArray[Any], rng: np.random.Generator) -> Any:
-    """The thickness of an ellipsoid, whose edge is sharp."""
+    """Return an ellipsoid's thickness, which has a sharp edge, at offsets of x + iy in radii."""
     turned, stretch = offset * np.exp(1j * rng.uniform(0, np.pi)), rng.uniform(1, 1.18)
     squared = (turned.real / stretch) ** 2 + (turned.imag * stretch) ** 2
     return np.sqrt(np.maximum(0, 1 - squared))
 
 
 def _star(offset: NDArray[Any], rng: np.random.Generator) -> Any:
+    """Return the density of a lobulated, spiculated mass, at offsets of x + iy in radii."""
     distance, angle = np.abs(offset), np.angle(offset)
     lobes = sum(
         rng.uniform(0.05, 0.1) * np.cos(order * angle + rng.uniform(0, 2 * np.pi))

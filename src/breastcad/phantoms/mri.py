@@ -1,4 +1,4 @@
-"""Seeded MRI studies with known lesions, in Siemens' and GE's headers."""
+"""This module generates seeded MRI studies with known lesions, with Siemens or GE headers."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,11 +20,11 @@ Vendor = Literal["siemens", "ge"]
 
 SHAPE = (24, 128, 128)
 NOISE = 0.04
-"""As a share of the gland's signal."""
+"""This is the noise's standard deviation, as a fraction of the glandular tissue's signal."""
 UPTAKE = {"pre": 0.0, "post1": 1.0, "post2": 0.9}
 T1_SLICE_STEP = 4
 LESIONS = (1, 1, 1, 1, 0, 1, 2, 1, 1, 0)
-"""How many each patient of a cohort has, in turn."""
+"""The patients of a cohort have these numbers of lesions, in rotation."""
 BOX_COLUMNS = ["Patient ID", *(name.replace("_", " ").title() for name in DukeBox._fields)]
 
 SERIES: dict[Vendor, dict[str, tuple[int, str]]] = {
@@ -46,11 +46,11 @@ TIMES = {"t1": "090000", "pre": "091000", "post1": "091300", "post2": "091500"}
 
 @dataclass
 class PhantomStudy:
-    """A study in memory, to alter at will before it is written."""
+    """A PhantomStudy is an MRI study in memory, which a test may alter before it is written."""
 
     patient: str
     series: dict[str, list[Dataset]]
-    """t1, pre, post1 and post2, each in the order of its InstanceNumber."""
+    """This maps t1, pre, post1 and post2 to their images, in the order of InstanceNumber."""
     boxes: list[DukeBox]
 
     def write(self, folder: Path) -> None:
@@ -69,7 +69,11 @@ def make_study(
     lesions: int = 1,
     shape: tuple[int, int, int] = SHAPE,
 ) -> PhantomStudy:
-    """The seed alone decides the woman. GE's images are turned by 180°, as its scanners' are."""
+    """Return a synthetic study. Its anatomy depends only on `seed`, `lesions` and `shape`.
+
+    GE images are rotated by 180° in plane, as those of GE's scanners are. With `head_first`, the
+    slices are numbered from the head down. `shape` is the number of slices, rows and columns.
+    """
     random = np.random.default_rng(seed)
     anatomy = make_anatomy(random, shape, lesions)
     gain = random.uniform(150, 700)
@@ -97,7 +101,10 @@ def write_studies(folder: Path, studies: Iterable[PhantomStudy]) -> None:
 def write_cohort(
     folder: Path, patients: int, seed: int, shape: tuple[int, int, int] = SHAPE
 ) -> None:
-    """A cohort of both vendors and slice directions. Every fifth patient has no lesion or row."""
+    """Write a cohort that mixes both vendors and both slice directions, by `write_studies`.
+
+    Every fifth patient has no lesion, and no row in `boxes.csv`.
+    """
     seeds = np.random.default_rng(seed).integers(2**62, size=patients).tolist()
     studies = (
         make_study(
@@ -114,7 +121,7 @@ def write_cohort(
 
 
 def _acquire(signal: TissueSignal, gain: float, random: np.random.Generator) -> NDArray[np.uint16]:
-    """A magnitude image, whose coils see the breasts better than the back."""
+    """Return a noisy magnitude image, whose coil sensitivity falls from the breasts to the back."""
     coil = np.linspace(1.15, 0.7, signal.shape[1], dtype=np.float32)[:, None]
     noise = NOISE * random.standard_normal(signal.shape, np.float32)
     return np.asarray(np.abs(signal * coil + noise) * gain, np.uint16)

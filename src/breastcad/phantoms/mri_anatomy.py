@@ -1,7 +1,7 @@
-"""A synthetic chest and breasts, as tissue signals before and after contrast.
+"""This module paints a synthetic chest and breasts, as tissue signals before and after contrast.
 
-Three things look like a lesion on a post-contrast slice alone: the heart's chambers, vessels cut
-across, and cysts, which are as bright before contrast as after.
+Three things look like a lesion on a post-contrast slice alone: the heart's chambers, vessels in
+cross-section, and cysts, which are as bright before contrast as after.
 """
 
 from dataclasses import dataclass
@@ -18,9 +18,10 @@ Mask = NDArray[np.bool_]
 FIELD_MM = (96.0, 340.0, 340.0)
 LESION_RADIUS_MM = (7.0, 14.0)
 SITES_MM = ((-22, 15), (22, 15), (0, -22))
-"""Where lumps may lie, as (z, y) from the centre of a gland: far enough apart to stay distinct."""
+"""Lesions and cysts lie near these (z, y) offsets from the centre of a gland, which are far enough
+apart to keep them distinct."""
 
-# Signal with fat suppression, signal without, and what contrast adds at its peak.
+# A tissue is its signal with fat suppression, its signal without, and its peak enhancement.
 FAT = (0.25, 2.5, 0.0)
 MUSCLE = (0.8, 0.8, 0.1)
 LUNG = (0.05, 0.05, 0.0)
@@ -32,7 +33,11 @@ LESION = (1.0, 0.9, 1.5)
 
 @dataclass(frozen=True)
 class Anatomy:
-    """Volumes on `grid`, which has the prepared images' orientation."""
+    """An Anatomy holds noise-free volumes and lesion boxes on `grid`.
+
+    The grid has the prepared images' orientation. `suppressed` and `unsuppressed` are the
+    pre-contrast signal with and without fat suppression, and `uptake` is the peak enhancement.
+    """
 
     grid: Grid
     suppressed: TissueSignal
@@ -42,7 +47,7 @@ class Anatomy:
 
 
 class _Body:
-    """Tissues painted over one another. Places are (z, y, x) in mm from the field's centre."""
+    """A _Body paints tissues over one another, at (z, y, x) in mm from the field's centre."""
 
     def __init__(self, shape: tuple[int, int, int], random: np.random.Generator) -> None:
         self.random = random
@@ -85,7 +90,7 @@ class _Body:
 
     def lump(self, centre: ArrayLike, tissue: tuple[float, float, float]) -> Mask:
         radii = self.random.uniform(*LESION_RADIUS_MM) * self.random.uniform(0.85, 1.15, 3)
-        # On a coarse grid, a smaller one could fall between the voxels.
+        # On a coarse grid, a smaller lump could fall between the voxels.
         radii = np.maximum(radii, 0.9 * np.divide(FIELD_MM, self.signals.shape[1:]))
         lobe = np.asarray(centre) + self.random.uniform(-0.4, 0.4, 3) * radii
         mask = self.ellipsoid(centre, radii) | self.ellipsoid(lobe, radii * 0.75)
@@ -107,7 +112,10 @@ class _Body:
 
 
 def make_anatomy(random: np.random.Generator, shape: tuple[int, int, int], lesions: int) -> Anatomy:
-    """A woman with up to four lesions, and one or two cysts."""
+    """Return a random anatomy with `lesions` lesions (at most four), and one or two cysts.
+
+    `shape` is the number of slices, rows and columns that cover `FIELD_MM`.
+    """
     body = _Body(shape, random)
     body.chest()
     glands = [body.breast(x) for x in (-75, 75)]
