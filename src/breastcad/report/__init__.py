@@ -1,1 +1,1 @@
-"""The templates and figures of the HTML pages."""
+"""This package writes the HTML pages, and holds their templates and figures."""

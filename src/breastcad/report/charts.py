@@ -1,4 +1,4 @@
-"""Curves and bars. Matplotlib takes half a second to load, so import this only to draw."""
+"""This module draws charts. Import it only to draw, as Matplotlib takes half a second to load."""
 
 import io
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from breastcad.report.pictures import data_address
 
 INK = "#1c2530"
 COLOURS = ["#0b5f9e", "#e08a00", "#00926b", "#c2579a", "#56b4e9", "#c4430d", "#6b6f76"]
-"""After the Okabe-Ito palette, which is safe for colour-blind readers."""
+"""These colours are based on the Okabe-Ito palette, which is safe for colour-blind readers."""
 CURVE_INCHES = (4.6, 3.5)
 FILE_DPI = 150
 
@@ -48,7 +48,14 @@ def froc(
     point: tuple[float, float],
     case: str,
 ) -> str:
-    """Curves as in `froc.csv`, with the first one's intervals at `RATES` and operating point."""
+    """Plot FROC curves, and return the chart as an SVG `data:` URL.
+
+    Args:
+        curves: The curves by name, each with the columns of `froc.csv`.
+        at_rates: The `low` and `high` ends of the first curve's interval at each of `RATES`.
+        point: The first curve's operating point, as false positives per case and sensitivity.
+        case: The branch's word for a case, for the axis label.
+    """
     figure, axes = _curve_axes(f"False findings per {case}", "Lesions found")
     low, high = RATES[0] / 1.3, RATES[-1] * 1.3
     for name, curve in curves.items():
@@ -65,7 +72,7 @@ def froc(
 
 
 def roc(curves: Mapping[str, pd.DataFrame]) -> str:
-    """Each curve has a `false_rate` and a `sensitivity`."""
+    """Plot named curves of `sensitivity` against `false_rate`, and return an SVG `data:` URL."""
     figure, axes = _curve_axes("1 − specificity", "Sensitivity")
     axes.plot([0, 1], [0, 1], ":", color=COLOURS[-1], lw=1)
     for name, curve in curves.items():
@@ -75,7 +82,10 @@ def roc(curves: Mapping[str, pd.DataFrame]) -> str:
 
 
 def losses(histories: Mapping[str, list[pd.DataFrame]]) -> str:
-    """Each history has a `step` and a `loss`. Those of one name share a colour."""
+    """Plot training histories of `loss` against `step`, and return an SVG `data:` URL.
+
+    The histories under one name share a colour.
+    """
     figure = Figure(CURVE_INCHES)
     axes = figure.add_subplot(xlabel="Training step", ylabel="Loss", yscale="log")
     for index, (name, folds) in enumerate(histories.items()):
@@ -88,7 +98,7 @@ def losses(histories: Mapping[str, list[pd.DataFrame]]) -> str:
 
 
 def bars(axes: Axes, heights: pd.DataFrame) -> None:
-    """A group of bars for each row, and a colour for each column."""
+    """Draw a group of bars for each row of `heights`, with a colour for each column."""
     width = 0.8 / max(len(heights.columns), 1)
     places = np.arange(len(heights))
     for index, (name, column) in enumerate(heights.items()):

@@ -1,4 +1,4 @@
-"""`check.html`: what was made of an archive, before any training."""
+"""This module writes `check.html`, which shows how an archive was read, before any training."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -42,7 +42,11 @@ def write_check(
     legend: str,
     further: Sequence[Section] = (),
 ) -> None:
-    """`legend` says what a view's overview shows, and `further` sections are the branch's."""
+    """Write a branch's `check.html` and its pictures.
+
+    `legend` is the text that explains the overview pictures. `further` holds any sections that the
+    branch adds.
+    """
     paths.check_pictures.mkdir(exist_ok=True)
     album = Album(paths.check_pictures)
     flagged = {(note.patient, note.case) for note in cohort.warnings}

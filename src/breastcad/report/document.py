@@ -1,4 +1,4 @@
-"""`report.html`: every branch's answer first, then its evidence, then how both were made."""
+"""This module writes `report.html`: each branch's summary, then the evidence, then the methods."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from breastcad.report.provenance import provenance
 
 
 class Chapter(NamedTuple):
-    """One branch's part of the report."""
+    """A Chapter is one branch's part of the report. Its `answer` goes into the summary."""
 
     title: str
     answer: Sequence[Block]
@@ -18,7 +18,8 @@ class Chapter(NamedTuple):
     methods: Sequence[Block]
     cohort: Cohort[Any]
     verdict: Block | None = None
-    """How a study compares with the ready model. It stands above every branch's answer."""
+    """This says how a study compares with the ready model. It is shown at the top of the
+    summary."""
 
 
 def write_report(chapters: Sequence[Chapter], settings: Mapping[str, Any], path: Path) -> None:

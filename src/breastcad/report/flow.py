@@ -1,4 +1,7 @@
-"""The patient-flow diagram, in the layout of STARD 2015 (Bossuyt et al., BMJ 2015;351:h5527)."""
+"""This module draws the patient-flow diagram.
+
+Its layout is that of STARD 2015 (Bossuyt et al., BMJ 2015;351:h5527).
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -13,13 +16,17 @@ from breastcad.report.words import counted, number
 class FlowStage(NamedTuple):
     text: str
     lost: Sequence[str]
-    """Who goes no further, and why."""
+    """Each of these lines says how many patients leave the flow after this stage, and why."""
 
 
 def patient_flow(
     index: Cohort[Any], cohort: Cohort[Any], patients: Collection[PatientRows[Any]]
 ) -> Chart:
-    """`index` is the cohort as the headers and tables gave it, before the pixels were read."""
+    """Return the diagram of the patients who were found, included and tested, and their results.
+
+    `index` is the cohort as the headers and tables gave it, and `cohort` is the same after the
+    pixels were read.
+    """
     indexed, prepared, used = set(index.by_patient), set(cohort.by_patient), cohort.used
     tested = [rows for rows in patients if rows.threshold is not None and rows.patient in used]
     excluded = {

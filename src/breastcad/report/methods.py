@@ -1,4 +1,4 @@
-"""The parts of the methods text that both branches share."""
+"""This module writes the parts of the methods text that both branches share."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from breastcad.settings.study.split import Split
 
 
 def patients(results: BranchResults[Any]) -> str:
+    """Describe the patients who were included and excluded, and their reference standard."""
     cohort, terms = results.cohort, results.terms
     cases = [case for case in cohort.cases if case.was_read or not cohort.has_marks]
     images = counted(len(cases), terms.case)
@@ -28,6 +29,7 @@ def patients(results: BranchResults[Any]) -> str:
 
 
 def division(split: Split, otherwise: str) -> str:
+    """Describe a split by table or by hold-out. Return the text `otherwise` for any other split."""
     if split.table:
         return f"Patients were divided into training and test sets as listed in {split.table.name}."
     if split.holdout:
@@ -52,7 +54,8 @@ def operating_point(settings: OperatingPoint, case: str, from_trained_model: boo
 
 
 def statistics(case: str, seed: int) -> str:
-    from breastcad.evaluation.froc import RATES  # It loads pandas, which most predictions need not.
+    """Describe the FROC analysis and the intervals. `case` is the branch's word for a case."""
+    from breastcad.evaluation.froc import RATES  # It loads pandas, which few predictions need.
     from breastcad.evaluation.intervals import RESAMPLES
 
     return (

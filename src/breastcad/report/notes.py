@@ -1,4 +1,4 @@
-"""Exclusions and warnings, for the check and the report alike."""
+"""This module tabulates exclusions and warnings, for both the input check and the report."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,7 +12,7 @@ EXCLUDED, WARNINGS = "Excluded", "Warnings"
 def notes_table(
     title: str, notes: Sequence[Note], terms: Terms, links: Mapping[str, Link] | None = None
 ) -> Table:
-    """`links` lead to the pages of the patients who have one."""
+    """Return a table with a row for each note. `links` maps patients to their pages, if any."""
     cases = [terms.case_of(note) for note in notes]
     heading = [terms.case.capitalize()] if any(cases) else []
     rows: list[Cells] = [

@@ -1,4 +1,4 @@
-"""A page as plain values, and the one function that turns it into HTML."""
+"""This module describes a page as plain values, and renders those as HTML."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ Cells = dict[str, Cell]
 
 
 class Table(NamedTuple):
-    """Each row maps a heading to its cell. A table without rows is left out."""
+    """A Table's rows each map a column heading to a cell. A table without rows is left out."""
 
     title: str
     rows: Sequence[Mapping[str, Cell]]
@@ -36,6 +36,8 @@ class Table(NamedTuple):
 
 
 class Tile(NamedTuple):
+    """A Tile shows one headline figure with its label."""
+
     figure: Measure
     label: str
 
@@ -50,6 +52,8 @@ class Tiles(NamedTuple):
 
 
 class Chart(NamedTuple):
+    """A Chart is a titled figure, whose `source` is the URL of its image."""
+
     source: str
     title: str
     note: str = ""
@@ -69,17 +73,19 @@ class Gallery(NamedTuple):
 
 
 class Lead(NamedTuple):
-    """A paragraph that gives the answer."""
+    """A Lead is a paragraph that states the main result."""
 
     text: str
 
 
 class Caution(NamedTuple):
+    """A Caution is a paragraph that is shown as a warning."""
+
     text: str
 
 
 class Linked(NamedTuple):
-    """A paragraph that ends in a link."""
+    """A Linked is a paragraph that ends in a link."""
 
     text: str
     link: Link
@@ -90,32 +96,36 @@ class Heading(NamedTuple):
 
 
 class Listing(NamedTuple):
+    """A Listing is a titled block of preformatted text."""
+
     title: str
     text: str
 
 
 class WorklistEntry(NamedTuple):
+    """A WorklistEntry is one patient's row in the worklist."""
+
     name: str
-    """Of her page."""
+    """This is the name of the patient's page, without its suffix."""
     key: str
-    """Under which the browser keeps the reader's work on her."""
+    """The browser stores the reader's work on the patient under this key."""
     cases: Sequence[Mapping[str, object]]
-    """For each of her cases, what names it in the table of marks and bounds its marks."""
+    """These hold, for each case, its identity in the table of marks and the shape of its image."""
     given: Sequence[Mapping[str, object]]
-    """Her rows in the table of marks that the run was given."""
+    """These are the patient's rows in the table of marks that the run was given."""
     cells: Cells
     tags: Sequence[str]
-    """The filters that she passes."""
+    """These name the worklist's filters that the patient passes."""
 
     @property
     def data(self) -> list[object]:
-        """What the page's script makes her row from."""
+        """Return the values from which the page's script builds the row."""
         cells = list(map(_worklist_cell, self.cells.values()))
         return [self.name, self.key, self.cases, self.given, cells, self.tags]
 
 
 def _worklist_cell(cell: Cell) -> list[object]:
-    """Return the value to sort by, the text and any address."""
+    """Return a cell's sort value, then its text if that differs, and then any URL."""
     match cell:
         case Link(text, href):
             return [text, text, href]
@@ -125,16 +135,18 @@ def _worklist_cell(cell: Cell) -> list[object]:
 
 
 class Worklist(NamedTuple):
+    """A Worklist is the interactive table of one branch's patients, with links to their pages."""
+
     anchor: str
     run: str
-    """A fingerprint of its patients, under which the browser keeps its order."""
+    """The browser stores the list's order under this fingerprint of its patients."""
     marks_format: object
     entries: Sequence[WorklistEntry]
     others: Sequence[Mapping[str, object]] = ()
-    """The given table's rows of patients who have no page. Saving keeps them."""
+    """These are the given table's rows for patients who have no page. A saved table keeps them."""
     note: str = ""
     store: str = ""
-    """The address of the page through which Firefox shares the readings."""
+    """This is the URL of the page through which, in Firefox, the pages share the reader's work."""
 
 
 Paragraph = str | Lead | Caution | Linked | Heading
@@ -151,13 +163,14 @@ class Page(NamedTuple):
     title: str
     sections: Sequence[Section]
     phantoms: bool
-    """Whether any of its images are generated."""
+    """This is true if any of the page's images are synthetic."""
 
     def write(self, path: Path) -> None:
         write_page(path, "page.html", **self._asdict())
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
+    """Render a Jinja template with `values`, and replace the file at `path` with the result."""
     with replacing(path) as draft:
         # A file's name need not be UTF-8, and a reason may quote it.
         draft.write_text(render(template, **values), "utf-8", errors="backslashreplace")

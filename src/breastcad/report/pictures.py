@@ -1,4 +1,4 @@
-"""Images with outlines. The outlines are drawn by the browser, so a reader can hide them."""
+"""This module prepares images and outlines. The browser draws outlines, so they can be hidden."""
 
 import base64
 import io
@@ -26,7 +26,7 @@ HALF_PX = 280
 
 
 class Window(NamedTuple):
-    """A rectangle, in the coordinates of the outlines."""
+    """A Window is a rectangle, in the same pixel coordinates as the outlines."""
 
     left: float
     top: float
@@ -34,7 +34,10 @@ class Window(NamedTuple):
     height: float
 
     def around(self, shape: "Shape", min_side: float) -> "Window":
-        """A square inside this window that shows `shape` with room to spare."""
+        """Return a square inside this window that shows `shape` with a margin.
+
+        Its side is twice the shape's longer side and at least `min_side`, if the window allows.
+        """
         part = shape.bounds
         side = min(max(min_side, 2 * part.width, 2 * part.height), self.width, self.height)
         left = min(part.left + (part.width - side) / 2, self.left + self.width - side)
@@ -43,7 +46,7 @@ class Window(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """A closed outline of (x, y), where (0, 0) is the top left corner of the first pixel."""
+    """A Shape is a closed outline of (x, y), where (0, 0) is the first pixel's top left corner."""
 
     kind: ShapeKind
     points: Sequence[tuple[float, float]]
@@ -56,18 +59,21 @@ class Shape(NamedTuple):
 
 
 class Picture(NamedTuple):
+    """A Picture is the image at the URL `source`, with the outlines to draw over it."""
+
     source: str
     window: Window
-    """What the source shows."""
+    """The image covers this rectangle."""
     shapes: Sequence[Shape]
     title: str
     note: str = ""
     href: str = ""
     sides: bool = False
-    """Whether to letter the patient's right and left, as on an axial slice."""
+    """If this is true, the patient's right and left are lettered, as on an axial slice."""
 
 
 def legend(pictures: Iterable[Picture]) -> dict[ShapeKind, str]:
+    """Return the meaning of each kind of outline that the pictures have."""
     drawn = {shape.kind for picture in pictures for shape in picture.shapes}
     return {kind: meaning for kind, meaning in MEANINGS.items() if kind in drawn}
 
@@ -85,7 +91,7 @@ def pointer(subject: Shape, window: Window) -> Shape:
 
 
 def cut(image: Image, whole: Window, part: Window) -> Image:
-    """The `part` of an image that shows `whole`, at the size of a gallery's picture."""
+    """Crop an image that covers `whole` to `part`, and resize it to a thumbnail."""
     across, down = image.width / whole.width, image.height / whole.height
     left, top = (part.left - whole.left) * across, (part.top - whole.top) * down
     right = min(left + part.width * across, image.width)
@@ -96,7 +102,10 @@ def cut(image: Image, whole: Window, part: Window) -> Image:
 
 
 def side_by_side(images: Sequence[Image], whole: Window) -> tuple[Image, Window]:
-    """One or two images of about the shape of `whole`, and the window that the pair shows."""
+    """Join one or two images side by side, and return the result with the window that it covers.
+
+    Each image is fitted to the aspect ratio of `whole`, and padded if it differs.
+    """
     half = HALF_PX, max(round(HALF_PX * whole.height / whole.width), 1)
     both = PIL.Image.new("L", (2 * HALF_PX, half[1]))
     for place, image in enumerate(images):
@@ -105,30 +114,31 @@ def side_by_side(images: Sequence[Image], whole: Window) -> tuple[Image, Window]
 
 
 def data_address(content: bytes, media_type: str) -> str:
+    """Return `content` as a base64 `data:` URL."""
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def embedded(image: Image) -> str:
-    """A source that is part of the page, and so goes wherever the page alone is sent."""
+    """Return the image as a JPEG `data:` URL, so that a page sent on its own still shows it."""
     return data_address(_jpeg(image), "image/jpeg")
 
 
 class Album(NamedTuple):
-    """A folder of pictures for a page that lies beside it."""
+    """An Album is a folder of pictures, which lies beside the page that shows them."""
 
     folder: Path
 
     def add(self, name: str, image: Image) -> str:
-        """Save an image, and return its source."""
+        """Save an image as a JPEG, and return its URL relative to the page."""
         self._place(f"{name}.jpg").write_bytes(_jpeg(image))
         return f"{self.folder.name}/{name}.jpg"
 
     def link(self, name: str, file: Path) -> str:
-        """Take in an image file, and return its source. A hard link costs no time and no space."""
+        """Hard-link an image file into the folder, or else copy it, and return its relative URL."""
         target = self._place(name)
         try:
             target.hardlink_to(file)
-        except OSError:  # Another file system, or one without hard links.
+        except OSError:  # The file is on another file system, or on one without hard links.
             shutil.copyfile(file, target)
         return f"{self.folder.name}/{name}"
 

@@ -1,4 +1,4 @@
-"""The chapter on a saved model's findings in new patients."""
+"""This module builds the report's chapter on a saved model's findings in new patients."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,11 +12,12 @@ from breastcad.report.words import counted, number
 from breastcad.settings.run import Settings
 
 MAX_PICTURES = 5
-"""In the summary. With marks there are none, as the validation follows with its own."""
+"""The summary shows at most this many findings. With marks it shows none, since the validation
+section has its own examples."""
 
 
 def model_card(run: Settings) -> ModelCard:
-    """Return the model's card. A threshold that the user gave leaves none for suspicion."""
+    """Return the model's card, without its suspicion threshold if the user gave a threshold."""
     assert run.predict_with, "only a prediction has a model"
     card = ModelCard.read(run.predict_with)
     is_own = run.predict_threshold is None
@@ -24,11 +25,12 @@ def model_card(run: Settings) -> ModelCard:
 
 
 def operating_threshold(run: Settings, trained: float) -> float:
+    """Return the threshold that the user gave, or else the `trained` model's own."""
     return trained if run.predict_threshold is None else run.predict_threshold
 
 
 def _thresholds(results: BranchResults[Any], card: ModelCard, digits: str) -> str:
-    """Word the scores from which a finding counts."""
+    """Describe the thresholds in words, with `digits` as the format of each number."""
     text = f"a score of {results.thresholds:{digits}}"
     if card.suspicion_threshold is None:
         return text
@@ -42,7 +44,12 @@ def prediction_chapter(
     not_evaluated: str,
     method: Sequence[str],
 ) -> Chapter:
-    """Write the patients' pages too. With marks, the validation comes first."""
+    """Write the patients' pages, and return a prediction's chapter.
+
+    If the cohort can be scored against marks, the validation comes first, and `seed` is reported as
+    its seed. Otherwise the summary shows the caution `not_evaluated`. `method` holds the branch's
+    paragraphs of the methods text.
+    """
     sections = [results.write_pages("Patients", card)]
     cautions = list(map(Caution, card.cautions))
     text = [

@@ -1,4 +1,4 @@
-"""What made a run: enough to tell whether two reports come from the same one."""
+"""This module records a run's provenance, which tells whether two reports come from one run."""
 
 import json
 import platform
@@ -21,7 +21,7 @@ PACKAGES = (
 
 
 def provenance(settings: Mapping[str, Any], digests: Mapping[str, str]) -> Section:
-    """`digests` has each branch's digest of its inputs."""
+    """Return the section with the versions, the settings and each branch's digest of its inputs."""
     facts = {
         "breastcad": breastcad.__version__,
         "Commit": commit(Path(breastcad.__path__[0]).resolve()),
@@ -41,7 +41,10 @@ def provenance(settings: Mapping[str, Any], digests: Mapping[str, str]) -> Secti
 
 
 def commit(package: Path) -> str:
-    """That of the checkout around `package`, or of the git URL that it was installed from."""
+    """Return the commit of the checkout that holds `package`, or of the git URL it came from.
+
+    The result is empty if the commit is not known.
+    """
     checkout = package.parents[1]
     # An installed package may lie inside a repository of the user's, which is not its own.
     if package.parent.name == "src" and (checkout / ".git").exists() and shutil.which("git"):

@@ -1,4 +1,4 @@
-"""One branch's findings on a cohort, a study's or a prediction's, as pages and pictures."""
+"""This module turns one branch's findings, from a study or a prediction, into pages."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -28,9 +28,10 @@ CANDIDATES_SHOWN = 3
 
 
 def shown(findings: Iterable[BranchFinding]) -> list[BranchFinding]:
-    """The findings that count, each case's first candidates, and each lesion's best hit.
+    """Return the findings that the pages show.
 
-    A case's rows run from its best down, as in `findings.csv`.
+    These are the findings above the threshold, each case's top candidates, and each lesion's best
+    hit. Each case's rows must be sorted from the highest score down, as in `findings.csv`.
     """
     kept, hit = [], set()
     places: Counter[tuple[str, str]] = Counter()
@@ -46,30 +47,30 @@ def shown(findings: Iterable[BranchFinding]) -> list[BranchFinding]:
 
 @dataclass(frozen=True)
 class BranchResults(Generic[BranchFinding]):
-    """All that the shared builders need of a branch."""
+    """A BranchResults holds all that the shared report code needs from a branch."""
 
     terms: Terms
     paths: BranchPaths
     cohort: Cohort[Any]
     findings: Sequence[BranchFinding]
-    """Those that are `shown`."""
+    """These are the findings that `shown` selects."""
     lesions: Sequence[LesionRow]
     thresholds: Mapping[str, float] | float
-    """The operating threshold of each patient who was searched, or one for all."""
+    """This is the operating threshold of each patient who was tested, or one threshold for all."""
     views: Callable[[str], Sequence[CaseView[BranchFinding]]]
-    """A patient's cases. They are opened one patient at a time, as a cohort's fill the memory."""
+    """This opens one patient's cases, by her ID. A whole cohort's cases would fill the memory."""
     report: ReportPaths
     caveats: Sequence[str] = ()
-    """What the summary must say for its figures to be read rightly."""
+    """The summary shows these sentences, which are needed to interpret its figures."""
     suspicions: Mapping[str, float] = field(default_factory=dict)
-    """Each patient's highest, where the model gives one."""
+    """This holds each patient's highest suspicion (malignancy score), if the model gives one."""
     percentiles: Mapping[str, float] = field(default_factory=dict)
     given: Sequence[MarkCells] = ()
-    """The rows of the user's table of marks, which a reader's saved table keeps."""
+    """These are the rows of the user's table of marks, which a reader's saved table keeps."""
 
     @cached_property
     def patients(self) -> dict[str, PatientRows[BranchFinding]]:
-        """Everyone with a usable case, from the highest suspicion down, or else score."""
+        """Return every patient with a usable case, sorted by falling suspicion and then score."""
         by_patient = attrgetter("patient")
         findings, lesions = grouped(self.findings, by_patient), grouped(self.lesions, by_patient)
         warnings = grouped(self.cohort.warnings, by_patient)
@@ -100,14 +101,14 @@ class BranchResults(Generic[BranchFinding]):
 
     @cached_property
     def counted_findings(self) -> list[BranchFinding]:
-        """Those that reach the threshold, from the highest score down."""
+        """Return the findings that reach the threshold, from the highest score down."""
         above = (row for row in self.findings if row.above_threshold)
         return sorted(above, key=attrgetter("score"), reverse=True)
 
     def write_pages(self, title: str, card: ModelCard | None = None) -> Section:
-        """Write each patient's page, and return the section that leads to them.
+        """Write each patient's page, and return the section that links to them.
 
-        A prediction has the `card` of its model.
+        A prediction passes the `card` of its model.
         """
         worklist = self.pages.write(list(self.patients.values()), self.views, card, self.given)
         links = {patient: self.pages.link(patient) for patient in self.patients}
@@ -121,7 +122,7 @@ class BranchResults(Generic[BranchFinding]):
         return Section(title, [worklist, *tables] if self.patients else tables)
 
     def remarks(self) -> Iterator[Block]:
-        """The summary's lines on who was excluded or flagged, with links to the reasons."""
+        """Yield the summary's linked lines on exclusions and warnings, and then the caveats."""
         excluded = sorted(self.cohort.found - self.cohort.used)
         partly = sorted(self.cohort.partly_used)
         flagged = sorted({note.patient for note in self.cohort.warnings} - {""})
@@ -143,6 +144,7 @@ class BranchResults(Generic[BranchFinding]):
         return patient_flow(index, self.cohort, self.patients.values())
 
     def examples(self) -> list[Block]:
+        """Return galleries of missed lesions, false positives and detected lesions."""
         worst_first = sorted(self.lesions, key=lambda row: -inf if isnan(row.score) else row.score)
         missed = [row for row in worst_first if not row.found]
         found = [row for row in reversed(worst_first) if row.found]
@@ -168,6 +170,7 @@ class BranchResults(Generic[BranchFinding]):
         ]
 
     def show(self, row: BranchFinding) -> Picture:
+        """Return an embedded close-up of a finding, which links to it on the patient's page."""
         view, findings = self._open(row)
         picture = view.close_up(view.annotate(row), list(map(view.annotate, findings)), embedded)
         return picture._replace(
@@ -186,7 +189,7 @@ class BranchResults(Generic[BranchFinding]):
         )
 
     def _open(self, row: ScoredRow) -> tuple[CaseView[BranchFinding], list[BranchFinding]]:
-        """The view of a row's case, with the findings that count or hit a mark."""
+        """Return the view of a row's case, and its findings that count or hit a mark."""
         view = next(view for view in self.views(row.patient) if view.case.name == row.case)
         findings = self.patients[row.patient].findings
         return view, [

@@ -1,4 +1,4 @@
-"""Results against the marks, in the same words for both branches."""
+"""This module reports results against the reference marks, in the same words for both branches."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import isnan, nan
@@ -43,7 +43,7 @@ from breastcad.report.words import Measure, counted, heading, number, percent
 
 HEADLINE_RATES = (0.5, 1.0, 2.0)
 BY_BREAST = (BREAST_AUC, CANCER_AUC, "patient_sensitivity")
-"""The headline where no lesion is marked, and breasts are labelled."""
+"""These metrics are the headline if breasts are labelled but no lesion is marked."""
 INTERVALS = "Ranges are 95 % intervals, from a bootstrap over patients (exact at 0 and 100 %)."
 
 
@@ -69,6 +69,8 @@ class CohortRow(NamedTuple):
 
 
 class ReportedMetrics(NamedTuple):
+    """A ReportedMetrics holds one result's metrics by name, and formats them for the report."""
+
     rows: Mapping[str, MetricRow]
     terms: Terms
 
@@ -81,12 +83,16 @@ class ReportedMetrics(NamedTuple):
         return metric_labels(self.terms)
 
     def measure(self, metric: str) -> Measure:
+        """Return a metric's formatted value and interval, or a dash if the result lacks it."""
         if (row := self.rows.get(metric)) is None:
             return self.labels[metric].form(nan, nan, nan)
         return self.labels[metric].form(row.value, row.low, row.high)
 
     def answer(self, results: BranchResults[Any], whose: str) -> list[Block]:
-        """The first thing on the page. `whose` says which patients were scored."""
+        """Return the summary's lead sentence and its tiles.
+
+        `whose` is a phrase that follows "patients", such as "whom the detector never saw".
+        """
         false, counts = self.measure(FALSE).text, self.rows[FOUND]
         healthy = [r for r in results.patients.values() if r.is_scored and not r.has_lesion]
         cleared = sum(not rows.counted for rows in healthy)
@@ -112,7 +118,7 @@ class ReportedMetrics(NamedTuple):
         return [Lead(self.sentence(whose)), Tiles(tiles)]
 
     def froc_chart(self, curves: Mapping[str, Path]) -> Chart:
-        """The first of the files `curves` is that of these scores."""
+        """Return a chart of named `froc.csv` files. The first must be this result's curve."""
         at_rates = pd.DataFrame([self.rows[sensitivity_at(rate)] for rate in RATES])
         point = self.rows[FALSE].value, self.rows[FOUND].value
         frames = {name: read_frame(path) for name, path in curves.items()}
@@ -120,6 +126,10 @@ class ReportedMetrics(NamedTuple):
         return Chart(source, "FROC", "Bars are 95 % intervals. The dot is the operating threshold.")
 
     def sentence(self, whose: str) -> str:
+        """Return the lead sentence, on the sensitivity at 1 false positive per case.
+
+        If no lesion is marked, it gives the AUC by breast where that is defined.
+        """
         row, found = self.rows[sensitivity_at(1)], self.measure(sensitivity_at(1))
         patients = counted(row.patients, "patient")
         if not row.lesions and BREAST_AUC in self.rows and not isnan(self.rows[BREAST_AUC].value):
@@ -140,7 +150,7 @@ class ReportedMetrics(NamedTuple):
 
 
 def scores_table(title: str, columns: Mapping[str, ReportedMetrics]) -> Table:
-    """Every metric, with a column for each of several results."""
+    """Return a table of every metric, with a column for each of several results."""
     first = next(iter(columns.values()))
     counts = [scores.rows[FOUND] for scores in columns.values()]
     cells: dict[str, list[Cell]] = {
@@ -160,7 +170,7 @@ def scores_table(title: str, columns: Mapping[str, ReportedMetrics]) -> Table:
 
 
 def by_prior(rows: Iterable[MetricRow], terms: Terms, overall: str) -> dict[str, ReportedMetrics]:
-    """All cases under the title `overall`, and then each kind of prior if the rows have several."""
+    """Group metrics by the kind of prior image, under column titles. `overall` titles all cases."""
     return {
         overall if kind == "all" else f"Prior: {heading(kind).lower()}": ReportedMetrics.of(
             part, terms
@@ -170,7 +180,7 @@ def by_prior(rows: Iterable[MetricRow], terms: Terms, overall: str) -> dict[str,
 
 
 def validation(results: BranchResults[Any]) -> tuple[list[Block], Section]:
-    """A prediction against its marks: the summary's answer, and its evidence."""
+    """Return the summary blocks and the section that compare a prediction with its marks."""
     tables = results.paths.predicted
     columns = by_prior(read_rows(tables.metrics, MetricRow), results.terms, "Result")
     scores = columns["Result"]
@@ -192,7 +202,16 @@ def study_chapter(
     method: Sequence[str],
     seed: int,
 ) -> Chapter:
-    """Write the patients' pages too."""
+    """Write the patients' pages, and return a study's chapter.
+
+    Args:
+        results: The branch's findings in its test patients.
+        answer: The summary's lead sentence, its tiles, and then any further blocks.
+        evidence: The blocks of the results section.
+        paper: The blocks that compare the study with the published paper.
+        method: The branch's paragraphs of the methods text.
+        seed: The random seed that the methods text reports.
+    """
     title, baseline = results.terms.title, Baseline.read(results.paths, results.terms)
     lead, tiles, *rest = answer
     sections = [
@@ -207,7 +226,7 @@ def study_chapter(
 
 
 def patient_roc(results: BranchResults[Any]) -> Iterator[Chart]:
-    """The curve of each patient's highest score, if there are patients of both classes."""
+    """Yield the ROC chart of the patients' highest scores, if both classes are present."""
     scored = [rows for rows in results.patients.values() if rows.is_scored]
     curve = roc([rows.has_lesion for rows in scored], [rows.score or 0 for rows in scored])
     if len(curve):

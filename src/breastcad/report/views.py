@@ -1,4 +1,4 @@
-"""What a branch gives the pages: its terms, its rows, and a view of each case."""
+"""This module defines what a branch gives the pages: its terms, its rows, and its cases' views."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -14,58 +14,61 @@ from breastcad.report.pictures import Album, Picture, Shape, ShapeKind, Window, 
 from breastcad.report.words import Measure
 
 MarkCells = Mapping[str, str | float]
-"""Some cells of a row in the table of marks."""
+"""A MarkCells holds some cells of a row in the table of marks, by column name."""
 
 
 class MetricLabel(NamedTuple):
     text: str
     form: Callable[[float, float, float], Measure]
-    """Writes the value and its interval: `percent` or `decimal`."""
+    """This formats the value and its interval. It is `percent` or `decimal`."""
 
 
 @dataclass(frozen=True)
 class MarksFormat:
-    """The table of marks that a reader's work is saved as, and that training reads."""
+    """A MarksFormat describes the table of marks that a reader saves, and that training reads."""
 
     file: str
     shape: Literal["box", "circle"]
     keys: Sequence[str]
-    """The columns that name a case."""
+    """These columns identify a case."""
     place: Sequence[str]
-    """The columns that give a mark's place and size."""
+    """These columns give a mark's position and size."""
     labels: Sequence[str]
 
 
 class Terms(NamedTuple):
-    """A branch's words."""
+    """A Terms holds the words and formats that differ between the branches' pages."""
 
     title: str
     case: str
+    """This is the noun for a case, such as "scan"."""
     lesion: str
-    """What sensitivity counts."""
+    """This is the noun for what sensitivity counts."""
     metrics: Mapping[str, MetricLabel]
-    """Those that the other branch lacks."""
+    """These label the metrics that the other branch lacks."""
     marks: MarksFormat
     case_of: Callable[[Note], str]
-    """The title of the case that a note concerns, which may have been excluded."""
+    """This returns the title of the case that a note concerns, even if the case was excluded."""
     searched: str
-    """A sentence on what the model looks for, and what it does not."""
+    """This sentence says what the model looks for, and what it does not."""
 
 
 class ScoredRow(Protocol):
+    """A ScoredRow is a finding or a lesion in a branch's result tables."""
+
     @property
     def patient(self) -> str: ...
     @property
     def case(self) -> str:
-        """The name of its `Case`."""
+        """Return the name of the row's `Case`."""
 
     @property
     def score(self) -> float:
-        """NaN for a lesion that no candidate reached, or a finding that no model could score."""
+        """Return the score. It is NaN for a lesion without a hit, or for an unscored finding."""
 
     @property
     def mark_index(self) -> int | None:
-        """Into its view's `marks`: the lesion itself, or the one that the finding hits."""
+        """Return the index in its view's `marks` of the lesion, or of the one a finding hits."""
 
 
 class FindingRow(ScoredRow, Protocol):
@@ -87,7 +90,10 @@ BranchFinding = TypeVar("BranchFinding", bound=FindingRow)
 
 @dataclass(frozen=True)
 class Contour:
-    """A closed outline of (x, y), on the slices from `first` to `last`. A mammogram has one."""
+    """A Contour is a closed outline of (x, y), on the slices from `first` to `last` inclusive.
+
+    A mammogram has only slice 0.
+    """
 
     points: Sequence[tuple[float, float]]
     first: int = 0
@@ -95,25 +101,25 @@ class Contour:
 
 
 class Annotation(NamedTuple):
-    """A finding or a mark, on its images."""
+    """An Annotation is a finding or a mark, as it is drawn and described on its images."""
 
     kind: ShapeKind
     number: int
     summary: str
     contours: Sequence[Contour]
     at: MarkCells
-    """Its place in the table of marks, were it saved."""
+    """These cells would give its position in a saved table of marks."""
     label: str
-    """The label with which it would be saved, until a reader chooses another."""
+    """It would be saved with this label, unless a reader chooses another."""
     location: str = ""
-    """Where it lies, in the words of a radiologist's report."""
+    """This says where it lies, in the words of a radiologist's report."""
     slice: int = 0
-    """Where it shows best."""
+    """This is the index of the slice on which it shows best."""
     facts: Mapping[str, str] = {}
     mass: int | None = None
-    """Equal for the findings of one mass in a patient's several views."""
+    """The findings of one mass in a patient's several views share this number."""
     curve: Sequence[float] = ()
-    """Its enhancement in each phase, in percent."""
+    """This is its enhancement in each phase, in percent."""
 
     @property
     def tag(self) -> str:
@@ -124,88 +130,99 @@ class Annotation(NamedTuple):
         return ". ".join(filter(None, [self.location, self.summary]))
 
     def shapes(self, index: int | None = None) -> list[Shape]:
-        """Its outlines on a slice, or else on all. The first bears its tag."""
+        """Return its outlines on slice `index`, or on all slices. The first carries its tag."""
         crossing = [c for c in self.contours if index is None or c.first <= index <= c.last]
         return [Shape(self.kind, c.points, "" if n else self.tag) for n, c in enumerate(crossing)]
 
 
 @dataclass(frozen=True)
 class ImageLayer:
-    """One of the images, or stacks of slices, that a pane shows in turn."""
+    """An ImageLayer is one of the images, or stacks of slices, that a pane can switch between."""
 
     name: str
     sources: Sequence[str]
     channel: int = 0
+    """This colour channel of the files is shown, as grey."""
     aligned: bool = True
-    """Whether the outlines fit it."""
+    """This is true if the case's outlines fit the layer."""
     note: str = ""
     gain: float = 1
-    """The factor by which its contrast is raised."""
+    """The layer's contrast is raised by this factor."""
     prior: bool = False
-    """Whether it can stand beside the recent image."""
+    """This is true for a prior image, which can be shown beside the recent one."""
     to_scale: bool = True
-    """Whether its millimetres are those of the case."""
+    """This is true if distances on the layer can be measured in the case's millimetres."""
     pixel_mm: float | None = None
-    """The size of its pixels, if they are those that were acquired."""
+    """This is the pixel size if the layer has the acquired pixels, and otherwise None."""
     size: tuple[int, int] | None = None
-    """The width and height that `placement` maps, if they are not the case's."""
+    """These are the width and height that `placement` maps, if they are not the case's."""
     placement: Sequence[float] = (1, 0, 0, 1, 0, 0)
-    """The affine map from its pixels to the case's, in the order of SVG's `matrix()`."""
+    """This affine map takes its pixels to the case's, in the order of SVG's `matrix()`."""
     shifts: Sequence[Sequence[tuple[int, int]]] = ()
-    """On a coarse grid over the case: how far from each place it shows the same tissue."""
+    """These are the (x, y) offsets from each point of a coarse grid over the case to the same
+    tissue on the placed layer, in the case's pixels."""
 
 
 @dataclass(frozen=True)
 class Pane:
+    """A Pane is a viewport on a patient's page, which shows one of its layers at a time."""
+
     title: str
     layers: Sequence[ImageLayer]
-    """A flick swaps the first two."""
+    """The viewer's Flick button switches between the first two of these."""
     projection: bool = False
     depths: Sequence[Sequence[int]] = ()
-    """For a projection: the index of the brightest slice, on a coarse grid over the image."""
+    """For a projection, this holds the brightest slice's index, on a coarse grid over the image."""
 
 
 @dataclass(frozen=True)
 class CaseLayout:
-    """How a case is hung, and how its pixels relate to the table of marks."""
+    """A CaseLayout says how a case is displayed, and how its pixels map to the table of marks."""
 
     title: str
     hanging: str
-    """The name of the hanging in which its findings are shown close up."""
+    """This names the hanging (arrangement of images) in which its findings are shown close up."""
     cells: MarkCells
-    """Those that name it."""
+    """These cells identify the case in the table of marks."""
     image: str
-    """A fingerprint of its image, by which a reader's marks stay with it."""
+    """This fingerprint of the image ties a reader's marks to it."""
     shape: tuple[int, int, int]
-    """The slices, rows and columns that the table of marks counts."""
+    """These are the numbers of slices, rows and columns, as the table of marks counts them."""
     width: int
     height: int
     close_up_px: float
+    """A close-up spans at least this many pixels, if the image is large enough."""
     voxel_mm: Sequence[float]
-    """From one slice to the next, from one row, and from one column."""
+    """This is the spacing of slices, rows and columns."""
     date: str = ""
-    """A date as DICOM writes it, if the table of marks can name the case by one."""
+    """This is the case's date as YYYYMMDD, if the table of marks can identify the case by it."""
     turn: Sequence[int] = (1, 0, 0, 1)
-    """The turns and flips that hang it as usual, in the order of SVG's `matrix()`."""
+    """This matrix rotates and flips the image to its usual orientation, in the order of SVG's
+    `matrix()`."""
     wall: int = 0
-    """The side on which the chest wall then lies: -1 for the left, 1 for the right, or else 0."""
+    """After `turn`, the chest wall is on the left if this is -1, or on the right if it is 1.
+    Otherwise it is 0."""
     sides: str = ""
-    """The letters for its left and right edges."""
+    """These letters label the image's left and right edges."""
     slice_numbers: Sequence[int] = ()
-    """Each slice's number in the tables. Only an axial stack has any."""
+    """These are the slices' numbers in the tables. Only an axial stack has any."""
     to_table: Sequence[Sequence[float]] = ()
+    """This 3 × 4 affine map takes (slice, row, column) as shown to the same as delivered."""
     from_table: Sequence[Sequence[float]] = ()
-    """3 × 4 affine maps between (slice, row, column) as shown and as delivered."""
+    """This is the inverse of `to_table`."""
 
     def is_named_by(self, row: MarkCells) -> bool:
-        """Whether a row of the table of marks agrees with every cell that names this case."""
+        """Return whether a row of the table of marks refers to this case.
+
+        Each of the row's identifying cells must be empty, or equal the case's cell or its date.
+        """
         return all(
             row.get(key, "") in ("", cell, self.date) for key, cell in self.cells.items() if cell
         )
 
 
 def location_words(side: str, quadrant: str, clock: float, from_nipple_mm: float) -> str:
-    """Return a place as BI-RADS reports it. What is empty or NaN is not known, and is left out."""
+    """Describe a location as BI-RADS reports it. An empty or NaN part is unknown, and left out."""
     words = [
         side,
         f"{quadrant} quadrant" if quadrant.endswith((" inner", " outer")) else quadrant,
@@ -216,7 +233,7 @@ def location_words(side: str, quadrant: str, clock: float, from_nipple_mm: float
 
 
 class CaseView(ABC, Generic[BranchFinding]):
-    """A prepared scan or pair, as a radiologist would hang it."""
+    """A CaseView presents a prepared scan or pair of mammograms as a radiologist would view it."""
 
     case: Case
     layout: CaseLayout
@@ -227,27 +244,30 @@ class CaseView(ABC, Generic[BranchFinding]):
 
     @abstractmethod
     def image(self, index: int) -> Image:
-        """The grey image on which a lesion is best judged, at this slice."""
+        """Return the grey image on which a lesion is best judged, at slice `index`."""
 
     @abstractmethod
     def panes(self, album: Album) -> list[Pane]:
-        """Put the images for her page into `album`."""
+        """Put the images for the patient's page into `album`, and return their panes."""
 
     @abstractmethod
     def facts(self) -> Cells:
-        """What a reader should know of the examination."""
+        """Return what a reader should know about the examination, by heading."""
 
     @abstractmethod
     def details(self) -> Cells:
-        """What the check says besides."""
+        """Return the further facts that only the input check shows, by heading."""
 
     @abstractmethod
     def overview(self, keep: Callable[[Image], str]) -> Picture:
-        """The whole case in one picture, for the check. `keep` stores it and gives its source."""
+        """Return one picture of the whole case, for the input check.
+
+        `keep` stores an image and returns its URL.
+        """
 
     @classmethod
     def hangings(cls, layouts: Sequence[CaseLayout]) -> dict[str, list[int]]:
-        """Return each way to hang a patient's cases, as their indices from left to right."""
+        """Return each named arrangement of a patient's cases, as indices from left to right."""
         return {layout.hanging: [index] for index, layout in enumerate(layouts)}
 
     @property
@@ -259,17 +279,22 @@ class CaseView(ABC, Generic[BranchFinding]):
         return f"{self.case.patient}, {self.layout.title}"
 
     def anchor(self, kind: Literal["finding", "mark"], number: int) -> str:
-        """The fragment that opens her page there, such as `left-cc-finding-1`."""
+        """Return the URL fragment of a finding or a mark, such as `left-cc-finding-1`."""
         return "-".join([*self.layout.title.lower().split(), kind, str(number)])
 
     def around(self, subject: Annotation) -> Window:
+        """Return the square window of a close-up of `subject`."""
         points = [point for contour in subject.contours for point in contour.points]
         return self.whole.around(Shape(subject.kind, points), self.layout.close_up_px)
 
     def close_up(
         self, subject: Annotation, findings: Sequence[Annotation], keep: Callable[[Image], str]
     ) -> Picture:
-        """`subject` among the case's marks and `findings`. Marks come last: dashes hide nothing."""
+        """Return a close-up of `subject`, with the outlines of `findings` and the case's marks.
+
+        Marks are drawn last, since their dashed lines hide nothing. `keep` stores an image and
+        returns its URL.
+        """
         window = self.around(subject)
         shapes = [s for each in (*findings, *self.marks) for s in each.shapes(subject.slice)]
         source = keep(cut(self.image(subject.slice), self.whole, window))

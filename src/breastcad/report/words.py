@@ -1,4 +1,4 @@
-"""Numbers and lists as a reader wants them."""
+"""This module formats numbers, lists and dates for readers."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -10,24 +10,26 @@ PERCENT = "\N{NO-BREAK SPACE}%"
 
 
 class Measure(NamedTuple):
-    """A figure, and its interval if it has one."""
+    """A Measure is a formatted figure, with its formatted interval if it has one."""
 
     text: str
     interval: str = ""
 
 
 def number(value: float | None) -> str:
-    """A count with its thousands set apart, and anything else with two decimals."""
+    """Format a number with thousands separators, and with two decimals unless it is an int."""
     if value is None or isnan(value):
         return UNDEFINED
     return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
 
 
 def decimal(value: float, low: float = float("nan"), high: float = float("nan")) -> Measure:
+    """Format a value, and its interval if it has one, with two decimals."""
     return Measure(number(float(value)), "" if isnan(low) else f"{low:.2f} to {high:.2f}")
 
 
 def percent(value: float, low: float = float("nan"), high: float = float("nan")) -> Measure:
+    """Format a fraction, and its interval if it has one, as a percentage with one decimal."""
     if isnan(value):
         return Measure(UNDEFINED)
     interval = "" if isnan(low) else f"{100 * low:.1f} to {100 * high:.1f}"
@@ -37,7 +39,7 @@ def percent(value: float, low: float = float("nan"), high: float = float("nan"))
 def difference(
     form: Callable[[float, float, float], Measure], value: float, low: float, high: float
 ) -> Measure:
-    """Return a signed difference. One of shares, whose `form` is `percent`, is in points."""
+    """Format a signed difference and its interval, in percentage points if `form` is `percent`."""
     if isnan(value):
         return Measure(UNDEFINED)
     scale, digits, unit = (100, 1, "\N{NO-BREAK SPACE}points") if form is percent else (1, 2, "")
@@ -49,26 +51,28 @@ def difference(
 
 
 def share(fraction: float) -> str:
+    """Format a fraction as a percentage with three significant digits."""
     return f"{100 * fraction:.3g} %"
 
 
 def counted(count: float, one: str, many: str = "") -> str:
-    """Such as "1 scan", "0.5 false findings" or "2 women"."""
+    """Return a count with its noun, such as "1 scan", "0.5 false findings" or "2 women"."""
     return f"{count:,.10g} {one if count == 1 else many or one + 's'}"
 
 
 def listed(items: Iterable[object]) -> str:
+    """Join one or more items as "a, b and c"."""
     *others, last = map(str, items)
     return f"{', '.join(others)} and {last}" if others else last
 
 
 def iso_date(date: str) -> str:
-    """A DICOM date as 2024-01-31."""
+    """Format a DICOM date as 2024-01-31. Any other text is returned unchanged."""
     return re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", date)
 
 
 def heading(column: str) -> str:
-    """A table's column name as a heading."""
+    """Turn a column's name, such as `false_rate`, into a heading, such as "False rate"."""
     return column[:1].upper() + column[1:].replace("_", " ")
 
 

@@ -1,1 +1,1 @@
-"""Metrics in words: their labels, and their paired differences."""
+"""This package puts metrics and their paired differences into words."""

@@ -1,4 +1,4 @@
-"""A study against the ready model, in words for its page and for the console."""
+"""This module words a study's comparison with the ready model, for the report and the console."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -20,6 +20,8 @@ NOTE = (
 
 
 class Baseline(NamedTuple):
+    """A Baseline is a study's comparison with the ready model, as `write_baseline` saved it."""
+
     differences: Differences
     terms: BaselineTerms
 
@@ -30,7 +32,7 @@ class Baseline(NamedTuple):
         return cls(Differences(rows, metric_labels(words), terms.with_lesion), terms)
 
     def verdict(self) -> str:
-        """Say whether the study is better, which takes an interval that excludes zero."""
+        """Say whether the study is better. That requires an interval that excludes zero."""
         terms, differences = self.terms, self.differences
         if not terms.patients:
             cause = "was trained on" if terms.seen >= terms.unread else "could not read"
@@ -60,7 +62,7 @@ class Baseline(NamedTuple):
         return Table("Every metric against the ready model", cells, NOTE, folded=True)
 
     def lines(self) -> Iterator[str]:
-        """Yield the same for the console."""
+        """Yield the verdict and the headline figures, as lines for the console."""
         yield self.verdict()
         yield from self.differences.lines()
 

@@ -1,4 +1,4 @@
-"""Two results on the same patients: which is better, by how much, and how surely."""
+"""This module says which of two results on the same patients is better, and by how much."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import nan
@@ -19,11 +19,12 @@ from breastcad.report.views import MetricLabel
 from breastcad.report.words import Measure, difference, listed
 
 MIN_WITH_LESION = 6
-"""With fewer patients even a gain in all of them may be chance, whatever their bootstrap says."""
+"""No difference is called significant with fewer patients with a lesion than this. Even a gain in
+all of them may then be chance, whatever the bootstrap says."""
 
 
 class Difference(NamedTuple):
-    """One metric's `value` minus the `other` result's, with the 95 % interval of that."""
+    """A Difference is one metric's `value` minus the `other` result's, with its 95 % interval."""
 
     metric: str
     value: float
@@ -34,27 +35,34 @@ class Difference(NamedTuple):
 
 
 class Differences(NamedTuple):
+    """A Differences holds the paired differences between two results on the same patients."""
+
     rows: Mapping[str, Difference]
-    """By metric, for those that both results define."""
+    """This maps the name of each metric that both results define to its difference."""
     labels: Mapping[str, MetricLabel]
     with_lesion: int
-    """How many of the patients have a lesion."""
+    """This many of the patients have a lesion."""
 
     @property
     def deciding(self) -> list[Difference]:
-        """The main rows that depend on no threshold. In each, more is better."""
+        """Return the main rows that depend on no threshold. In each, a higher value is better."""
         auc = [name for name in (BREAST_AUC, CANCER_AUC, "patient_auc") if name in self.rows]
         names = CANCERS_AT_RATE, sensitivity_at(0.5), *auc[:1]
         return [self.rows[name] for name in names if name in self.rows]
 
     @property
     def headlines(self) -> list[Difference]:
+        """Return the `deciding` rows, and then the main rows at the operating threshold."""
         costs = map(self.rows.get, (FALSE, FINDINGS_PER_PATIENT))
         return [*self.deciding, *filter(None, [self._marked, *costs])]
 
     @property
     def gains(self) -> list[Difference]:
-        """Those beyond chance. At the threshold, one counts only if nothing is given up for it."""
+        """Return the improvements whose 95 % intervals exclude zero.
+
+        At the threshold, a gain in sensitivity or in false positives counts only if the other of
+        the two is no worse.
+        """
         if self.with_lesion < MIN_WITH_LESION:
             return []
         gains = [row for row in self.deciding if row.low > 0]
@@ -65,7 +73,11 @@ class Differences(NamedTuple):
 
     @property
     def losses(self) -> list[Difference]:
-        """Those beyond chance. At the threshold, one counts unless it buys as sure a gain."""
+        """Return the deteriorations whose 95 % intervals exclude zero.
+
+        At the threshold, a loss in sensitivity or in false positives does not count if the other of
+        the two is significantly better.
+        """
         if self.with_lesion < MIN_WITH_LESION:
             return []
         losses = [row for row in self.deciding if row.high < 0]
@@ -76,7 +88,7 @@ class Differences(NamedTuple):
 
     @property
     def doubt(self) -> str:
-        """Why neither result is called better, where there are no gains and no losses."""
+        """Say why neither result is called better, if there are no gains and no losses."""
         if not self.headlines:
             return "no measure of detection is defined for both"
         if self.with_lesion < MIN_WITH_LESION:
@@ -106,7 +118,7 @@ class Differences(NamedTuple):
 
     @property
     def _marked(self) -> Difference | None:
-        """The row of what is found at the threshold."""
+        """Return the row of sensitivity at the threshold: by cancer patient, or else by lesion."""
         return self.rows.get(CANCERS_MARKED) or self.rows.get(FOUND)
 
     def _measures(self, row: Difference) -> tuple[Measure, Measure, Measure]:

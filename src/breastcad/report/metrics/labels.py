@@ -1,4 +1,4 @@
-"""Each metric's name in the pages and the console."""
+"""This module gives each metric its label in the pages and the console."""
 
 from breastcad.evaluation.evaluation import (
     AVERAGE_PRECISION,

@@ -1,1 +1,1 @@
-"""The worklist and the patients' pages, on which a reader corrects the findings."""
+"""This package writes the worklist and the patients' pages, where a reader corrects findings."""

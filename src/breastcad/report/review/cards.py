@@ -1,4 +1,4 @@
-"""What the list beside a patient's images says of each finding and each given mark."""
+"""This module builds the cards that list the findings and marks beside a patient's images."""
 
 from collections.abc import Iterator, Sequence
 from math import inf, isnan
@@ -10,21 +10,23 @@ from breastcad.report.words import number
 
 
 class Card(NamedTuple):
+    """A Card describes one finding, or one given mark, on a patient's page."""
+
     anchor: str
     title: str
     case: int
-    """Its place among her views."""
+    """This is the index of its case among the patient's views."""
     where: str
     annotation: Annotation
     score: float
     outcome: str
-    """How it compares with the marks and the other findings."""
+    """This says which mark a finding hits, or whether a mark was found. It is empty if unknown."""
     mark: int | None
-    """The index of the given mark that it is, or that it hits."""
+    """This is the index of the given mark that the card describes, or that its finding hits."""
 
     @property
     def item(self) -> dict[str, Any]:
-        """What the page's script needs of it."""
+        """Return the values that the page's script needs."""
         drawn = {name: getattr(self.annotation, name) for name in DRAWN}
         return {"id": self.anchor, "case": self.case, "mark": self.mark, **drawn}
 
@@ -35,7 +37,10 @@ DRAWN = ("kind", "tag", "contours", "slice", "at", "label", "mass")
 def cards_of(
     views: Sequence[CaseView[Any]], findings: Sequence[FindingRow], lesions: Sequence[LesionRow]
 ) -> list[Card]:
-    """Findings from the highest score down, with one mass's together, and then the marks."""
+    """Return a patient's cards: the findings from the highest score down, and then the marks.
+
+    The findings of one mass in several views are kept together.
+    """
     found = sorted(_finding_cards(views, findings), key=_by_score)
     masses = grouped(found, _group).values()
     return [*(card for mass in masses for card in mass), *_mark_cards(views, lesions)]

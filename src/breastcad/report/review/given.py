@@ -1,4 +1,4 @@
-"""The rows of a given table of marks, from which a reader starts and which saving keeps."""
+"""This module gathers the given marks, from which a reader starts and which a saved table keeps."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,10 +11,11 @@ NORMAL = "normal"
 def given_rows(
     views: Sequence[CaseView[Any]], rows: Sequence[MarkCells], marks: MarksFormat
 ) -> Iterator[MarkCells]:
-    """Yield a patient's rows, given the `rows` that the user's table has for her.
+    """Yield a patient's rows of marks, given the `rows` that the user's table has for her.
 
-    The marks on her cases come from the prepared cases, which know those of masks and overlays too.
-    Her other rows come from the table: whole breasts, and images that were left out.
+    The marks on her cases come from the prepared cases, which also hold marks from masks and
+    overlays. Her other rows come from the table: labels of whole breasts, and marks on images that
+    were left out. A study that was read, but has no mark and no row, gets a `normal` row.
     """
     read = [view for view in views if view.case.was_read]
     for view in read:

@@ -1,4 +1,4 @@
-"""A page for each patient, and the worklist that leads to them."""
+"""This module writes a page for each patient, and builds the worklist that links to them."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ STORE = "store.html"
 SCRIPTS = "reading table store shapes pane viewer cards patient".split()
 ASSETS = ("style.css", "viewer.css", STORE, *(f"{name}.js" for name in SCRIPTS))
 LISTED = ("cells", "image", "shape", "date")
-"""What the worklist needs of a case's layout."""
+"""The worklist needs these fields of a case's layout."""
 SCORE = "A score, from 0 to 1, ranks findings by how much they look like a lesion, benign or not."
 RANKS = {
     "suspicion": "Suspicion ranks them by how likely they are a cancer. Neither is her true risk.",
@@ -33,27 +33,30 @@ RANKS = {
 
 @dataclass(frozen=True)
 class PatientRows(Generic[BranchFinding]):
+    """A PatientRows holds one patient's cases, findings, lesions and notes."""
+
     patient: str
     cases: Sequence[Case]
     findings: Sequence[BranchFinding]
     lesions: Sequence[LesionRow]
     notes: Sequence[Note]
     threshold: float | None
-    """None if she was not searched."""
+    """This is her operating threshold, or None if the detector was not run on her."""
     suspicion: float | None = None
-    """How likely she has a cancer, where the branch says so. It then ranks the worklist."""
+    """This is her malignancy score, if the branch gives one. The worklist is then sorted by it."""
     percentile: float | None = None
-    """Of her suspicion, among the model's reference women without cancer."""
+    """This is the percentile of her suspicion among the model's reference women without cancer."""
     unread: int = 0
-    """How many of her images, scans or files could not be read."""
+    """This many of her images, scans or files could not be read."""
 
     @property
     def counted(self) -> list[BranchFinding]:
+        """Return her findings that reach the threshold."""
         return [row for row in self.findings if row.above_threshold]
 
     @property
     def score(self) -> float | None:
-        """Her highest, whether it reaches the threshold or not."""
+        """Return her highest score, even below the threshold, or None if she was not scored."""
         if self.threshold is None or any(isnan(row.score) for row in self.findings):
             return None
         return max((row.score for row in self.findings), default=0.0)
@@ -64,7 +67,7 @@ class PatientRows(Generic[BranchFinding]):
 
     @property
     def is_scored(self) -> bool:
-        """Whether she was both searched and read."""
+        """Return whether she has both a score and a radiologist's reading to compare it with."""
         return self.score is not None and any(case.was_read for case in self.cases)
 
     @property
@@ -73,6 +76,7 @@ class PatientRows(Generic[BranchFinding]):
 
     @property
     def false(self) -> int | None:
+        """Count her false positives. Return None if she has no score, or no fully marked case."""
         read = {case.name for case in self.cases if case.is_located}
         if not read or self.score is None:
             return None
@@ -80,7 +84,7 @@ class PatientRows(Generic[BranchFinding]):
 
     @property
     def answer(self) -> str:
-        """It claims no more than was scored."""
+        """Return her result in words, which say so if she was not scored or only partly read."""
         if self.threshold is None:
             return "In no test set, so not searched"
         if self.score is None:
@@ -94,14 +98,14 @@ class PatientRows(Generic[BranchFinding]):
 
 @dataclass(frozen=True)
 class PatientPages:
-    """One branch's pages, in `report/<modality>` beside `report.html`."""
+    """A PatientPages writes one branch's pages, in `report/<modality>` beside `report.html`."""
 
     paths: ReportPaths
     modality: Modality
     terms: Terms
 
     def link(self, patient: str, anchor: str = "") -> Link:
-        """From `report.html`."""
+        """Return a link to a patient's page, relative to `report.html`."""
         path = self.paths.patient_page(self.modality, patient).relative_to(self.paths.folder)
         return Link(patient, f"{path.as_posix()}#{anchor}" if anchor else path.as_posix())
 
@@ -112,7 +116,11 @@ class PatientPages:
         card: ModelCard | None,
         given: Sequence[MarkCells] = (),
     ) -> Worklist:
-        """Write the pages. `given` holds the rows of the user's table of marks, if there is one."""
+        """Write each patient's page, and return the worklist.
+
+        `views` opens a patient's cases by her ID. `card` describes a prediction's model. `given`
+        holds the rows of the user's table of marks, if there is one.
+        """
         self.paths.patients.mkdir(exist_ok=True)
         for name in ASSETS:
             (self.paths.patients / name).write_text(render(name), "utf-8")
@@ -206,13 +214,16 @@ class PatientPages:
 
 
 def _key(rows: PatientRows[Any]) -> str:
-    """Return the name under which browsers keep the work on her. A change would hide that work."""
+    """Return the key under which browsers store a reader's work on the patient.
+
+    A change to how it is computed would hide the work that readers have stored.
+    """
     images = [rows.patient, *(case.fingerprints for case in rows.cases)]
     return fingerprint(json.dumps(images).encode())
 
 
 def _tags(rows: PatientRows[Any]) -> list[str]:
-    """The worklist's filters that she passes."""
+    """Return the names of the worklist's filters that the patient passes."""
     tests = {
         "With findings": rows.counted,
         "Nothing found": rows.score is not None and not (rows.counted or rows.unread),
