@@ -1,1 +1,1 @@
-"""The `breastcad` command: the same workflow, from an installed package."""
+"""This package is the `breastcad` command, which runs the workflow from an installed package."""

@@ -1,4 +1,4 @@
-"""Snakemake's arguments, as people type them."""
+"""This module parses the arguments that go to Snakemake, and allows a target after any list."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,10 @@ LIST_VALUES = {
         ["--sdm", "--software-deployment-method"], re.compile("conda|apptainer|env-modules")
     ),
 }
-"""Options that would swallow a target after them, each with the form of its values."""
+"""These options take a list of values, so Snakemake would take a target after one for a value.
+
+Each is mapped to the pattern that its true values match.
+"""
 
 
 def targets_first(arguments: Sequence[str]) -> list[str]:
@@ -39,11 +42,14 @@ def targets_first(arguments: Sequence[str]) -> list[str]:
 
 
 def parse(arguments: Sequence[str], workflow: Path) -> tuple[Any, Any]:
-    """Snakemake's parser and what it makes of `arguments`, or else its complaint in one line."""
+    """Return Snakemake's argument parser and the parsed `arguments`.
+
+    `workflow` is the folder of the Snakefile. Invalid arguments raise a short `InputError`.
+    """
     from snakemake.cli import parse_args
 
     given = targets_first(_with_shipped_profile(arguments, workflow))
-    # Snakemake wants to be told the cores, unless a profile does that.
+    # Snakemake requires a number of cores, from an option or from a profile.
     cores = [] if any(each.startswith(SETS_CORES) for each in given) else ["--cores", "all"]
     said = StringIO()
     try:
@@ -65,7 +71,7 @@ def parse(arguments: Sequence[str], workflow: Path) -> tuple[Any, Any]:
 
 
 def _with_shipped_profile(arguments: Sequence[str], workflow: Path) -> list[str]:
-    """Outside a study's folder, `--profile slurm` means the profile that breastcad ships."""
+    """Point `--profile slurm` at the shipped profile, unless the current folder has its own."""
     if Path("slurm").is_dir():
         return list(arguments)
     shipped = str(workflow / "profiles/slurm")

@@ -1,4 +1,4 @@
-"""The jobs of the target `cluster_check`. Each returns its lines of the summary."""
+"""This module holds the jobs of the target `cluster_check`. Each returns its part of a summary."""
 
 import os
 from collections import Counter
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 
 def check_cpu_node(settings: Settings) -> str:
+    """Check that this node can read the input images, and report whether file locks work."""
     used, read = used_settings(settings), 0
     if settings.mri.has_images:
         read += confirm_readable("mri", input_files(settings.mri))
@@ -40,7 +41,10 @@ def check_gpu_node(
     scratch: Path,
     cores: int,
 ) -> str:
-    """Rehearse the first experiment. With no archive named, the estimate is for Duke's cohort."""
+    """Train the first MRI experiment's detector briefly, and estimate the study's cost.
+
+    `patients` is the size of the cohort. If it is None, the estimate is for Duke's cohort.
+    """
     from breastcad.learning.devices import training_devices
     from breastcad.mri.study.architectures.choice import architecture_of
 
@@ -67,7 +71,7 @@ def check_gpu_node(
 def check_mammography_node(
     settings: MassTraining, gpus: "list[Gpu]", start: Path | None, scratch: Path, cores: int
 ) -> str:
-    """Rehearse a fold's mass network, and estimate how long its steps will take."""
+    """Train a mass network briefly, and estimate how long one fold's training will take."""
     from breastcad.learning.devices import training_devices
     from breastcad.mammography.study.network.rehearsal import rehearse
 

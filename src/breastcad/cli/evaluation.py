@@ -1,4 +1,4 @@
-"""`breastcad evaluate`: its arguments, and what it prints."""
+"""This module defines the arguments of `breastcad evaluate` and prints its results."""
 
 import argparse
 import sys
@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(given: argparse.Namespace) -> int:
+    """Score the tables of findings, print a summary, and return the exit status."""
     from breastcad import api
     from breastcad.cohort.paths import ExternalPaths
     from breastcad.external.comparison import compared

@@ -1,4 +1,4 @@
-"""Runs the workflow with Snakemake, and tells the user how it goes."""
+"""This module runs the workflow with Snakemake, and shows its progress and its summary."""
 
 import logging
 import os
@@ -11,13 +11,14 @@ from breastcad.cli.arguments import parse
 
 _PACKAGE = Path(__file__).parents[1]
 WORKFLOW = _PACKAGE / "pipeline" if (_PACKAGE / "pipeline").is_dir() else _PACKAGE.parents[1]
-"""The folder of the Snakefile: inside a wheel's package, or at the top of a checkout."""
+"""This folder holds the Snakefile. It is inside an installed package, or a checkout's root."""
 
 
 class Launch:
-    """One run of the workflow. Its arguments are checked as it is made, before it touches a file.
+    """A Launch is one run of the workflow. Its arguments are checked before any file is written.
 
-    Snakemake's own output is shown for a dry run, or if `verbose`. Otherwise it goes to its log.
+    Snakemake's own output is shown for a dry run, with `--quiet`, or if `verbose`. Otherwise it
+    goes only to Snakemake's log, and a progress display takes its place.
     """
 
     def __init__(self, arguments: Sequence[str], verbose: bool = False) -> None:
@@ -27,7 +28,7 @@ class Launch:
 
         self.is_dry: bool = self._parsed.dryrun
         self.directory: Path | None = self._parsed.directory and Path(self._parsed.directory)
-        """The folder that `--directory` names."""
+        """This is the folder that `--directory` names, if that option is given."""
         self._plain = verbose or self.is_dry or self._parsed.quiet
         self._watch = plugin.WorkflowWatch()
 
@@ -37,7 +38,7 @@ class Launch:
 
     @property
     def rules(self) -> set[str]:
-        """The rules whose results are now up to date, once `execute` has succeeded."""
+        """Return the rules whose results are up to date, once `execute` has succeeded."""
         stops_early = self._parsed.until or self._parsed.omit_from
         rules = set() if self.is_dry or self._parsed.touch else self._watch.rules
         return rules - {"report"} if stops_early else rules
@@ -56,13 +57,13 @@ class Launch:
         parsed.directory = folder.absolute()
         _find_cache(folder)
         logging.raiseExceptions = (
-            False  # On a full disk, each line of the log would be a traceback.
+            False  # On a full disk, every logged message would print a traceback.
         )
         parsed.logger = [*parsed.logger, *([] if self._plain else [plugin.NAME])]
         with watch, nullcontext() if self._plain else plugin.monitoring() as monitor:
             try:
                 succeeded = args_to_api(parsed, self._parser)
-            except SystemExit as end:  # The rules refuse bad input so, once they have said why.
+            except SystemExit as end:  # The rules exit on bad input, after printing the reason.
                 succeeded = not end.code
             except KeyboardInterrupt:
                 succeeded = False
@@ -73,7 +74,7 @@ class Launch:
         return bool(succeeded)
 
     def summarise(self, folder: Path) -> int:
-        """Print what a successful run gave, and return 1 if none of it is of use."""
+        """Print the summary of a successful run. Return 0, or 1 if its results are not usable."""
         if not self.rules:
             return 0
 
@@ -88,7 +89,7 @@ class Launch:
 
 
 def _find_cache(folder: Path) -> None:
-    """Snakemake needs a cache, so keep that in the run's `folder` if the home is read-only."""
+    """Put Snakemake's cache in the run's `folder` if the user's cache folder is not writable."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "snakemake"
     with suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,7 @@
-"""The command line. Each command imports what it needs, so that `--help` answers at once."""
+"""This module parses the command line and carries out the command.
+
+Each command imports what it needs only when it runs, so that `--help` answers at once.
+"""
 
 import argparse
 import sys
@@ -22,13 +25,13 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, does: str, epilog: str | None = None) -> argparse.ArgumentParser:
-        """A command that passes arguments on runs the workflow, and so takes --verbose."""
+        """Add a subcommand. One whose epilog has `PASSED_ON` also gets the workflow's options."""
         added = commands.add_parser(
             name, help=does, description=does, epilog=epilog, allow_abbrev=False
         )
         if epilog and PASSED_ON in epilog:
             added.add_argument("--verbose", action="store_true", help="show Snakemake's own output")
-            # Unless it knows them, argparse takes their values for the command's own arguments.
+            # Undeclared, their values would be mistaken for the command's positional arguments.
             added.add_argument("--cores", "-c", metavar="N", help="the most cores to use")
             added.add_argument("--profile", metavar="NAME", help="such as slurm")
         return added
@@ -66,6 +69,10 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Carry out the command in `argv` (by default, the process's own) and return its exit status.
+
+    Bad input and errors of the operating system are reported without a traceback.
+    """
     commands = parser()
     given, passed_on = commands.parse_known_args(argv)
     if given.command in ("init", "evaluate") and passed_on:

@@ -1,4 +1,4 @@
-"""`breastcad predict`: which folders it takes up, and the settings that it writes there."""
+"""This module is `breastcad predict`. It checks the output folder and writes its settings."""
 
 import sys
 from pathlib import Path
@@ -52,7 +52,10 @@ def predict(request: PredictionRequest, out: Path, launch: Launch) -> int:
 
 
 def resume(folder: Path, launch: Launch) -> int | None:
-    """Do `breastcad run` in a prediction's folder. Return None if `folder` is not one."""
+    """Carry out `breastcad run` in a prediction's folder, and return the exit status.
+
+    Return None if `folder` does not hold a prediction.
+    """
     config = PredictionFolder(folder).config
     if not (config.is_file() and (settings := read_settings(config)).get("predict_with")):
         return None
@@ -61,7 +64,7 @@ def resume(folder: Path, launch: Launch) -> int | None:
 
 
 def _check_tables(settings: Settings) -> None:
-    """Read the user's tables, so that a fault in one is named while the folder is still whole."""
+    """Read the user's tables, so that a fault in one is reported before the folder is changed."""
     from breastcad.mammography.index.user_tables import read_mass_table, read_pair_table
     from breastcad.mri.index.user_tables import read_boxes, read_scan_table
 
@@ -80,9 +83,10 @@ def _sources(modality: Modality) -> tuple[str, str]:
 def _earlier_settings(
     folder: PredictionFolder, modality: Modality, section: dict[str, Any]
 ) -> dict[str, Any]:
-    """Return the settings of the folder's prediction on these images, or nothing if it has none.
+    """Return the settings of the folder's earlier prediction on the same images, if it has one.
 
-    A folder with anything else in it is refused, unless that is a prediction that found no image.
+    Return an empty dict if the folder is empty, or holds a prediction that prepared no case. Raise
+    `InputError` if it holds anything else.
     """
     if folder.is_empty:
         return {}
@@ -109,7 +113,10 @@ def _resolved(path: str | None) -> Path | None:
 def _is_other_model(
     folder: PredictionFolder, earlier: dict[str, Any], model: Path, heading: str
 ) -> bool:
-    """Compare the models by content, or by path where the folder records no checksum."""
+    """Return whether the folder's earlier prediction used a model other than `model`.
+
+    The models are compared by content, or by path if the folder records no checksum.
+    """
     text = folder.config.read_text("utf-8")
     if text.startswith(f"{HEADING}# Model:"):
         return not text.startswith(heading)

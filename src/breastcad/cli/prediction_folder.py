@@ -1,8 +1,8 @@
-"""The folder of `breastcad predict`: its lock, and results that appear together or not at all.
+"""This module manages the output folder of `breastcad predict`: its lock and its results.
 
 While the workflow runs, the pages and DICOM results lie in `results/unpublished`, where its rules
-write them. They move to the top of the folder once it has succeeded. So whatever a user finds
-there is of the last command that changed the folder, however that command ended.
+write them. They move to the top of the folder once it has succeeded. So the results at the top
+always belong to the last command that changed the folder, however that command ended.
 """
 
 import shutil
@@ -20,12 +20,14 @@ from breastcad.io.locks import LOCK, locked
 TABLES = ("findings.csv", "cases.csv", "patients.csv", "metrics.csv", "froc.csv")
 NOTES = ("excluded.csv", "warnings.csv")
 PUBLISHED = (*TABLES, *NOTES, "dicom", "volumes", "report", "report.html")
-"""What a user finds at the top of the folder, in the order in which it appears."""
+"""These results are moved to the top of the folder, in this order."""
 WITHDRAWN = "Its earlier results are out of date, and were taken out of {} until a run succeeds."
 
 
 @dataclass(frozen=True)
 class PredictionFolder:
+    """A PredictionFolder is the folder that `breastcad predict --out` names."""
+
     path: Path
 
     @property
@@ -42,10 +44,11 @@ class PredictionFolder:
         return type(BRANCHES[modality])(self.path / BRANCHES[modality].folder)
 
     def run(self, launch: Launch, modality: Modality, settings: Callable[[], str]) -> int:
-        """Predict in the folder, and return the exit status.
+        """Run the prediction in the folder, and return the exit status.
 
-        `settings` gives the text of its `config.yaml`, or refuses the folder. It is asked again
-        under the lock. A run that starts no job and brings nothing up to date changes nothing.
+        `settings` returns the text of `config.yaml`, or raises `InputError` if the folder must not
+        be used. It is called again once the lock is held. If a run starts no job and does not bring
+        the report up to date, the folder is put back as it was.
         """
         text = settings()
         if launch.is_dry:
@@ -73,13 +76,14 @@ class PredictionFolder:
         return self.path / UNPUBLISHED.folder
 
     def _withdraw(self) -> None:
+        """Move the published results back into the staging folder, where the rules expect them."""
         self._staging.mkdir(parents=True, exist_ok=True)
         (self._staging / ".keep").touch()  # Snakemake would remove the folder if it were empty.
         for name in reversed(PUBLISHED):
             _move(self.path / name, self._staging / name)
 
     def _stage_tables(self, modality: Modality) -> None:
-        """Copy the tables, so that a user who edits one changes no later result."""
+        """Copy the tables for publishing, so that a user's edits to one affect no later result."""
         paths = self.branch(modality)
         sources = [paths.predicted.folder / name for name in TABLES]
         sources += [paths.cohort_with_marks.with_name(name) for name in NOTES]
@@ -94,7 +98,7 @@ class PredictionFolder:
         shutil.rmtree(self._staging)
 
     def _restore(self, settings: str | None, was_published: bool) -> None:
-        """Put the folder back as it was. Without earlier `settings`, that is empty."""
+        """Put the folder back as it was. If there were no earlier `settings`, empty it."""
         if settings is None:
             for each in list(self.path.iterdir()):
                 if not each.name.startswith(LOCK):
@@ -105,7 +109,7 @@ class PredictionFolder:
             self._publish()
 
     def _rehearse(self, launch: Launch, settings: str) -> int:
-        """Do a dry run among links to the folder's files, since Snakemake writes even then."""
+        """Do a dry run in a temporary folder of symlinks, since even a dry run writes files."""
         with TemporaryDirectory(prefix="breastcad-") as name:
             copy = PredictionFolder(Path(name))
             copy._staging.mkdir(parents=True)

@@ -1,4 +1,7 @@
-"""A new study's folder, laid out like a checkout so that the same commands work in both."""
+"""This module sets up the folder of a new study or of the demo.
+
+The folder is laid out like a checkout of the repository, so the same commands work in both.
+"""
 
 import shutil
 from collections.abc import Mapping
@@ -45,6 +48,7 @@ DEMO_STEPS = 1000
 
 
 def start(folder: Path) -> None:
+    """Write a blank `config.yaml`, the presets, the profiles and a Snakefile into `folder`."""
     if (folder / "config.yaml").exists():
         raise InputError(f"{folder} holds a config.yaml already. Name another folder.")
     _copy_shipped(folder)
@@ -52,7 +56,7 @@ def start(folder: Path) -> None:
 
 
 def start_demo(folder: Path) -> None:
-    """Write phantoms and small settings, unless an earlier demo in `folder` has done so."""
+    """Write the demo's settings and phantom patients, unless `folder` has them already."""
     from breastcad.phantoms import mammography, mri
 
     settings = yaml.safe_load((WORKFLOW / "config/small.yaml").read_bytes())
@@ -80,7 +84,10 @@ def start_demo(folder: Path) -> None:
 
 
 def claim(folder: Path, heading: str, settings: Mapping[str, Any]) -> None:
-    """Write `settings` in a folder that is new, empty, or left by this very command."""
+    """Write `settings` to `config.yaml` in `folder`, below the comment `heading`.
+
+    Raise `InputError` unless the folder is new, is empty, or has exactly that file already.
+    """
     config, text = folder / "config.yaml", heading + settings_text(settings)
     resumed = config.is_file() and config.read_bytes() == text.encode()
     if folder.exists() and not resumed and any(folder.iterdir()):

@@ -1,4 +1,7 @@
-"""`breastcad train-network`, which runs the rule that trains a study's networks, on every woman."""
+"""This module is `breastcad train-network`, which trains the mammography mass network.
+
+It runs the rule that trains a study's networks, but once for the whole cohort, without folds.
+"""
 
 import argparse
 import shutil
@@ -29,7 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def train(given: argparse.Namespace, passed_on: list[str]) -> int:
-    """Train in `DIR/work`, or go on from its checkpoints, and copy the network to `DIR`."""
+    """Train in `DIR/work`, resuming from any checkpoints, and copy the network to `DIR`.
+
+    `DIR` is the value of `--out`, and `passed_on` goes to Snakemake. Return the exit status.
+    """
     from breastcad.cli.launcher import Launch
     from breastcad.io.locks import LOCK, locked
 
@@ -49,7 +55,7 @@ def train(given: argparse.Namespace, passed_on: list[str]) -> int:
 
 
 def _claimed(out: Path, settings: dict[str, Any], imagenet: Path | None) -> Path:
-    """Return the working folder in `out`, with its settings and any starting weights."""
+    """Set up the working folder in `out` with the settings and any ImageNet weights. Return it."""
     from breastcad.cli.study import claim
 
     try:
@@ -83,7 +89,7 @@ def _publish(out: Path) -> None:
 
 
 def _section(given: argparse.Namespace) -> dict[str, Any]:
-    """Return the branch's settings, with paths that hold from any folder."""
+    """Return the `mammography` settings for the arguments, with absolute paths to the inputs."""
     from breastcad.settings.run import check
 
     for file in given.pairs, given.masses, given.imagenet:
@@ -102,7 +108,7 @@ def _section(given: argparse.Namespace) -> dict[str, Any]:
 
 
 def _starting_weights(imagenet: Path | None) -> str:
-    """Return a comment that differs for other weights, so that their run is not taken for this."""
+    """Return a comment with the weights' digest, so that a run resumes only with the same ones."""
     from breastcad.io.files import content_digest
 
     return f"# Starting weights: {content_digest(imagenet)}\n" if imagenet else ""

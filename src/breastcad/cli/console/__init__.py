@@ -1,1 +1,1 @@
-"""What `breastcad run` and `predict` print: progress, failures and the closing summary."""
+"""This package prints a run's progress, its failures and its closing summary."""

@@ -1,4 +1,4 @@
-"""Progress on a terminal, as bars, and in a batch job's log, as occasional lines."""
+"""This module shows progress: as bars on a terminal, and as occasional lines in a log file."""
 
 import time
 from collections.abc import Iterable
@@ -16,12 +16,12 @@ MAX_SECONDS_BETWEEN_LINES = 1800
 
 
 def printable(text: str) -> str:
-    """An ID or a path must not be able to steer the terminal."""
+    """Escape every unprintable character but newline, so that no ID can control the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 class LineDisplay:
-    """A line when a stage starts and ends. In between, the lines grow rarer as it goes on."""
+    """A LineDisplay prints a line when a stage starts and ends, and ever more rarely between."""
 
     def __init__(self, console: Console, messages: Path) -> None:
         self._console, self._messages = console, messages
@@ -47,6 +47,8 @@ class LineDisplay:
 
 
 class BarDisplay(LineDisplay):
+    """A BarDisplay draws a progress bar for each stage."""
+
     def __init__(self, console: Console, messages: Path) -> None:
         super().__init__(console, messages)
         self._tasks: dict[str, TaskID] = {}
@@ -78,5 +80,9 @@ class BarDisplay(LineDisplay):
 
 
 def open_display(stream: TextIO, messages: Path) -> LineDisplay:
+    """Return a display of bars if `stream` is an interactive terminal, or else one of lines.
+
+    `messages` is the file to which jobs write their messages for the user.
+    """
     console = Console(file=stream, markup=False, highlight=False, emoji=False, soft_wrap=True)
     return (BarDisplay if console.is_interactive else LineDisplay)(console, messages)

@@ -1,4 +1,4 @@
-"""Follows a run through Snakemake's log events, and shows its progress and its failures."""
+"""This module follows a run through Snakemake's log events, and shows progress and failures."""
 
 import logging
 import os
@@ -24,7 +24,11 @@ ANY_FAILURE = "At least one job did not complete successfully"
 
 
 class Monitor:
-    """Jobs write their `messages` for the user to one file. `stray_output` receives the rest."""
+    """A Monitor keeps track of a run's jobs, and refreshes a display from a background thread.
+
+    Jobs write their messages for the user to the file `messages`, which the monitor relays. The
+    file `stray_output` receives whatever else they print outside their logs.
+    """
 
     def __init__(self, display: LineDisplay, messages: Path, stray_output: Path) -> None:
         self.interrupted = False
@@ -38,13 +42,14 @@ class Monitor:
         self._errors: list[str] = []
         self._started = False
         self._answers: list[str] = []
-        """The output of a command, such as --unlock, that never starts the workflow."""
+        """This holds the output of a command, such as `--unlock`, that starts no workflow."""
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._ticker = threading.Thread(target=self._refresh, daemon=True)
         self._ticker.start()
 
     def handle(self, record: logging.LogRecord) -> None:
+        """Update the state of the run from one of Snakemake's log records."""
         facts = vars(record)
         with self._lock:
             match facts.get("event"):
@@ -109,7 +114,7 @@ class Monitor:
             self._display.say("\n".join([f"  Job: {where}", *(f"  Log: {p}" for p in paths)]))
 
     def _cause(self, job: StartedJob) -> str:
-        """A job that fails before it opens its log leaves only stray output."""
+        """Return why a job failed, from its log or, if it wrote none, from the stray output."""
         if shutil.disk_usage(".").free < MIN_FREE_BYTES:
             return DISK_FULL  # The log may then lack its end.
         if job.log and job.has_written(job.log):
@@ -144,7 +149,7 @@ class Monitor:
 
 
 def _plain(record: logging.LogRecord) -> str:
-    """An error of Snakemake's, without the name of its class."""
+    """Return a Snakemake error's message without its class name. Reword the common ones."""
     kind, message = vars(record).get("exception"), record.getMessage()
     message = message.removeprefix(f"{kind}:").strip().removeprefix("Error: ")
     if any(os.strerror(code) in message for code in (ENOSPC, EDQUOT)):

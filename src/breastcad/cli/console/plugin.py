@@ -1,4 +1,4 @@
-"""Connects the monitor to Snakemake as a logger plugin, in place of its own terminal output."""
+"""This module connects the monitor to Snakemake as a logger plugin, which replaces its output."""
 
 import logging
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import snakemake.shell  # noqa: F401 - it keeps the stdout that it finds, which must be the real one
+import snakemake.shell  # noqa: F401 - it saves stdout on import, so import it before redirecting
 from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
 
@@ -24,9 +24,10 @@ NAME = "breastcad"
 
 
 class WorkflowWatch:
-    """A log filter that adds what the events lack: the jobs of each rule, after each checkpoint.
+    """A WorkflowWatch is a log filter that adds each rule's job count to Snakemake's events.
 
-    The Snakefile hands it the workflow and the settings, in a record of its own.
+    It counts again whenever the size of the DAG changes, as it may after a checkpoint. The
+    Snakefile passes it the workflow and the settings in a special log record, which it then drops.
     """
 
     def __init__(self) -> None:
@@ -60,13 +61,17 @@ class WorkflowWatch:
 
     @property
     def rules(self) -> set[str]:
-        """Those that the targets depend on, whether or not they had to run."""
+        """Return the rules that the targets depend on, whether or not they had to run."""
         return {job.rule.name for job in self.workflow.dag.jobs} if self.log_files else set()
 
 
 @contextmanager
 def monitoring() -> Iterator[Monitor]:
-    """Listen to the logger `NAME`. What jobs print goes to a file, and what rules print stays."""
+    """Yield a Monitor that receives the events of the logger plugin `NAME`.
+
+    Meanwhile the output of child processes, such as jobs, goes to a temporary file. What this
+    process prints through `sys.stdout` and `sys.stderr`, as the rules do, still reaches the user.
+    """
     with ExitStack() as restore:
         folder = Path(restore.enter_context(TemporaryDirectory(prefix="breastcad-")))
         messages, stray_output = folder / "messages", folder / "output"
@@ -84,7 +89,7 @@ def monitoring() -> Iterator[Monitor]:
         restore.callback(monitor.close)
 
         def interrupt(*_: object) -> None:
-            monitor.interrupted = True  # The jobs that now fail do so for no other cause.
+            monitor.interrupted = True  # Later failures are due to this, and are not reported.
             raise KeyboardInterrupt
 
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:

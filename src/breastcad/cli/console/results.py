@@ -1,4 +1,4 @@
-"""The headline figures of a study or a prediction, from its tables."""
+"""This module reads a study's or a prediction's tables and words their headline figures."""
 
 from collections.abc import Iterator
 from math import isnan, nan
@@ -25,6 +25,10 @@ HEADLINES = {
 
 
 def study_lines(modality: Modality, settings: Settings, case: str) -> Iterator[str]:
+    """Yield the headline test metrics of each MRI experiment or mammography method.
+
+    `case` is the word for one case, such as "scan".
+    """
     if modality == "mri":
         names = settings.mri.experiment_names
         tables = {name: read_frame(MRI.experiment(name).metrics) for name in names}
@@ -36,6 +40,7 @@ def study_lines(modality: Modality, settings: Settings, case: str) -> Iterator[s
 
 
 def baseline_lines(modality: Modality) -> Iterator[str]:
+    """Return the lines that compare the study with its baseline, the ready model."""
     # A prediction's summary need not wait for these to load.
     from breastcad.mammography.report.views import TERMS as PAIR_TERMS
     from breastcad.mri.report.views import TERMS as SCAN_TERMS
@@ -48,6 +53,10 @@ def baseline_lines(modality: Modality) -> Iterator[str]:
 def prediction_lines(
     paths: BranchPaths, cohort: Cohort[Any], model: Path, case: str
 ) -> Iterator[str]:
+    """Yield the number of findings above the threshold, and any metrics against the marks.
+
+    The current folder must be the prediction's. `case` is the word for one case, such as "scan".
+    """
     if not cohort.cases:
         return
     findings = read_frame(paths.predicted.findings)
@@ -63,7 +72,7 @@ def prediction_lines(
 
 
 def _metrics(heading: str, table: pd.DataFrame, case: str) -> Iterator[str]:
-    """Where a table goes on by subgroup, its first rows are of all cases."""
+    """Yield the headline metrics. The first row of each covers all cases, so that one is used."""
     rows = table.drop_duplicates("metric").set_index("metric").to_dict("index")
     yield f"{heading}, with 95% intervals:"
     for metric, (label, form) in HEADLINES.items():

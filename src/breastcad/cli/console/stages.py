@@ -1,4 +1,4 @@
-"""The stages of a run, and how far each has come."""
+"""This module groups a run's jobs into named stages, and tracks the progress of each."""
 
 import re
 import time
@@ -37,10 +37,11 @@ STAGES = {
     "cluster_check_gpu": "Checking a GPU node",
     "cluster_check_mammography": "Checking a GPU node for mammography",
 }
-"""By rule. The others only gather tables, and are shown only if they fail."""
+"""This maps a rule to the name of its stage. Any other rule is shown only if it fails."""
 
 
 def duration(seconds: float) -> str:
+    """Format a duration in seconds, minutes or hours, whichever suits its length."""
     minutes, hours = round(seconds / 60), seconds / 3600
     return (
         f"{seconds:.0f} s" if seconds < 90 else f"{minutes} min" if hours < 2 else f"{hours:.1f} h"
@@ -49,6 +50,8 @@ def duration(seconds: float) -> str:
 
 @dataclass
 class StartedJob:
+    """A StartedJob is a job that Snakemake has started, or has submitted to a cluster."""
+
     rule: str
     wildcards: list[str]
     log: Path | None
@@ -59,19 +62,21 @@ class StartedJob:
         return f"{name} ({', '.join(self.wildcards)})" if self.wildcards else name
 
     def has_written(self, file: Path) -> bool:
-        """Whether `file` has changed since the job was started or submitted."""
+        """Return whether `file` has changed since the job was started or submitted."""
         return file.exists() and file.stat().st_mtime >= self.started - 1
 
 
 @dataclass
 class Stage:
+    """A Stage counts the jobs that share one name in `STAGES`. Its times are Unix times."""
+
     name: str
     started: float
     total: int = 0
     done: int = 0
     failed: int = 0
     changed: float = 0
-    """When a job last ended."""
+    """This is the time at which one of its jobs last ended."""
     running: dict[int, StartedJob] = field(default_factory=dict)
 
     @property
@@ -79,14 +84,14 @@ class Stage:
         return not self.running and self.done + self.failed >= self.total
 
     def seconds_left(self, now: float) -> float | None:
-        """From the pace of the jobs that have finished."""
+        """Estimate the time left from the pace so far. Return None with no pace, or if overdue."""
         if not self.done:
             return None
         left = (self.total - self.done - self.failed) * (self.changed - self.started) / self.done
         return left - (now - self.changed) if left > now - self.changed else None
 
     def status(self, now: float, messages: Path) -> str:
-        """The time taken or left, and what the earliest running job last said."""
+        """Return the time taken or left, and the latest message of the earliest running job."""
         parts = [f"{self.failed} failed"] if self.failed else []
         if self.ended:
             return ", ".join([*parts, duration(self.changed - self.started)])
@@ -103,7 +108,10 @@ class Stage:
 
 
 def _latest_bar(file: Path) -> list[str]:
-    """Indexing draws its own bar, such as `Reading headers: 45%|██ | 90/200 [00:09<00:11]`."""
+    """Return the state of the last progress bar in `file`, as a list of at most one phrase.
+
+    Indexing draws such bars, for example `Reading headers: 45%|██ | 90/200 [00:09<00:11]`.
+    """
     bars = re.findall(r"\r([^:\r]+): +\d+%\|[^|]*\| (\d+)/(\d+) \[[\d:]+<([\d:]+)", tail(file))
     return [
         f"{name.lower()} {done} of {total}, {left} left" for name, done, total, left in bars[-1:]

@@ -1,4 +1,4 @@
-"""The closing summary: the result, the exclusions, the warnings and the page's path."""
+"""This module writes a run's closing summary: results, exclusions, warnings and report paths."""
 
 from collections.abc import Collection, Iterator, Sequence
 from operator import attrgetter
@@ -27,7 +27,7 @@ SCORING_RULES: dict[Modality, str] = {"mri": "mri_compare", "mammography": "mamm
 class RunSummary(NamedTuple):
     lines: list[str]
     usable: bool
-    """False if no image could be used, or if none of a prediction's could be scored."""
+    """This is false if a branch has no usable case, or a prediction with marks scored none."""
 
 
 def summarise(rules: Collection[str], settings: Settings) -> RunSummary:
@@ -80,7 +80,7 @@ def _size(cohort: Cohort[Any], case: str) -> str:
 
 
 def _notes(heading: str, notes: Sequence[Note], table: Path, shown: int) -> Iterator[str]:
-    """The commonest reasons, each with the first patients whom it concerns."""
+    """Yield the `shown` commonest reasons, each with the first few patients whom it concerns."""
     if not notes:
         yield f"{heading}: none"
         return
