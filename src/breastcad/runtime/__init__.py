@@ -1,1 +1,1 @@
-"""Jobs, locks and the cluster."""
+"""This package supports the running of jobs: their logs, locks, workers and SLURM submission."""

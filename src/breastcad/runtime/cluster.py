@@ -1,4 +1,4 @@
-"""What a job asked of the scheduler, and what it tells the process that submitted it."""
+"""This module helps jobs on a cluster to read their resources, note progress and check a node."""
 
 import atexit
 import os
@@ -15,17 +15,19 @@ from breastcad.io.files import File
 from breastcad.io.locks import holding
 
 PROGRESS_VARIABLE = "BREASTCAD_PROGRESS_FILE"
+"""This environment variable names a file that a job touches when it has saved a checkpoint."""
 FILES_SAMPLED = 200
 PROBE, PROBE_HOLDER = ".probe", ".probe-holder"
 
 
 def gpus_asked(resources: Mapping[str, object]) -> int:
-    """How many GPUs a job's `gres` resource, such as `gpu:a100:4`, asks for."""
+    """Return how many GPUs a job's `gres` resource, such as `gpu:a100:4`, asks for."""
     asked = re.search(r"gpu(?::[^:]+)?:(\d+)", str(resources.get("gres", "")))
     return int(asked[1]) if asked else 0
 
 
 def refuse_unshareable(branch: str, batch_size: int, gpus: int) -> None:
+    """Raise `InputError` if a batch cannot be divided evenly among the GPUs."""
     if gpus and batch_size % gpus:
         raise InputError(
             f"{branch}.training.batch_size: {gpus} GPUs cannot share a batch of {batch_size}. "
@@ -34,15 +36,16 @@ def refuse_unshareable(branch: str, batch_size: int, gpus: int) -> None:
 
 
 def note_progress() -> None:
-    """Record that the job has saved work, which makes it worth another submission."""
+    """Tell the SLURM executor that the job has saved work, and so is worth resubmitting."""
     if path := os.environ.get(PROGRESS_VARIABLE):
         Path(path).touch()
 
 
 def confirm_readable(setting: str, files: Iterable[File]) -> int:
-    """Open the first files of an archive, and return how many could be read.
+    """Open the first `FILES_SAMPLED` files of an archive, and return how many could be read.
 
-    Any archive has a few unreadable files. A node without its mount or permissions has no others.
+    Raise `InputError` unless most could. Any archive may have a few unreadable files, but a node
+    that lacks the mount or the permissions can read none.
     """
     read, problems = 0, []
     for file in islice(files, FILES_SAMPLED):
@@ -70,7 +73,7 @@ def hold_probe_lock(folder: Path) -> None:
 
 
 def describe_locks(folder: Path) -> str:
-    """Try the lock that the main process holds, and return a line on what that shows."""
+    """Try to take the lock that the main process holds, and report whether locking works."""
     holder, here = (folder / PROBE_HOLDER).read_text(), os.uname().nodename
     try:
         with holding(folder / PROBE, wait=False):
@@ -86,7 +89,7 @@ def describe_locks(folder: Path) -> str:
 
 
 def refuse_earlier_profile(resources: Container[str]) -> None:
-    """Refuse a SLURM profile of 0.2.0 or before, which would get Snakemake's own SLURM plugin.
+    """Refuse a SLURM profile from release 0.2.0 or earlier, which selects Snakemake's own plugin.
 
     Only such a profile has the global resource `turn`.
     """

@@ -1,4 +1,4 @@
-"""What Snakemake recorded of a study in format 1, which kept its settings nowhere else."""
+"""This module reads a format-1 study's settings from Snakemake's metadata, their only record."""
 
 import ast
 import json
@@ -11,7 +11,10 @@ FORMAT_1_METADATA = "format-1"
 
 
 def format_1_params(folder: Path, output: Path) -> list[Any]:
-    """The parameters of the job that made `output` under format 1, if Snakemake kept them."""
+    """Return the `params` of the format-1 job that made `output`, or [] if they were not kept.
+
+    `folder` is the study's metadata folder.
+    """
     name = urlsafe_b64encode(str(output).encode()).decode()
     for record in (folder / FORMAT_1_METADATA / name, STATE / "metadata" / name):
         if record.is_file():

@@ -1,4 +1,4 @@
-"""What every job does around its work: keep to its threads, and write its log."""
+"""This module sets up what every job needs: its thread limits, its log and its error messages."""
 
 import logging
 import os
@@ -20,15 +20,18 @@ THREAD_LIMITS = (
     "OPENCV_FOR_THREADS_NUM",
     "TF_NUM_INTRAOP_THREADS",
 )
-"""Snakemake itself sets those of OpenMP and BLAS."""
+"""These variables limit the threads of libraries. Snakemake sets those of OpenMP and BLAS."""
 MESSAGES_VARIABLE = "BREASTCAD_MESSAGES"
-"""Names a file that stands for the terminal while `breastcad run` draws its progress there."""
+"""This environment variable names the file to which jobs write their messages for the user.
+
+`breastcad run` sets it while its progress display occupies the terminal, and relays the messages.
+"""
 
 log = logging.getLogger(__name__)
 
 
 class Job(Protocol):
-    """The part of a script's `snakemake` object that is used here."""
+    """A Job is the part of a script's `snakemake` object that this module uses."""
 
     log: Sequence[str]
     threads: int
@@ -44,7 +47,7 @@ def configure_tensorflow() -> None:
 
 @contextmanager
 def running(job: Job) -> Iterator[TextIO]:
-    """Send all output to the job's log, and yield the user's terminal, for messages.
+    """Limit the job's threads, send its output to its log, and yield a stream for user messages.
 
     The log is appended to, so that a resumed job keeps its history. Bad input ends the job with
     its message alone, and any other error with its traceback.

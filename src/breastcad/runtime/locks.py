@@ -1,4 +1,7 @@
-"""What becomes of a local run's lock and jobs when its main process is killed."""
+"""This module cleans up after a local run whose main process was killed.
+
+It detects that the run's lock is stale, and it ends the jobs that the run left behind.
+"""
 
 import atexit
 import os
@@ -17,7 +20,11 @@ POLL_SECONDS = 0.5
 
 
 def note_holder(jobs_are_local: bool) -> None:
-    """A cluster run names no host: its jobs outlive it, so only the user may unlock."""
+    """Record this process as a possible holder of Snakemake's lock, until it exits.
+
+    A cluster run records no host, so its lock never counts as stale. Its jobs outlive it, and only
+    the user may unlock the folder.
+    """
     holder = HOLDERS.absolute() / f"{socket.gethostname() if jobs_are_local else ''}@{os.getpid()}"
     holder.parent.mkdir(exist_ok=True)
     holder.touch()
@@ -27,7 +34,10 @@ def note_holder(jobs_are_local: bool) -> None:
 
 
 def is_abandoned() -> bool:
-    """Return whether every run that may hold Snakemake's lock was local, and has died."""
+    """Return whether the recorded lock holders are stale. Return False if none is recorded.
+
+    They are stale if Snakemake holds no lock, or if each was a local run on this host and has died.
+    """
     holders = [holder.name.rpartition("@") for holder in HOLDERS.glob("*")]
     unlocked = not any(LOCKS.glob("*"))
     dead = (host == socket.gethostname() and not _is_running(int(pid)) for host, _, pid in holders)
@@ -36,7 +46,10 @@ def is_abandoned() -> bool:
 
 @cache
 def end_with_main_process() -> None:
-    """A local job that outlived its run would collide with the same job of the next."""
+    """Start a thread that ends this job when the main process of its local run dies.
+
+    A job that outlived its run would collide with the same job of the next run.
+    """
 
     def watch(pid: int) -> None:
         while _is_running(pid):

@@ -1,16 +1,17 @@
-"""Reading a job's progress, or the cause of its failure, back from its log."""
+"""This module reads a job's progress, or the cause of its failure, from its log."""
 
 import re
 from pathlib import Path
 
 STARTED = "Started on "
-"""Opens each try's part of a log."""
+"""Each attempt at a job begins its part of the log with this message."""
 MAX_LINES = 5
 TAIL_BYTES = 65_536
 TIME = r"^[\d-]+ [\d:]+,\d+ "
 
 
 def tail(log: Path) -> str:
+    """Return the last `TAIL_BYTES` of a log as text, or "" if there is no log."""
     if not log.is_file():
         return ""
     with log.open("rb") as file:
@@ -19,19 +20,19 @@ def tail(log: Path) -> str:
 
 
 def latest_message(log: Path) -> str | None:
-    """What the job's current try last logged."""
+    """Return the last message that the job's current attempt logged, if any."""
     messages = re.findall(rf"{TIME}(?!{STARTED})(.*)", _last_try(log), re.MULTILINE)
     return messages[-1] if messages else None
 
 
 def last_error(log: Path) -> str | None:
-    """The message with which the job's last try ended, if it gave one."""
+    """Return the error message with which the job's last attempt ended, if it gave one."""
     errors = re.findall(r"^Error: (.*?)(?:\n\n|\Z)", _last_try(log), re.MULTILINE | re.DOTALL)
     return errors[-1].strip() if errors else None
 
 
 def failure_text(log: Path) -> str:
-    """The job's error message or, if it was killed or crashed, the end of its log."""
+    """Return the job's error message or, if it was killed or crashed, the end of its log."""
     lines = _last_try(log).strip().splitlines()[-MAX_LINES:]
     return last_error(log) or "\n".join(["The job stopped with no message. Its log ends:", *lines])
 

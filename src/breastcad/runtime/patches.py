@@ -1,4 +1,4 @@
-"""All that reaches into Snakemake's internals, each with the reason why no public way serves.
+"""This module patches Snakemake's internals. Each patch says why no public interface serves.
 
 `tests/runtime/test_patches.py` fails when the code of Snakemake that these rely on has changed.
 """
@@ -18,10 +18,11 @@ from breastcad.runtime.workers import Workers
 
 
 def _keep_metadata_in(folder: Path, dry_run: bool) -> None:
-    """Move Snakemake's record of each file's inputs and settings among the results.
+    """Keep Snakemake's record of each file's inputs and settings in `folder`, among the results.
 
-    Any copy of the results then knows what they were made from, and which were left half-written.
-    Only the database backend can be given a place, and SQLite needs locks that many clusters lack.
+    Any copy of the results then records what they were made from, and which were left half-written.
+    Symlinks are used because only the database backend has a setting for its location, and SQLite
+    needs locks that many clusters lack.
     """
     links = [STATE / "metadata", STATE / "incomplete"]
     for link in links:
@@ -43,37 +44,45 @@ def _keep_metadata_in(folder: Path, dry_run: bool) -> None:
 
 
 class LongResult(Protocol):
+    """A LongResult is an expensive, cached result. `models.kept.Kept` implements the protocol."""
+
     def is_settled(self) -> bool: ...
     def force(self, forced: bool) -> None: ...
 
 
 @dataclass
 class Reruns:
-    """Corrects the reasons of a DAG's jobs, each time before Snakemake works out which to run.
+    """Reruns corrects Snakemake's reasons to run each job, whenever it works out which must run.
 
-    Left alone, Snakemake takes an output that it has no record of for current, misses a file that
-    is lost from a folder, and lists no training in a dry run. It has no hook for a job's reasons.
-    A digest in each model's path would serve for training, but users name those paths as targets.
+    Unpatched, Snakemake treats an output that it has no record of as up to date, does not notice a
+    file that is missing from a folder, and lists no training in a dry run. It has no hook for a
+    job's reasons. A digest in each model's path would serve for training, but users name those
+    paths as targets.
     """
 
     metadata: Path
+    """Snakemake's metadata is kept in this folder."""
     long_rules: Mapping[str, Callable[[Any], LongResult]]
-    """For each rule with an expensive result, a function from a job's wildcards to that result.
+    """This maps each rule with an expensive result to a function from wildcards to that result.
 
     Such a rule's first input is the result's plan, and its output is a stamp file.
     """
     forecasts: Mapping[str, Callable[[Any, bool], bool]]
-    """For a dry run: a function that says whether a long rule's job will run.
+    """This maps a long rule to a function that tells a dry run whether one of its jobs will run.
 
-    It takes the job's wildcards, and whether any job before its plan will run.
+    The function takes the job's wildcards, and whether any job that its plan depends on will run.
     """
     listed_folders: Mapping[str, Callable[[Any], Iterable[Path]]]
-    """For each rule that fills folders and lists their contents, a job's folders."""
+    """This maps a rule to a function that returns the output folders of one of its jobs.
+
+    The job lists each folder's contents, and runs again if a listed file is missing.
+    """
     trusted_rules: Collection[str]
-    """The rules whose output needs no record of its origin."""
+    """The outputs of these rules are accepted even if Snakemake has no record of making them."""
     _checked: set[str] = field(default_factory=set)
 
     def install(self, workflow: Any) -> None:
+        """Patch `workflow`, so that the corrections apply to the DAG that it builds."""
         build = workflow._prepare_dag
 
         def prepare_dag(*arguments: Any, **options: Any) -> None:
@@ -104,16 +113,19 @@ class Reruns:
         dag.update_needrun, dag.postprocess = corrected, explained
 
     def _check(self, dag: Any, job: Any) -> None:
-        """Force a job whose output is of unknown origin, or has lost a file."""
+        """Force a job to run if its output is of unknown origin or has lost a file.
+
+        For a long rule, force the job that writes the plan instead, if the plan is not carried out.
+        """
         rule, output = job.rule.name, Path(job.output[0])
         if rule in self.long_rules:
             result = self.long_rules[rule](job.wildcards)
-            # A receipt is whole even if the run that asked for it was killed.
+            # A stamp file is never half-written, even if the run that asked for it was killed.
             dag.forcefiles.difference_update(job.output)
             if not _only_looks(dag.workflow):
                 result.force(job.rule in dag.forcerules)
             if Path(job.input[0]).exists() and not result.is_settled():
-                # A job that outlived its run may have finished since. The plan's job will see.
+                # A job that outlived its run may have finished since. The plan's job checks that.
                 dag.forcefiles.add(job.input[0])
         elif dag.workflow.persistence.has_metadata(job):
             if rule in self.listed_folders and not all(
@@ -124,6 +136,7 @@ class Reruns:
             dag.forcefiles.update(job.output)
 
     async def _forecast(self, dag: Any) -> None:
+        """Add to a dry run each long job that is forecast to run, but that Snakemake omits."""
         jobs = [job for job in dag.jobs if job.rule.name in self.forecasts]
         unlisted = []
         for job in sorted(jobs, key=lambda job: job.output[0]):
@@ -132,7 +145,7 @@ class Reruns:
             if will_run and not dag.needrun(job):
                 unlisted.append(job.output[0])
         for receipt in unlisted:
-            # As the plan's job would leave it.
+            # Pretend that the stamp file is missing, since the plan's job would delete it.
             dag.workflow.iocache.exists_local[receipt] = False
         if unlisted:
             await dag.update_needrun()
@@ -144,7 +157,7 @@ def _waiting(dag: Any) -> list[Any]:
 
 
 def _only_looks(workflow: Any) -> bool:
-    """Whether this is a dry run, or a command such as `--rulegraph` that has no executor."""
+    """Return whether this is a dry run, or a command with no executor, such as `--rulegraph`."""
     return bool(workflow.dryrun or workflow.executor_plugin is None)
 
 
@@ -171,8 +184,9 @@ def remove_locks() -> None:
 def share_interpreters(rules: Collection[str]) -> None:
     """Run these rules' scripts in long-lived workers, unless a job has an environment of its own.
 
-    A new interpreter costs more than the search of a mammogram. One job for a batch of cases would
-    save that too, but would lose each case's own log, progress and reasons to run again.
+    Starting an interpreter takes longer than processing a mammogram. One job for a batch of cases
+    would save that time too, but would lose each case's own log, progress and reasons to run again.
+    A job with more than one thread also gets a new interpreter.
     """
     from snakemake.script import PythonScript
 
@@ -190,9 +204,10 @@ def share_interpreters(rules: Collection[str]) -> None:
 
 
 def drop_default_rate_limit(workflow: Any) -> None:
-    """Turn off the limit of 100 jobs a second, which no option can. A user's own limit stays.
+    """Turn off the default limit of 100 jobs a second, which no option can. Keep any other limit.
 
-    It leaves a timer behind for each finished job, which wakes the scheduler once a second.
+    The limiter leaves a timer behind for each finished job, which wakes the scheduler once a
+    second.
     """
     limit = workflow.scheduling_settings.max_jobs_per_timespan
     if limit and (limit.max_jobs, limit.timespan) == (100, 1):

@@ -1,4 +1,4 @@
-"""The loop of a worker: run each script that is named on standard input, and say when it is done.
+"""This module is a worker's main loop, which runs each script named on its standard input.
 
 `workers.py` starts it, with the file descriptor for its replies as its argument.
 """
@@ -11,6 +11,7 @@ from contextlib import suppress
 
 
 def serve(replies: int) -> None:
+    """Run one script for each line of input, and write a byte to `replies` when it succeeds."""
     streams = {stream: os.dup(stream.fileno()) for stream in (sys.stdout, sys.stderr)}
     search_path = list(sys.path)
     for line in sys.stdin.buffer:
@@ -20,7 +21,7 @@ def serve(replies: int) -> None:
             os.dup2(original, stream.fileno())
         sys.path[:] = search_path
         gc.collect()
-        gc.freeze()  # What is left is libraries, which no later collection need go through.
+        gc.freeze()  # The survivors belong to libraries, so later collections can skip them.
         os.write(replies, b".")
 
 

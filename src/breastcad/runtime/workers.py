@@ -1,7 +1,8 @@
-"""Short jobs take turns in a few long-lived interpreters, so that each library is imported once.
+"""This module runs short jobs in long-lived interpreters, which import each library only once.
 
-Snakemake starts a new interpreter for every script, which costs more than a film's own work. Here
-each is still a job of its own, with its own outputs, log and reasons to run again.
+Snakemake starts a new interpreter for every script, which takes longer than processing one
+mammogram. Here each script is still a job of its own, with its own outputs, log and reasons to run
+again.
 """
 
 import os
@@ -10,7 +11,7 @@ import sys
 from queue import Empty, LifoQueue
 
 ENVIRONMENT = {
-    # What Snakemake sets for a job with one thread.
+    # Snakemake sets the same variables for a job with one thread.
     **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")},
     "VECLIB_MAXIMUM_THREADS": "1",
     # A job that only writes TFRecords must not leave a GPU's memory taken.
@@ -22,7 +23,7 @@ ENVIRONMENT = {
 
 
 class Worker:
-    """One interpreter, which runs `breastcad.runtime.worker`."""
+    """A Worker is one child interpreter, which runs `breastcad.runtime.worker`."""
 
     def __init__(self, tmpdir: str | None) -> None:
         self.tmpdir = tmpdir
@@ -43,7 +44,10 @@ class Worker:
         return self._process.poll() is None
 
     def run(self, script: str) -> None:
-        """A script that fails ends the worker, so no later job meets what it left behind."""
+        """Run a script and wait for it. Raise `CalledProcessError` if it fails.
+
+        A failure ends the worker, so that no later job inherits the state that it left.
+        """
         assert self._process.stdin
         self._process.stdin.write(os.fsencode(script) + b"\n")
         if not self._replies.read(1):
@@ -56,7 +60,7 @@ class Worker:
 
 
 class Workers:
-    """As many as have ever been busy at once."""
+    """This pool reuses idle workers, and starts a new one only when no idle one is suitable."""
 
     def __init__(self) -> None:
         self._idle: LifoQueue[Worker] = LifoQueue()

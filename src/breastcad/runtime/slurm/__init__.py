@@ -1,1 +1,1 @@
-"""Running the workflow's jobs on SLURM: submission, status and retries."""
+"""This package runs the workflow's jobs on SLURM. It submits, polls and retries them."""

@@ -1,4 +1,4 @@
-"""Why a submission failed, and what to do about it."""
+"""This module tells the user why a SLURM job failed, and what to do about it."""
 
 from pathlib import Path
 
@@ -9,7 +9,11 @@ from breastcad.runtime.slurm.retries import Tries
 
 
 def cause_of_failure(status: Status, tries: Tries, slurm_log: Path, job_log: Path | None) -> str:
-    """`job_log` is given only if this submission wrote to it."""
+    """Return the message for a job that has failed and will not be resubmitted.
+
+    `slurm_log` is SLURM's output file. `job_log` is the rule's own log, or None if the last
+    submission did not write to it.
+    """
     if status.ending is Ending.UNSCHEDULABLE:
         return (
             f"SLURM would never start the job, for the reason {status.reason}. Correct the time "

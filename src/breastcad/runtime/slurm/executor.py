@@ -1,4 +1,4 @@
-"""The executor that `--profile slurm` uses. It resumes training, and waits out passing trouble.
+"""This module is the executor of `--profile slurm`. It resumes training and waits out outages.
 
 Snakemake's own SLURM plugin (2.8) cannot take its place. That one removes SLURM_CONF before it
 calls `sbatch` inside a job, refuses GPU types with a hyphen, and waits for ever on a preempted job
@@ -38,7 +38,11 @@ LOGS = Path("logs/slurm")
 
 
 class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
-    """After SIGUSR1, an interrupt leaves the submitted jobs for the next run to take over."""
+    """A SlurmExecutor submits Snakemake's jobs with `sbatch`, polls them and resubmits them.
+
+    An interrupt cancels the submitted jobs, unless SIGUSR1 came first. They are then left in the
+    queue, for the next run to take over.
+    """
 
     def __init__(self, workflow: Any, logger: Any) -> None:
         if "SLURM_JOB_ID" in os.environ:
@@ -65,14 +69,14 @@ class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
 
     @property
     def tmpdir(self) -> str:
-        """The folder that each job waits to see, and that Snakemake removes on shutdown."""
+        """Return the folder that each job waits to see, and that Snakemake removes on shutdown."""
         return self._scratch
 
     def _new_scratch(self) -> str:
         return mkdtemp(prefix="tmp.", dir=submissions.FOLDER.parent.absolute())
 
     def additional_general_args(self) -> str:
-        """Every job is one task on one node, so the batch script runs it without `srun`."""
+        """Run each job with the local executor: it is one task on one node, and needs no `srun`."""
         return "--executor local --keep-going"
 
     def run_job(self, job: Any) -> None:
@@ -82,7 +86,10 @@ class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
                 self.report_job_submission(SubmittedJobInfo(job, submission.queued.id))
 
     def _take_over(self, job: Any) -> Submission | None:
-        """An earlier run's submission of this very job. Any other with its outputs is cancelled."""
+        """Return an earlier run's submission of an identical job, if there is one.
+
+        Cancel any other earlier submission that would write one of the job's outputs.
+        """
         outputs, same = _outputs(job), None
         for earlier in [each for each in self._earlier if set(each.outputs) & set(outputs)]:
             self._earlier.remove(earlier)
@@ -97,6 +104,7 @@ class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
         return same
 
     def _submit(self, job: Any, tries: Tries) -> Submission | None:
+        """Submit a job, waiting out any outage. Return None if it is refused or the run stops."""
         folder = LOGS.absolute() / f"{'group' if job.is_group() else 'rule'}_{job.name}"
         log = folder / _wildcards(job) / "%j.log"
         log.parent.mkdir(parents=True, exist_ok=True)
@@ -141,7 +149,7 @@ class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
         return submission
 
     def _queued_after_all(self, token: str, comment: str) -> str | None:
-        """Wait for SLURM, and return the ID of a job that it queued though `sbatch` failed."""
+        """Wait until SLURM answers, and return the job's ID if it was queued despite the error."""
         job_id = None
         try:
             while not self._stopping.wait(self._max_poll):
@@ -170,7 +178,10 @@ class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
         )
 
     def _resumes(self, job: Any) -> bool:
-        """Whether the job saves checkpoints, and asks for the queue's whole time limit."""
+        """Return whether the job saves checkpoints and resumes from them.
+
+        Such a job asks for the queue's whole time limit, so a retry does not raise its resources.
+        """
         rules = self.workflow.remote_execution_settings.preemptible_rules
         return bool(rules.is_preemptible(job.name))
 
@@ -214,7 +225,10 @@ class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
         submission.forget()
 
     def _unrecorded(self, job_id: str) -> Status:
-        """The status of a job that SLURM has forgotten, whose record may be slow to appear."""
+        """Return the status of a job that is not in the queue and has not recorded how it ended.
+
+        Its record may be slow to appear, so it counts as completing until `latency_wait` is over.
+        """
         waited = time.monotonic() - self._missing_since.setdefault(job_id, time.monotonic())
         late = waited > self.workflow.execution_settings.latency_wait
         return FORGOTTEN if late else Status("COMPLETING")
@@ -293,13 +307,13 @@ def _wildcards(job: Any) -> str:
 
 
 def _comment(job: Any, token: str) -> str:
-    """Name the job for `squeue`, and tell this submission from any other of it."""
+    """Return the job's SLURM comment, which names it and identifies this one submission."""
     wildcards = _wildcards(job)
     return f"rule_{job.name}{f'_wildcards_{wildcards}' if wildcards else ''}_{token[:8]}"
 
 
 def _signature(job: Any) -> str:
-    """Equal for two runs' jobs only if one may stand in for the other."""
+    """Return a digest that two runs' jobs share only if one may stand in for the other."""
     digest = hashlib.sha256(repr((_outputs(job), sorted(job.resources.items()))).encode())
     for member in _members(job):
         digest.update(repr(list(member.params)).encode())

@@ -1,4 +1,4 @@
-"""SLURM's commands, and what its job states mean for a retry."""
+"""This module calls SLURM's commands, and classifies job states for the decision to retry."""
 
 import os
 import re
@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 
 class Ending(Enum):
+    """An Ending is the way in which a submission ended, as far as that matters for a retry."""
+
     COMPLETED = auto()
     INTERRUPTED = auto()
-    """By something other than the job itself, so that another try is likely to succeed."""
+    """Something other than the job itself stopped it, so another attempt is likely to succeed."""
     FAILED = auto()
     UNSCHEDULABLE = auto()
     """SLURM accepted the job, and would keep it pending for ever."""
@@ -30,14 +32,14 @@ UNSCHEDULABLE = re.compile(
     r"Partition(TimeLimit|Config)|MaxMemPerLimit|BadConstraints|Invalid(Account|QOS)"
     r"|(Account|QOS)NotAllowed|(QOS|Assoc)(Max\w+Per(Job|Node)|Min)\w*"
 )
-"""Reasons for pending that do not pass with time. See "Job reason codes" in `man squeue`."""
+"""A job pending for such a reason will never start. See "Job reason codes" in `man squeue`."""
 PASSING = re.compile(
     r"timed out|Unable to contact slurm controller|Zero Bytes were transmitted|standby mode"
     r"|temporarily (unable|unavailable)|sleeping and retrying"
     r"|Connection (refused|reset)|(Max|Grp)SubmitJob",
     re.IGNORECASE,
 )
-"""What a busy or unreachable controller and a full queue answer."""
+"""This matches the transient errors of a busy or unreachable controller, or of a full queue."""
 RETRYING = "sleeping and retrying"
 DEFAULT_MIN_JOB_AGE = 300
 OWN_JOBS = ("--me", "--all", "--noheader", "--states=all")
@@ -46,12 +48,14 @@ FILTERS = ("SQUEUE_", "SCANCEL_")
 
 
 class Status(NamedTuple):
+    """A Status is a job's state and the reason for it, as `squeue` reports them."""
+
     state: str
     reason: str = ""
 
     @property
     def ending(self) -> Ending | None:
-        """None while the job waits or runs."""
+        """Return how the job ended, or None while it waits or runs."""
         if self.state == "PENDING" and HELD_AFTER_A_FAULT.fullmatch(self.reason):
             return Ending.INTERRUPTED
         if self.state == "PENDING" and UNSCHEDULABLE.fullmatch(self.reason):
@@ -60,6 +64,8 @@ class Status(NamedTuple):
 
 
 class QueuedJob(NamedTuple):
+    """A QueuedJob identifies one job to SLURM's commands."""
+
     id: str
     name: str
     """Queries filter by name too, so that an ID that SLURM has reused is never mistaken."""
@@ -67,11 +73,11 @@ class QueuedJob(NamedTuple):
 
 
 class SlurmError(Exception):
-    """One of SLURM's commands failed, with this message."""
+    """This error carries the message of a SLURM command that failed."""
 
     @property
     def is_passing(self) -> bool:
-        """Whether the same command may succeed later."""
+        """Return whether the error is transient, so that the same command may succeed later."""
         return bool(PASSING.search(str(self)))
 
 
@@ -99,7 +105,10 @@ def call(command: list[str], script: str = "") -> str:
 
 
 def statuses(jobs: Collection[QueuedJob]) -> dict[str, Status]:
-    """The status of each job by ID. SLURM forgets a job `MinJobAge` seconds after its end."""
+    """Return the status of each job by its ID.
+
+    SLURM forgets a job `MinJobAge` seconds after its end, and the job is then left out.
+    """
     options = [*OWN_JOBS, "--format=%i|%T|%r"]
     names = ",".join({job.name for job in jobs})
     lines = call(["squeue", *options, f"--name={names}", *_clusters(jobs)]).splitlines()
@@ -114,7 +123,7 @@ def find(name: str, comment: str) -> str | None:
 
 
 def check_time_limit(sbatch: list[str], script: str, minutes: int) -> None:
-    """Raise SlurmError if this submission could not be given so much time."""
+    """Raise `SlurmError` if the `sbatch` command could not be given a time limit of `minutes`."""
     call([*sbatch, "--test-only", f"--time={minutes}"], script)
     # Unless the site sets EnforcePartLimits, that test passes a job which would never start.
     named = [each for each in sbatch if each.startswith("--partition=")][-1:]
@@ -136,7 +145,7 @@ def min_job_age() -> float:
 
 
 def limit_minutes(limit: str) -> float:
-    """Of `infinite`, or of `[[days-]hours:]minutes:seconds`."""
+    """Convert a SLURM time limit, `infinite` or `[[days-]hours:]minutes:seconds`, to minutes."""
     if not limit[0].isdigit():
         return float("inf")
     parts = reversed(re.split("[-:]", limit))

@@ -1,4 +1,7 @@
-"""A job's resources as options of `sbatch`. They have the names of Snakemake's own SLURM plugin."""
+"""This module turns a job's resources into options of `sbatch`.
+
+The resources have the same names as in Snakemake's own SLURM plugin.
+"""
 
 import shlex
 from collections.abc import Mapping
@@ -17,7 +20,7 @@ OPTIONS = {
     "gres": "gres",
     "mem_mb_per_cpu": "mem-per-cpu",
 }
-"""The option for each resource. An empty resource leaves the site's default in force."""
+"""This maps a resource to its option. An empty resource leaves the site's default in force."""
 
 
 def sbatch_command(

@@ -1,4 +1,4 @@
-"""The record of each submitted job, from which a later run can take it over."""
+"""This module keeps a record of each submitted job, from which a later run can take it over."""
 
 from pathlib import Path
 
@@ -10,11 +10,13 @@ FOLDER = Path(".snakemake/submissions")
 
 
 class Submission(Record, frozen=True):
+    """A Submission is one `sbatch` of a job. Its files in `FOLDER` are named after its token."""
+
     token: str
     queued: QueuedJob
     outputs: list[str]
     signature: str
-    """A digest of the job's parameters, inputs and resources."""
+    """This is a digest of the job's parameters, inputs, resources and output paths."""
     tries: Tries
     slurm_log: str
 
@@ -26,6 +28,7 @@ class Submission(Record, frozen=True):
         self.write(FOLDER / f"{self.token}.json")
 
     def forget(self) -> None:
+        """Delete the record and the marker files of this submission."""
         for path in FOLDER.glob(f"{self.token}.*"):
             path.unlink(missing_ok=True)
 
@@ -35,13 +38,14 @@ class Submission(Record, frozen=True):
 
     @property
     def recorded_status(self) -> Status | None:
-        """The ending that the batch script recorded. A job that was killed records none."""
+        """Return the status that the batch script recorded. A job that was killed records none."""
         states = [
             state for state in ("COMPLETED", "FAILED") if end_file(self.token, state).exists()
         ]
         return Status(states[0]) if states else None
 
     def wrote(self, log: Path) -> bool:
+        """Return whether `log` has changed since this submission was recorded."""
         saved = FOLDER / f"{self.token}.json"
         return log.exists() and log.stat().st_mtime > saved.stat().st_mtime
 
@@ -51,11 +55,15 @@ class Submission(Record, frozen=True):
 
 
 def end_file(token: str, state: str) -> Path:
+    """Return the file that the batch script creates when it ends as COMPLETED or as FAILED."""
     return FOLDER.absolute() / f"{token}.{state.lower()}"
 
 
 def withdrawal_file(token: str) -> Path:
-    """Its presence ends a job that SLURM queued after it seemed to have lost the submission."""
+    """Return the file whose presence makes the batch script exit at once.
+
+    It stops a job that SLURM queues after the submission was given up as lost.
+    """
     return FOLDER.absolute() / f"{token}.withdrawn"
 
 
