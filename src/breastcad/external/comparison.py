@@ -1,4 +1,4 @@
-"""Tables of findings compared in pairs, in words for the page and for the console."""
+"""This module words the pairwise comparisons of tables of findings, for the page and console."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from breastcad.report.words import probability
 
 
 class ComparedTables(NamedTuple):
-    """The later `table` against an earlier one."""
+    """ComparedTables holds the metrics of `table` minus those of the earlier table `against`."""
 
     table: str
     against: str
@@ -19,7 +19,7 @@ class ComparedTables(NamedTuple):
     p: Mapping[str, float]
 
     def verdict(self) -> str:
-        """Say which is better, which takes an interval that excludes zero."""
+        """Say which table is better, counting only differences whose interval excludes zero."""
         differences = self.differences
         sides = (
             (self.table, self.against, differences.gains),
@@ -34,7 +34,7 @@ class ComparedTables(NamedTuple):
         return " ".join(leads) or f"{neither}: {differences.doubt}."
 
     def figures(self, every: bool) -> Table:
-        """Return the table of the headlines, or of `every` metric that both define."""
+        """Return a table of the headline metrics or, if `every`, of all that both tables define."""
         differences, headings = self.differences, (f"Of {self.table}", f"Of {self.against}")
         rows = [
             differences.cells(row, headings) | {"p": probability(self.p[row.metric])}
@@ -53,6 +53,7 @@ class ComparedTables(NamedTuple):
 
 
 def compared(scored: ScoredTables) -> Iterator[ComparedTables]:
+    """Yield the comparison of each pair of tables, or nothing if only one table was scored."""
     if scored.comparison is None:
         return
     patients = next(iter(scored.evaluations.values())).patient_rows()

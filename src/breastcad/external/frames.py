@@ -1,8 +1,8 @@
-"""Whether another tool's findings are in the frame of their images.
+"""This module checks whether another tool's findings use the coordinate system of their images.
 
-A finding in other units or axes misses every lesion, so a perfect detector would score nothing.
-The findings are therefore also read in each frame that tools commonly use. Nothing is corrected:
-a frame that was chosen by its hits would flatter the tool.
+A finding in other units or axes misses every lesion, so a perfect detector would score nothing. The
+findings are therefore also tried in each coordinate system ("frame") that tools commonly use.
+Nothing is corrected, since a frame that was chosen by its hits would flatter the tool.
 """
 
 from collections import Counter
@@ -23,26 +23,33 @@ if TYPE_CHECKING:
     from breastcad.mammography.prepare.loading.marks import Mark
 
 Places = NDArray[np.float64]
-"""One row for each finding, from the best down."""
+"""This has one row of coordinates for each finding, in order of falling score."""
 Readings = Iterator[tuple[str, Places]]
-"""Each other way to read the findings, in words that follow "if", and where it puts them."""
+"""This yields each other frame, as a clause to follow "if", with the findings' places in it."""
 
 BEST_FINDINGS, MAX_MARKED_CASES = 3, 300
-"""The other frames are tried on this many findings of a case, and on this many cases."""
+"""The other frames are tried on a case's `BEST_FINDINGS`, in at most `MAX_MARKED_CASES` cases."""
 MIN_SHARE_HIT, MIN_GAIN = 0.3, 2
+"""Another frame is suggested only if it hits at least `MIN_SHARE_HIT` of the lesions.
+
+It must also hit more than `MIN_GAIN` times as many as the findings do as they stand.
+"""
 RESIZED_PX = (224, 256, 512, 640, 1024, 2048)
 MRI_AXES = ("slice", "row", "column")
 
 
 class PlacedFindings(NamedTuple):
-    """One case's findings, in the indices of its image."""
+    """PlacedFindings holds one case's findings, in the indices of its image.
+
+    `places` and `size` are in the order (x, y) for a mammogram, and (slice, row, column) for MRI.
+    """
 
     patient: str
     places: Places
     size: Sequence[int]
     lesions: int
     count_hits: Callable[[Places], int]
-    """Return how many of the lesions hold one of the places."""
+    """This function returns how many of the lesions contain one of the places."""
     readings: Callable[[], Readings]
 
 
@@ -78,14 +85,18 @@ def on_mammograms(
     size_of: Callable[[str], tuple[tuple[int, int], float]],
     marks: Mapping[str, Sequence["Mark"]],
 ) -> Iterator[PlacedFindings]:
-    """`size_of` gives a pair's rows and columns and its pixel size."""
+    """Yield the findings of each mammogram that has any, for the check of their frame.
+
+    `size_of` takes a pair's name, and returns its (rows, columns) and its pixel size in
+    millimetres.
+    """
 
     def count_hits(pair: str, places: Places) -> int:
         return len([mark for mark in marks[pair] if any(starmap(mark.contains, places.tolist()))])
 
     places, patients = findings[["x", "y"]].to_numpy(float), findings["patient"].to_numpy()
     for pair, rows in findings.groupby("pair").indices.items():
-        with suppress(UnusableError):  # An image without marks is not opened for scoring.
+        with suppress(UnusableError):  # Scoring never opened an unmarked image, so it may be bad.
             (height, width), pixel_mm = size_of(name := str(pair))
             best = places[rows[:BEST_FINDINGS]]
             yield PlacedFindings(
@@ -120,7 +131,10 @@ def _pixel_readings(places: Places, size: Places, pixel_mm: float) -> Readings:
 def on_scans(
     findings: pd.DataFrame, scans: Mapping[tuple[str, str], tuple[Grid, Sequence[Box]]]
 ) -> Iterator[PlacedFindings]:
-    """`scans` gives each patient's and study's delivered grid, and the lesions' boxes on it."""
+    """Yield the findings of each MRI scan that has any, for the check of their frame.
+
+    `scans` maps (patient, study) to the grid of the source files, and the lesions' boxes on it.
+    """
 
     def count_hits(lesions: Sequence[Box], places: Places) -> int:
         return sum(any(box.contains(point(place)) for place in places) for box in lesions)

@@ -1,4 +1,4 @@
-"""Images that a Python caller holds in memory, laid out as files that the index can read."""
+"""This module writes a Python caller's in-memory images as files that the index can read."""
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
@@ -27,7 +27,7 @@ PAIR_COLUMNS = ("patient", "laterality", "view", "recent", "prior", "pixel_mm", 
 
 @dataclass(frozen=True, eq=False)
 class Mammogram:
-    """One view of one breast, with its grey levels as a screen shows them.
+    """A Mammogram is one view of one breast, with its grey levels as a screen shows them.
 
     Args:
         pixels: A 2D array or SimpleITK image. Whole numbers from 0 to 65,535 are taken as they
@@ -51,7 +51,7 @@ class Mammogram:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """One dynamic contrast-enhanced MRI exam.
+    """A Scan is one dynamic contrast-enhanced MRI exam.
 
     Args:
         phases: A 3D SimpleITK image of each phase, with its true spacing and direction. The
@@ -67,7 +67,11 @@ Image: TypeAlias = str | PathLike[str] | Dataset | Mammogram | Scan
 
 
 def lay_out(images: Sequence[Image], folder: Path) -> tuple[Path, Modality | None]:
-    """Put `images` into the new `folder`. Return their table or folder, and any sure modality."""
+    """Write or link `images` into the new `folder`, and return their location and modality.
+
+    `Mammogram` and `Scan` objects give a table and its modality. Paths and DICOM data sets give the
+    folder itself and None, since their modality is not known yet.
+    """
     folder.mkdir()
     mammograms = [each for each in images if isinstance(each, Mammogram)]
     scans = [each for each in images if isinstance(each, Scan)]

@@ -1,4 +1,4 @@
-"""The settings that the arguments IMAGES and `--marks` of `predict` and `evaluate` stand for."""
+"""This module turns IMAGES and `--marks`, of `predict` and `evaluate`, into input settings."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,11 +12,11 @@ from breastcad.settings.run import Settings, check
 
 TABLE_OF_IMAGES: dict[Modality, str] = {"mri": "scans", "mammography": "pairs"}
 MASS_COLUMNS = ("view", "radius", "x_min")
-"""Those that no table of MRI marks has."""
+"""These columns occur in tables of mammography masses, and in no table of MRI marks."""
 
 
 def modality_of_reference(images: Path, marks: Path) -> Modality:
-    """Tell the modality by a table of images, or else by the columns of the marks.
+    """Infer the modality from the columns of a table of images, or else from the marks.
 
     One column suffices, so that a table which lacks others is refused by its own reader.
     """
@@ -35,7 +35,7 @@ def modality_of_reference(images: Path, marks: Path) -> Modality:
 
 
 def given_section(settings: Mapping[str, Any], modality: Modality) -> dict[str, Any]:
-    """Return one branch's part of a user's input settings, none of which may go unnoticed."""
+    """Return one branch's section of a user's input settings. Refuse unknown or misplaced keys."""
     for key in settings:
         if key in type(getattr(Settings(), modality)).model_fields:
             raise InputError(f"{key} is a setting of one branch. Indent it below `{modality}:`.")
@@ -47,6 +47,7 @@ def given_section(settings: Mapping[str, Any], modality: Modality) -> dict[str, 
 
 
 def input_settings(modality: Modality, images: Path, marks: Path | None) -> dict[str, str]:
+    """Return the branch's settings that name `images` and `marks`, as absolute paths."""
     section = {"images" if images.is_dir() else TABLE_OF_IMAGES[modality]: str(images.absolute())}
     if marks and modality == "mammography":
         section["masses"] = str(marks.absolute())
@@ -57,7 +58,10 @@ def input_settings(modality: Modality, images: Path, marks: Path | None) -> dict
 
 
 def has_column(table: Path, column: str) -> bool:
-    """Whoever reads the table says what else is wrong with it."""
+    """Return whether a table can be read and has the columns `patient` and `column`.
+
+    Any fault in the table gives False, and is left for the table's own reader to report.
+    """
     try:
         read_table(table, ["patient", column])
     except InputError:

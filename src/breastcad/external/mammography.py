@@ -1,4 +1,7 @@
-"""Mammograms and their marks as a reference. Only masks are decoded, and nothing is registered."""
+"""This module makes mammograms and their marks into a reference standard.
+
+For scoring, only masks are decoded, and no image is registered.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -35,10 +38,15 @@ CANCER_SCORES = ["suspicious_score", "suspicion"]
 PLACE = ["x", "y", *EXTENT, *CANCER_SCORES, "call"]
 LESION_COLUMNS = ["patient", "pair", "mark", "label", "x", "y", "radius", "finding"]
 POINT_MM = 5.0
-"""The radius at which a finding with no size is drawn."""
+"""A finding with no size is drawn with this radius."""
 
 
 class MammographyReference(Reference[PairEvaluation]):
+    """A MammographyReference indexes mammograms in the folder `cache`, and reads their marks.
+
+    The positions of findings are in pixels of the recent image, with x the column and y the row.
+    """
+
     terms, score = TERMS, "mass_score"
     required = (*KEY_COLUMNS, "x", "y", "mass_score")
     optional = (*EXTENT, "diameter_mm", *CANCER_SCORES, "call")
@@ -194,7 +202,10 @@ def _refuse_impossible_size(row: TableRow, place: dict[str, Any]) -> None:
 
 
 def _cancer_scores(row: TableRow) -> dict[str, Any]:
-    """Read a finding's scores of malignancy. Without a `suspicion`, it is the product of two."""
+    """Read a finding's malignancy scores, and its `call` if it has a `suspicious_score`.
+
+    If `suspicion` is not given, it is `mass_score` times `suspicious_score`.
+    """
     scores: dict[str, Any] = {name: row.number(name) for name in CANCER_SCORES if row[name]}
     if "suspicious_score" not in scores:
         return scores
@@ -212,7 +223,11 @@ def _cancer_scores(row: TableRow) -> dict[str, Any]:
 
 
 def _calls(findings: pd.DataFrame) -> "pd.Series[str]":
-    """A counted finding is suspicious or benign as its table says, or else at even odds."""
+    """Return each finding's call: "normal", "mass", "benign" or "suspicious".
+
+    A finding below the threshold is "normal", and one with no `suspicious_score` is "mass". Any
+    other keeps the call that its table states, or else is "suspicious" from a score of 0.5.
+    """
     stated, suspicion = findings["call"], findings["suspicious_score"]
     called = pd.Series(np.where(suspicion >= 0.5, "suspicious", "benign"), dtype="str")
     called = called.mask(stated.isin(["benign", "suspicious"]), stated.astype("str"))

@@ -1,4 +1,7 @@
-"""MRI studies and their marks as a reference. Pixels are read only where headers leave a doubt."""
+"""This module makes MRI studies and their marks into a reference standard.
+
+For scoring, the images' pixels are read only where the headers leave the phases in doubt.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,11 +38,13 @@ from breastcad.settings.mri_preparation import MriInput
 
 BOX = list(DukeBox._fields)
 POINT_MM = 5.0
-"""Half the side at which a finding with no box is drawn."""
+"""A finding with no box is drawn as a cube that reaches this far from its centre."""
 WHITE_QUANTILE = 0.999
 
 
 class MriReference(Reference[ScanEvaluation]):
+    """An MriReference indexes an MRI archive in the folder `cache`, and attaches the marks."""
+
     terms, score = TERMS, "score"
     required, optional = ("patient", "score"), ("study", *BOX, *CENTRE)
 
@@ -69,6 +74,7 @@ class MriReference(Reference[ScanEvaluation]):
         )
 
     def case_of(self, row: TableRow) -> str:
+        """Return the UID of the row's study. A row may name it by date, or omit an only study."""
         studies, named = self._studies.get(row["patient"], []), row["study"]
         if named:
             dated = [s.uid for s in studies if s.date and s.date == named.replace("-", "")]
@@ -81,7 +87,10 @@ class MriReference(Reference[ScanEvaluation]):
         return studies[0].uid if studies else ""
 
     def place(self, row: TableRow, rule: HitRule) -> dict[str, Any]:
-        """Where a row has both, its millimetres give the centre: a box is rounded to voxels."""
+        """Return a finding's centre in LPS millimetres, and its `DukeBox` columns if it has a box.
+
+        If a row gives both, its own centre is used, since a box is rounded to voxels.
+        """
         scan = self.scans[row["patient"], self.case_of(row)]
         has_box, has_centre = (any(row[column] for column in group) for group in (BOX, CENTRE))
         if not (has_box or (has_centre and rule.min_iou is None)):
@@ -100,7 +109,7 @@ class MriReference(Reference[ScanEvaluation]):
         findings = findings.reindex(columns=findings.columns.union([*BOX, *CENTRE], sort=False))
         findings["rank"] = findings.groupby(["patient", "study"]).cumcount() + 1
         cases, lesions, findings = match(self.scans.values(), findings, rule).tables
-        # A side is told from the body's midline, which only the pixels show.
+        # A lesion's side depends on the body's midline, which only the pixels show.
         return ScanEvaluation(cases, lesions.drop(columns="side"), findings)
 
     def placed(self, evaluation: ScanEvaluation) -> Iterator[PlacedFindings]:
@@ -169,7 +178,7 @@ class MriReference(Reference[ScanEvaluation]):
 
 
 def _box(scan: PreparedScan, row: Cells) -> Box:
-    """A lesion's or finding's box on the prepared grid."""
+    """Return the box of a lesion or a finding, on the prepared grid."""
     if pd.notna(row[BOX[0]]):
         return scan.delivered.carry(DukeBox(*(row[column] for column in BOX)).box(), scan.grid)
     centre = np.array(scan.grid.from_mm(point(row[column] for column in CENTRE)))

@@ -1,4 +1,4 @@
-"""`report.html` of `breastcad evaluate`."""
+"""This module writes the `report.html` of `breastcad evaluate`."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -74,7 +74,7 @@ def write_page(scored: ScoredTables, seed: int, path: Path) -> None:
 
 
 def reported(scored: ScoredTables) -> dict[str, ReportedMetrics]:
-    """Each table's metrics, in the pages' words."""
+    """Return each table's metrics, worded for a report, by the name of the table."""
     columns = [name for name in MetricRow._fields if name in scored.metrics]
     return {
         str(name): ReportedMetrics.of(

@@ -1,4 +1,4 @@
-"""A prediction in the caller's own process: the workflow's steps in turn, without its pages."""
+"""This module runs a prediction's steps in the caller's process, and writes no report."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -12,22 +12,22 @@ from breastcad.io.result_tables import read_frame
 from breastcad.settings.run import Settings, check
 
 NOTES = ["reason", "warnings"]
-"""The columns that may quote a file's path."""
+"""These columns may quote a file's path."""
 
 
 class Prediction(NamedTuple):
-    """The tables of `breastcad predict`, with the same columns."""
+    """A Prediction holds the tables of `breastcad predict`, with the same columns."""
 
     findings: pd.DataFrame
-    """Every candidate. `above_threshold` marks those that count."""
+    """This has a row for every candidate. `above_threshold` marks those that count."""
     patients: pd.DataFrame
-    """Each patient's highest scores."""
+    """This has each patient's highest scores."""
     cases: pd.DataFrame
-    """Each scan or image. One that could not be read has no number of findings."""
+    """This has a row for each scan or image. An unreadable one has no number of findings."""
     exclusions: pd.DataFrame
-    """What could not be read, and why."""
+    """This lists what could not be read, and why."""
     warnings: pd.DataFrame
-    """Whatever looks wrong."""
+    """This lists whatever looks wrong in the input."""
 
 
 def predict_in(scratch: Path, request: PredictionRequest) -> Prediction:

@@ -1,4 +1,4 @@
-"""The reference standard: the cases that count, with their marks. Each branch has its kind."""
+"""This module defines the reference standard: the cases to be scored, with their marks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -23,38 +23,44 @@ TRUE, FALSE = ("true", "1", "1.0", "yes"), ("false", "0", "0.0", "no")
 
 Judged = TypeVar("Judged", bound=Evaluation)
 Cells = Mapping[Hashable, Any]
-"""A row of an evaluation's lesions or findings."""
+"""This is one row of an evaluation's table of lesions or of findings."""
 
 
 class Reference(ABC, Generic[Judged]):
+    """A Reference scores tables of findings against a cohort's marks. Each branch subclasses it."""
+
     terms: ClassVar[Terms]
     required: ClassVar[Sequence[str]]
-    """The columns of a table of findings."""
+    """A table of findings must have these columns."""
     optional: ClassVar[Sequence[str]]
     score: ClassVar[str]
+    """This names the column by which findings are ranked."""
 
     cohort: Cohort[Any]
-    """Its cases that were read are those that count."""
+    """Only the cases of this cohort that a radiologist read are scored."""
 
     @abstractmethod
     def case_of(self, row: TableRow) -> str:
-        """The name of the case that a finding lies on, which may be none of the cohort's."""
+        """Return the name of the case that a finding lies on, which may not be in the cohort."""
 
     @abstractmethod
     def place(self, row: TableRow, rule: HitRule) -> dict[str, Any]:
-        """A finding's columns, other than its patient, its score and whether it counts."""
+        """Parse a finding's position, size and any other values that are specific to the branch."""
 
     @abstractmethod
     def judge(self, findings: pd.DataFrame, rule: HitRule) -> Judged:
-        """`findings` run from the best down, and their column `case` names a case that counts."""
+        """Match the findings to the marks by `rule`, and return the evaluation.
+
+        `findings` are sorted by falling score, and their column `case` names a case that is scored.
+        """
 
     @abstractmethod
     def placed(self, evaluation: Judged) -> Iterator[PlacedFindings]:
-        """Return each case's findings with its image's size, for the check of their frame."""
+        """Return each case's findings with its image's size, to check their coordinate system."""
 
     @abstractmethod
     def metrics(self, evaluation: Judged) -> Metrics:
-        """Return those of `breastcad predict` that the table's scores allow."""
+        """Return those metrics of `breastcad predict` that the table's scores allow."""
 
     @abstractmethod
     def described(self, evaluation: Judged, metrics: Metrics, seed: int) -> pd.DataFrame:
@@ -62,12 +68,16 @@ class Reference(ABC, Generic[Judged]):
 
     @abstractmethod
     def picture(self, evaluation: Judged, subject: Cells) -> Picture:
-        """A close-up of a lesion or a finding, with its case's marks and findings."""
+        """Draw a close-up of a lesion or a finding, with its case's marks and findings."""
 
     def evaluate(
         self, path: Path, rule: HitRule, threshold: float | None
     ) -> tuple[Judged, list[Note]]:
-        """A table of findings judged, with a warning for each case whose rows do not count."""
+        """Read the table of findings at `path`, and return its evaluation and warnings.
+
+        The warnings cover skipped rows, rows of cases that are not scored, and doubtful
+        coordinates. `threshold`, if given, overrides the table's column `above_threshold`.
+        """
         skipped: list[str] = []
         optional = [*self.optional, "above_threshold"]
         rows = read_table(path, self.required, optional, skipped.append, FINDINGS_LIMITS)
@@ -111,7 +121,10 @@ class Reference(ABC, Generic[Judged]):
 
 
 def _counts(row: TableRow, score: float, threshold: float | None) -> bool:
-    """By the given threshold, else by the table's own column. With neither, all findings count."""
+    """Return whether a finding counts: by `threshold`, or else by its cell `above_threshold`.
+
+    With neither a threshold nor that column, every finding counts.
+    """
     if threshold is not None:
         return score >= threshold
     if "above_threshold" not in row.headings:

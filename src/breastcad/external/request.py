@@ -1,4 +1,4 @@
-"""Turns the arguments of a prediction into the settings of a run that applies a saved model."""
+"""This module turns a prediction's arguments into the settings of a run with a saved model."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,17 +21,17 @@ FILES_SAMPLED = 100
 
 @dataclass(frozen=True)
 class PredictionRequest:
-    """What the command and the Python interface are asked to predict."""
+    """A PredictionRequest holds the arguments of `breastcad predict`, or of its Python form."""
 
     images: Path
-    """A folder of images, or a table of them."""
+    """This is a folder of images, or a table of them."""
     run: Path | None = None
-    """A run's results or models folder. Without it, the ready model is used."""
+    """This is a run's results or models folder. Without it, the ready model is used."""
     marks: Path | None = None
     modality: Modality | None = None
     threshold: float | None = None
     input_settings: Mapping[str, Any] = field(default_factory=dict)
-    """Further settings of the input, laid out as `config.yaml`."""
+    """These are further settings of the input, laid out as in `config.yaml`."""
 
     def settings(self) -> tuple[Modality, dict[str, Any]]:
         """Return the modality and the run's settings, or raise an `InputError`."""
@@ -63,7 +63,7 @@ class PredictionRequest:
 
 
 def saved_models(run: Path) -> dict[Modality, Path]:
-    """The models under a working folder, its results folder, or the models folder alone."""
+    """Return each modality's model, given a run's working, results or models folder."""
     for folder in (run, run / "models", run / "results/models"):
         found = {name: folder / name for name in get_args(Modality) if (folder / name).is_dir()}
         if models := {name: path for name, path in found.items() if (path / CARD).exists()}:
@@ -74,7 +74,10 @@ def saved_models(run: Path) -> dict[Modality, Path]:
 
 
 def modality_of(images: Path, trained: list[Modality]) -> Modality:
-    """What `images` shows, from headers spread over the tree, or else the one model there is."""
+    """Return the modality of `images`, from a table's columns or a sample of a folder's headers.
+
+    `trained` lists the modalities that have a model. If there is only one, it settles any doubt.
+    """
     if volume_name(images):
         raise InputError(f"{images} is one volume. Name its folder, or a table of scans.")
     if images.is_dir():
@@ -115,7 +118,7 @@ def _input_section(
         raise InputError(
             f"{modality}.{fixed[0]} is fixed by the model. Remove it from the settings."
         )
-    # The run starts in the output folder, so a file named here is pinned down first.
+    # The run starts in the output folder, so the paths of files are made absolute first.
     return {
         key: str(Path(value).absolute())
         if isinstance(value, str) and (Path(value).is_file() or key == "masks")
@@ -125,7 +128,7 @@ def _input_section(
 
 
 def _names_a_file(setting: object) -> bool:
-    """A model from elsewhere must not choose what is read."""
+    """Return whether a setting holds a path. A foreign model must not choose what is read."""
     if isinstance(setting, dict):
         return any(map(_names_a_file, setting.values()))
     return isinstance(setting, Path)

@@ -1,4 +1,4 @@
-"""Tables of findings scored against one reference, and the files that hold the results."""
+"""This module scores tables of findings against one reference standard, and writes the results."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,10 @@ from breastcad.settings.run import Settings
 
 @dataclass(frozen=True)
 class ScoredTables:
-    """Each data frame has a column `table`, which names the table of findings."""
+    """ScoredTables holds the results of one or more tables of findings.
+
+    Each data frame has a column `table`, which names the table of findings that a row is about.
+    """
 
     reference: Reference[Any]
     rule: HitRule
@@ -61,6 +64,7 @@ class ScoredTables:
 def open_reference(
     modality: Modality, settings: Settings, cache: Path, progress: TextIO | None
 ) -> Reference[Any]:
+    """Index the images and marks in the folder `cache`. Refuse them if no case can be scored."""
     reference: Reference[Any]
     if modality == "mri":
         from breastcad.external.mri import MriReference
@@ -87,6 +91,11 @@ def score_tables(
     threshold: float | None,
     seed: int,
 ) -> ScoredTables:
+    """Score each of the named `tables` and, if there are several, compare them in pairs.
+
+    `threshold`, if given, overrides each table's column `above_threshold`. `seed` is for the
+    bootstrap.
+    """
     evaluations, warnings = {}, list(reference.cohort.warnings)
     for name, path in tables.items():
         evaluations[name], notes = reference.evaluate(path, rule, threshold)
