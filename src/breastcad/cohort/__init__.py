@@ -1,1 +1,1 @@
-"""Cases, the people they belong to, their folds, and where their results are kept."""
+"""This package defines cases, cohorts and folds, and the paths of their results."""

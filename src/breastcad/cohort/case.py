@@ -1,4 +1,4 @@
-"""A case: one MRI scan, or one mammogram with its prior."""
+"""This module defines a case, which is one MRI scan, or one mammogram with its prior."""
 
 import hashlib
 from collections.abc import Sequence
@@ -10,31 +10,38 @@ UNREAD = "Could not be read"
 
 
 class Case(Record, frozen=True):
-    """What the cohort, the folds and a model need to know of a case. A branch may add to it."""
+    """A Case holds what the cohort, the folds and a model need of a case. A branch may add more."""
 
     patient: str
     name: str
-    """A scan's StudyInstanceUID, or the name of a pair's folder."""
+    """This is a scan's StudyInstanceUID, or the name of a mammogram pair's folder."""
     was_read: bool
-    """Whether its marks are a radiologist's whole answer. Unmarked is not normal."""
+    """This says whether a radiologist's full reading is given. An unread case is not "normal"."""
     lesions: int
+    """This is the number of marked lesions."""
     phantom: bool = False
     fingerprints: Sequence[str] = ()
-    """Of its StudyInstanceUID and, once it is prepared, of its source pixels."""
+    """These are hashes of its StudyInstanceUID and, once it is prepared, of its source pixels."""
 
     @property
     def is_located(self) -> bool:
-        """Whether it was read and all its lesions are marked, so that a finding can be false."""
+        """Return whether it was read and all its lesions are marked.
+
+        Only in such a case can a finding be called a false positive.
+        """
         return self.was_read
 
     @property
     def has_lesion(self) -> bool:
-        """Whether it is known to have a lesion, marked or not."""
+        """Return whether it is known to have a lesion, marked or not."""
         return self.was_read and (self.lesions > 0 or not self.is_located)
 
 
 class Note(NamedTuple):
-    """An exclusion or a warning. Without a `case` it concerns a patient, or else the archive."""
+    """A Note is the reason for an exclusion, or a warning.
+
+    If `case` is empty it concerns the whole patient, and if `patient` is too, the whole archive.
+    """
 
     patient: str
     reason: str
@@ -42,8 +49,8 @@ class Note(NamedTuple):
 
 
 def fingerprint(secret: bytes) -> str:
-    """A one-way hash by which a study is recognised, from its UID or its pixels.
+    """Return a one-way hash by which to recognise a study, from its UID or its pixels.
 
-    Never pass a patient ID: there are few enough of those to try them all.
+    Never pass a patient ID: there are so few possible IDs that all of them could be tried.
     """
     return hashlib.sha256(secret).hexdigest()[:24]

@@ -1,4 +1,4 @@
-"""The cohort: every usable case, and an account of all that was left out or looks wrong."""
+"""This module defines the cohort: the usable cases, with every exclusion and warning."""
 
 import shutil
 from collections.abc import Collection, Iterable
@@ -20,17 +20,21 @@ BranchCase = TypeVar("BranchCase", bound=Case)
 
 
 class Cohort(Record, Generic[BranchCase], frozen=True):
-    """`index.json` by the headers and tables, and `cohort.json` once the pixels are read."""
+    """A Cohort lists one branch's usable cases, its exclusions and its warnings.
+
+    `index.json` holds one that is based on headers and tables alone. `cohort.json` holds one that
+    is made after the pixels have been read.
+    """
 
     cases: list[BranchCase]
     exclusions: list[Note] = []
     warnings: list[Note] = []
     mark_warnings: list[Note] = []
-    """Those of the `warnings` that concern the marks, and not the images."""
+    """These are the `warnings` that concern the marks rather than the images."""
     digest: str = ""
-    """It changes with any manifest, and with the preparation's settings."""
+    """This digest changes with any manifest, and with the preparation's settings."""
     has_marks: bool = False
-    """Whether marks were given. If so, a patient whom nobody read counts as excluded."""
+    """This says whether marks were given. If so, a patient with no read case counts as excluded."""
 
     @cached_property
     def by_patient(self) -> dict[str, list[BranchCase]]:
@@ -41,12 +45,12 @@ class Cohort(Record, Generic[BranchCase], frozen=True):
         return grouped(self.warnings, attrgetter("patient"))
 
     def warnings_about(self, patient: str, case: str) -> list[str]:
-        """Those of one case, and those that concern its patient as a whole."""
+        """Return the warnings about one case, and those about its patient as a whole."""
         notes = self._warnings_by_patient.get(patient, ())
         return [note.reason for note in notes if note.case in ("", case)]
 
     def image_warnings(self, patient: str, case: str) -> list[str]:
-        """Return those of `warnings_about` that would be given without any marks too."""
+        """Return the same as `warnings_about`, less the warnings that concern the marks."""
         return [r for r in self.warnings_about(patient, case) if r not in self._mark_reasons]
 
     @cached_property
@@ -55,12 +59,12 @@ class Cohort(Record, Generic[BranchCase], frozen=True):
 
     @property
     def found(self) -> set[str]:
-        """Everyone who has images."""
+        """Return the ID of every patient who has images, whether or not they are usable."""
         return {*self.by_patient, *(note.patient for note in self.exclusions)} - {""}
 
     @cached_property
     def unsearched(self) -> list[Note]:
-        """The exclusions of images that could not be read. Any other only concerns scoring."""
+        """Return the exclusions of unusable images. Any other exclusion only affects scoring."""
         searched = {(case.patient, case.name) for case in self.cases}
         return [note for note in self.exclusions if (note.patient, note.case) not in searched]
 
@@ -70,15 +74,17 @@ class Cohort(Record, Generic[BranchCase], frozen=True):
 
     @property
     def used(self) -> set[str]:
+        """Return the patients with a usable case. If marks were given, it must have been read."""
         return {case.patient for case in self.cases if case.was_read or not self.has_marks}
 
     @property
     def partly_used(self) -> set[str]:
-        """The patients who are used, though some of their images are excluded."""
+        """Return the patients who are used, though some of their images are excluded."""
         return {note.patient for note in self.exclusions} & self.used
 
     @property
     def excluded(self) -> int:
+        """Return the number of patients who have images but are not used."""
         return len(self.found - self.used)
 
     @property
@@ -86,7 +92,10 @@ class Cohort(Record, Generic[BranchCase], frozen=True):
         return any(case.phantom for case in self.cases)
 
     def refuse_empty(self, paths: BranchPaths, kind: str) -> None:
-        """`kind` is what the branch looks for, such as "mammogram"."""
+        """Raise `InputError`, with the commonest reasons, if there is no usable case.
+
+        `kind` is the message's word for what the branch looks for, such as "mammogram".
+        """
         if self.cases:
             return
         if not self.exclusions:
@@ -100,7 +109,7 @@ class Cohort(Record, Generic[BranchCase], frozen=True):
 
 
 def write_notes(path: Path, notes: Iterable[Note], case_column: str | None) -> None:
-    """Write `excluded.csv` or `warnings.csv`."""
+    """Write `excluded.csv` or `warnings.csv`. `case_column` heads the column of cases, if any."""
     columns = ["patient", "reason", *([case_column] if case_column else [])]
     write_rows(path, columns, (dict(zip(columns, note, strict=False)) for note in notes))
 
@@ -112,7 +121,7 @@ def remove_other_manifests(paths: BranchPaths, names: Collection[str]) -> None:
 
 
 def remove_departed(paths: BranchPaths) -> None:
-    """Remove each prepared folder that has no manifest: it holds pictures of a patient who left."""
+    """Remove each prepared folder that has no manifest, since its images have left the study."""
     for folder in paths.prepared.glob("*/"):
         if not paths.manifest(folder.name).exists():
             shutil.rmtree(folder)

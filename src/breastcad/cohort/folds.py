@@ -1,4 +1,4 @@
-"""Patient-wise splits: k-fold, hold-out, or the user's own table."""
+"""This module splits a cohort by patient: into k folds, by hold-out, or by the user's table."""
 
 import hashlib
 from collections import defaultdict
@@ -17,21 +17,26 @@ SETS = ("train", "validation", "test")
 
 Element = TypeVar("Element")
 Person = tuple[str, ...]
-"""The IDs under which one woman's cases came. There is seldom more than one."""
+"""A Person is the sorted IDs under which one woman's cases came. There is seldom more than one."""
 
 
 class Fold(NamedTuple):
+    """A Fold lists the patient IDs in each of its three sets."""
+
     train: list[str]
     validation: list[str]
     test: list[str]
 
 
 Folds = dict[int, Fold]
-"""By their numbers."""
+"""This maps the number of each fold to the fold."""
 
 
 def people_of(cases: Iterable[tuple[str, Iterable[str]]]) -> list[Person]:
-    """Everyone once, from each case's patient and fingerprints. IDs that share one are merged."""
+    """Return each person once, given the patient ID and the fingerprints of each case.
+
+    IDs that share a fingerprint are merged into one person, so that no split separates them.
+    """
     person: dict[str, Person] = {}
     owners: dict[str, str] = {}
     for patient, fingerprints in cases:
@@ -44,19 +49,26 @@ def people_of(cases: Iterable[tuple[str, Iterable[str]]]) -> list[Person]:
 
 
 def in_hash_order(people: Iterable[Person], seed: int) -> list[Person]:
-    """MRI's random order. A branch keeps its order, since another would retrain every study."""
+    """Return the people in the MRI branch's random order, by a hash of the seed and the ID.
+
+    Each branch must keep its own way of ordering, since a change would retrain every study.
+    """
     return sorted(people, key=lambda ids: hashlib.sha256(f"{seed} {ids[0]}".encode()).digest())
 
 
 def stratified(strata: Mapping[Person, int], seed: int) -> list[Person]:
-    """Mammography's random order: shuffled, then one stratum after another."""
+    """Return the people in the mammography branch's order: by stratum, and shuffled within each."""
     people = sorted(strata)
     Random(seed).shuffle(people)
     return sorted(people, key=strata.__getitem__)
 
 
 def make_folds(people: Sequence[Person], count: int, split: Split) -> Folds:
-    """The folds that the settings ask for. People are dealt in turn, which spreads each stratum."""
+    """Return the folds of the user's table, or one hold-out fold, or else `count` folds.
+
+    Without a table, test sets are taken at even steps through `people`, which spreads each stratum
+    over the folds.
+    """
     if split.table:
         return _listed(split.table, people)
     if split.holdout:
@@ -65,11 +77,12 @@ def make_folds(people: Sequence[Person], count: int, split: Split) -> Folds:
 
 
 def deal(people: Sequence[Person], count: int) -> list[Sequence[Person]]:
+    """Deal the people in turn into `count` groups, or into fewer if there are too few people."""
     return [people[first::count] for first in range(min(count, len(people)))]
 
 
 def folds_testing(people: Sequence[Person], tests: Iterable[Sequence[Person]]) -> Folds:
-    """A fold for each test set, in which everyone else trains."""
+    """Return a fold for each test set, numbered from 1, in which everyone else is for training."""
     everyone = set(people)
     return {
         number: Fold(ids_of(everyone.difference(test)), [], ids_of(test))
@@ -78,13 +91,14 @@ def folds_testing(people: Sequence[Person], tests: Iterable[Sequence[Person]]) -
 
 
 def fold_numbers(count: int, split: Split) -> list[int]:
+    """Return the numbers of the folds that the settings ask for, before the cohort is known."""
     if split.table:
         return list(read_splits(split.table))
     return [1] if split.holdout else list(range(1, count + 1))
 
 
 def spread(items: Sequence[Element], count: int) -> list[Element]:
-    """`count` of `items`, or all, at even steps from the first."""
+    """Return `count` of `items`, at even steps from the first, or all if there are fewer."""
     count = min(count, len(items))
     return [items[step * len(items) // count] for step in range(count)]
 
@@ -104,7 +118,10 @@ def write_splits(path: Path, folds: Folds) -> None:
 
 
 def read_splits(path: Path, patients: Collection[str] = ()) -> Folds:
-    """A `splits.csv`, or a user's table like it, which is one fold if it numbers none."""
+    """Read `splits.csv`, or a user's table like it. A table without fold numbers is fold 1.
+
+    `patients` are the IDs that have images. They serve to catch IDs that a spreadsheet altered.
+    """
     rows = read_table(path, ["patient", "set"], ["fold"])
     if not rows:
         raise InputError(f"{path.name} lists no patient. Give each a row with her set.")
@@ -119,7 +136,7 @@ def read_splits(path: Path, patients: Collection[str] = ()) -> Folds:
 
 
 def _listed(table: Path, people: Sequence[Person]) -> Folds:
-    """The user's folds, among those of their patients who are usable."""
+    """Return the user's folds, limited to `people`. Refuse anyone in two sets, or tested twice."""
     folds = {}
     tested: list[Person] = []
     for number, fold in read_splits(table, set(ids_of(people))).items():

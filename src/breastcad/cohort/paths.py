@@ -1,4 +1,4 @@
-"""Where each result is kept. The rules and the library take every path from here.
+"""This module says where each result is kept. The rules and the library take paths from here.
 
 A name may be a Snakemake wildcard: `MRI.experiment("{experiment}").splits` is a rule's pattern.
 """
@@ -20,7 +20,7 @@ class _Folder:
 
 @dataclass(frozen=True)
 class _Inside:
-    """An attribute that gives the path of `name` in its owner's folder."""
+    """This descriptor gives the path of `name` within the folder of the object that it is on."""
 
     name: str
 
@@ -29,7 +29,10 @@ class _Inside:
 
 
 class KeptPaths(_Folder):
-    """A result that takes hours. What decides whether it is made again lies beside it."""
+    """These are the paths of a cached result (see `models.kept`) and of its control files.
+
+    The control files are in the folder `plans`, beside the result's own folder.
+    """
 
     @property
     def plan(self) -> Path:
@@ -37,10 +40,12 @@ class KeptPaths(_Folder):
 
     @property
     def receipt(self) -> Path:
+        """Return the stamp file, which the result's rule declares as its output."""
         return self._beside("done")
 
     @property
     def forced(self) -> Path:
+        """Return the file whose presence forces the result to be made again."""
         return self._beside("forced")
 
     @property
@@ -52,7 +57,7 @@ class KeptPaths(_Folder):
 
 
 class EvaluationPaths(_Folder):
-    """The tables of one evaluation: a fold's, an experiment's, a study's or a prediction's."""
+    """These are the tables that evaluate a fold, an experiment, a study or a prediction."""
 
     cases = _Inside("cases.csv")
     lesions = _Inside("lesions.csv")
@@ -65,7 +70,7 @@ class EvaluationPaths(_Folder):
 
     @property
     def rows(self) -> list[Path]:
-        """The three tables from which every result derives."""
+        """Return the three tables from which every result is derived."""
         return [self.cases, self.lesions, self.findings]
 
     def table(self, name: str) -> Path:
@@ -73,19 +78,19 @@ class EvaluationPaths(_Folder):
 
 
 class BranchPaths(EvaluationPaths):
-    """`results/mri` or `results/mammography`."""
+    """These are the paths that `results/mri` and `results/mammography` have in common."""
 
     modality: ClassVar[Modality]
     prepared: ClassVar[_Inside]
-    """Holds a folder for each manifest."""
+    """This folder holds one folder of prepared data for each manifest."""
     record_name: ClassVar[str]
     format_1_results: ClassVar[list[str]]
-    """Patterns of what format 1 spent hours on."""
+    """These glob patterns match the expensive results of a format-1 study."""
 
     study = _Inside("study.json")
     study_lock = _Inside(".study.lock")
     ready = _Inside("ready")
-    """A copy of the ready model, as it was when the study began to train."""
+    """This is a copy of the ready model, as it was when the study began to train."""
     index = _Inside("index/index.json")
     headers = _Inside("index/headers.sqlite")
     manifests = _Inside("index/manifests")
@@ -94,7 +99,7 @@ class BranchPaths(EvaluationPaths):
     warnings = _Inside("warnings.csv")
     cohort = _Inside("cohort.json")
     marked = _Inside("marked")
-    """A prediction prepares its cases without marks. This holds their records with marks."""
+    """A prediction prepares its cases without marks. This folder has their records with marks."""
     marked_records = _Inside("marked/records")
     baseline = _Inside("baseline.csv")
     baseline_terms = _Inside("baseline/terms.json")
@@ -127,21 +132,25 @@ class BranchPaths(EvaluationPaths):
         return self.ready_cases / name
 
     def record(self, name: str) -> Path:
-        """What the job of one manifest found. It is written last."""
+        """Return the record of one manifest's preparation, which its job writes last."""
         return self.prepared / name / self.record_name
 
     @property
     def cohort_with_marks(self) -> Path:
+        """Return the cohort file to which marks were added later, if any, or else `cohort`."""
         return marked if (marked := self.marked / self.cohort.name).exists() else self.cohort
 
     def marked_record(self, name: str) -> Path:
         return self.marked_records / name / self.record_name
 
     def record_with_marks(self, name: str) -> Path:
+        """Return the record to which marks were added later, if any, or else the plain one."""
         return marked if (marked := self.marked_record(name)).exists() else self.record(name)
 
 
 class FoldPaths(EvaluationPaths):
+    """These are the paths of one fold of an MRI experiment."""
+
     records = _Inside("records")
     patients = _Inside("patients.json")
     model = _Inside("model")
@@ -159,6 +168,8 @@ class FoldPaths(EvaluationPaths):
 
 
 class ExperimentPaths(EvaluationPaths):
+    """These are the paths of one MRI experiment."""
+
     splits = _Inside("splits.csv")
     weights = _Inside("imagenet.safetensors")
 
@@ -193,12 +204,12 @@ class MriPaths(BranchPaths):
         return [ExperimentPaths(folder) for folder in sorted(self.folder.glob("experiments/*/"))]
 
     def folds(self) -> list[FoldPaths]:
-        """Those that are there, of every experiment."""
+        """Return the paths of the folds that exist on disk, in every experiment."""
         return [FoldPaths(folder) for folder in sorted(self.folder.glob("experiments/*/fold-*"))]
 
 
 class MassNetworkPaths(_Folder):
-    """A mass network that a mammography run trains, and what it finds in the women held out."""
+    """These are the paths of one mass network, and of its findings in the held-out women."""
 
     patients = _Inside("patients.json")
     network = _Inside("network")
@@ -216,7 +227,7 @@ class MammographyPaths(BranchPaths):
     record_name = "pair.json"
     format_1_results = ["folds/*-of-*.json"]
     FINAL, EVERYONE = "final", "all"
-    """The names of the saved model's network, and of one that is trained on every woman."""
+    """`FINAL` names the saved model's network, and `EVERYONE` that of `breastcad train-network`."""
 
     pairs = _Inside("pairs.csv")
     marks = _Inside("marks.csv")
@@ -229,7 +240,7 @@ class MammographyPaths(BranchPaths):
     networks = _Inside("networks")
     imagenet = _Inside("networks/imagenet.safetensors")
     tested_outlines = _Inside("networks/outlines")
-    """Where a study trains networks: each pair's outlines from the one that was tested on it."""
+    """If a study trains networks, this has each pair's outlines from the network tested on it."""
 
     def discard_scores(self) -> None:
         super().discard_scores()
@@ -240,7 +251,7 @@ class MammographyPaths(BranchPaths):
         return MassNetworkPaths(self.networks / name)
 
     def kept_scores(self, job: int | str, jobs: int | str) -> KeptPaths:
-        """Of one of the jobs that share the folds."""
+        """Return the paths of the scores of one job, out of the `jobs` that share the folds."""
         return KeptPaths(self.folds / f"{job}-of-{jobs}")
 
     def held_out(self, job: int | str, jobs: int | str) -> Path:
@@ -250,6 +261,7 @@ class MammographyPaths(BranchPaths):
         return self.prepared / pair / "features.csv"
 
     def outlines(self, pair: str) -> Path:
+        """Return a pair's outlines from the network tested on it, or else from its preparation."""
         tested = self.tested_outlines / f"{pair}.json"
         return tested if tested.exists() else self.prepared / pair / "outlines.json"
 
@@ -261,7 +273,7 @@ class MammographyPaths(BranchPaths):
 
 
 class ExternalPaths(EvaluationPaths):
-    """The folder of `breastcad evaluate`."""
+    """These are the paths in the output folder of `breastcad evaluate`."""
 
     comparison = _Inside("comparison.csv")
     excluded = _Inside("excluded.csv")
@@ -271,6 +283,8 @@ class ExternalPaths(EvaluationPaths):
 
 
 class ReportPaths(_Folder):
+    """These are the paths of the main report and of the patients' pages."""
+
     page = _Inside("report.html")
     patients = _Inside("report")
 
@@ -278,13 +292,13 @@ class ReportPaths(_Folder):
         return self.patients / modality / f"{folder_name(patient)}.html"
 
     def discard(self) -> None:
-        """For a job that outdates the report, in a run that may not ask for a new one."""
+        """Delete the report. A job that outdates it calls this, as the run may write no new one."""
         self.page.unlink(missing_ok=True)
         shutil.rmtree(self.patients, ignore_errors=True)
 
 
 class PredictionPaths(ReportPaths):
-    """What a user sees in the folder of `breastcad predict`, beside its tables."""
+    """These are the paths of the pages, DICOM results and volumes of `breastcad predict`."""
 
     dicom = _Inside("dicom")
     volumes = _Inside("volumes")
@@ -296,12 +310,12 @@ def fold_name(number: int | str) -> str:
 
 RESULTS = Path("results")
 UNPUBLISHED = PredictionPaths(RESULTS / "unpublished")
-"""Holds a prediction's pages and DICOM results from the start of a run until it has succeeded."""
+"""A prediction's pages and DICOM results stay here from the start of a run until it succeeds."""
 METADATA = RESULTS / ".metadata"
 BUILT_MODELS = RESULTS / "ready_models"
-"""Laid out like the package's `models/shipped`."""
+"""Newly built ready models go here, laid out like the package's `models/shipped`."""
 LITE_DETECTOR = "detector.tflite"
-"""In a saved detector's folder: its copy for LiteRT, if it has one."""
+"""This is the name of a detector's LiteRT copy, if it has one, in the detector's folder."""
 MRI = MriPaths(RESULTS / "mri")
 MAMMOGRAPHY = MammographyPaths(RESULTS / "mammography")
 BRANCHES: dict[Modality, BranchPaths] = {"mri": MRI, "mammography": MAMMOGRAPHY}

@@ -1,4 +1,4 @@
-"""The optional table of facts about patients, such as Duke's clinical workbook."""
+"""This module reads the optional table of patient facts, such as Duke's clinical workbook."""
 
 import logging
 import re
@@ -15,9 +15,9 @@ IDENTIFYING = re.compile(
     r"birth|\bborn\b|\bd ?o ?b\b|\b(mrn|ssn|nhs|initials)\b|address|phone|mail|accession"
     r"|^(patient|pt|pat|subject|first|last|given|family|full|maiden|sur|fore)? ?s? ?name"
 )
-"""Headings, as lower-case words, whose columns are never read."""
+"""A column is left out of the facts if its heading, as lower-case words, matches this."""
 DUKE_AGE = "Date of Birth (Days)"
-"""No date: the days from diagnosis back to birth."""
+"""Despite its name, this column holds no date, but the days from diagnosis back to birth."""
 DAYS_A_YEAR = 365.25
 
 LABEL_THEN_CODE = re.compile(r"([^=,]+)=\s*(\d+)\s*(?:,|$)")
@@ -27,7 +27,10 @@ log = logging.getLogger(__name__)
 
 
 class PatientTable:
-    """A row with no patient is a legend: it may hold sub-headings, and the meaning of codes."""
+    """A PatientTable holds each patient's facts, less the columns that `IDENTIFYING` matches.
+
+    The first row with no patient is a legend, which may give sub-headings and the meaning of codes.
+    """
 
     def __init__(self, path: Path, warn: Warn = log.info) -> None:
         self._name, self._rows = path.name, read_table(path, ["patient"], warn=warn)
@@ -36,7 +39,7 @@ class PatientTable:
             column: _labels(text) for column, text in (legend.cells if legend else {}).items()
         }
         self.facts = _facts(self._rows, _subheadings(legend) if legend else {}, labels)
-        """Each patient's filled cells by heading, with codes spelt out."""
+        """This maps each patient to her filled cells by heading, with codes replaced by labels."""
         self.legend_labels = {label for codes in labels.values() for label in codes.values()}
 
     def refuse_other_ids(self, patients: Collection[str]) -> None:
@@ -74,13 +77,13 @@ def _facts(
 
 @cache
 def _shown(heading: str) -> str:
-    """The heading on one line, or "" if it announces names or other identifiers."""
+    """Return the heading on one line, or "" if it suggests names or other identifiers."""
     words = " ".join(re.findall(r"[^\W_]+", heading.casefold()))
     return "" if IDENTIFYING.search(words) else " ".join(heading.split())
 
 
 def _subheadings(legend: TableRow) -> dict[str, str]:
-    """The full name of each column under a heading that spans several."""
+    """Return the full name of each column that lies under a heading which spans several."""
     spans: list[list[str]] = []
     for column, heading in legend.headings.items():
         if heading:
@@ -99,7 +102,7 @@ def _subheadings(legend: TableRow) -> dict[str, str]:
 
 
 def _labels(legend: str) -> dict[str, str]:
-    """The label of each code in a legend such as `GE=0, SIEMENS=1` or `{0 = no, 1 = yes}`."""
+    """Return each code's label from a legend such as `GE=0, SIEMENS=1` or `{0 = no, 1 = yes}`."""
     labels = {code: label for label, code in LABEL_THEN_CODE.findall(legend)}
     labels = labels or dict(CODE_THEN_LABEL.findall(legend))
     return {code: " ".join(label.split()) for code, label in labels.items()}

@@ -1,7 +1,7 @@
-"""How generated images are known again, wherever they are copied, so that pages can say so."""
+"""This module recognises phantoms (generated images) by UID, so that reports can flag them."""
 
 UID_ROOT = "2.25.47078886748419530880510512821235689024."
-"""The start of every phantom's StudyInstanceUID."""
+"""Every phantom's StudyInstanceUID starts with this."""
 TRAINED_ON_PHANTOMS = "The model was trained on phantoms, so it says little about real patients."
 
 
