@@ -1,1 +1,1 @@
-"""Saved models: their cards, formats and the ready ones."""
+"""This package handles saved models, their formats, the ready models and cached results."""

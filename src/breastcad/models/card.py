@@ -1,4 +1,4 @@
-"""The card that describes a saved model: `results/models/<modality>/model.json`."""
+"""This module reads and writes a saved model's card, `results/models/<modality>/model.json`."""
 
 import json
 from pathlib import Path
@@ -17,30 +17,30 @@ CARD = "model.json"
 
 
 class ModelCard(BaseModel, frozen=True):
-    """All that `predict` needs beside the weights. It holds no ID and no path."""
+    """A ModelCard holds all that `predict` needs beside the weights, but no ID and no path."""
 
     format: int = FORMAT
     version: str = __version__
     modality: Modality
     settings: dict[str, Any]
-    """The method's part of the modality's settings, under the keys of `config.yaml`."""
+    """These are the modality's settings that define the method, keyed as in `config.yaml`."""
     threshold: float
-    """The score from which a finding counts."""
+    """A finding counts if its score is at least this."""
     suspicion_threshold: float | None = None
-    """The suspicion from which a mammography finding counts, whatever its score."""
+    """A mammography finding also counts if its suspicion is at least this, whatever its score."""
     reference_suspicions: list[float] = []
-    """The highest suspicion of each reference woman without cancer, which gives percentiles."""
+    """This lists the highest suspicion of each cancer-free reference woman, for percentiles."""
     training_patients: int
     phantoms: bool = False
-    """Whether any of those were generated."""
+    """This says whether any training patient was a generated phantom."""
     seen: list[str]
-    """The sorted `fingerprint` of each study and image that training or tuning saw."""
+    """These are the sorted fingerprints of the studies and images used in training or tuning."""
     networks: dict[str, str] = {}
-    """The SHA-256 of each file in the card's folder that holds a network, by its relative path."""
+    """This maps each network file, by its path within the card's folder, to its SHA-256."""
 
     @property
     def cautions(self) -> list[str]:
-        """What every report of its findings must say."""
+        """Return the warnings that every report of the model's findings must show."""
         return [TRAINED_ON_PHANTOMS] if self.phantoms else []
 
     def write(self, folder: Path) -> None:
@@ -48,6 +48,7 @@ class ModelCard(BaseModel, frozen=True):
 
     @classmethod
     def read(cls, folder: Path) -> "ModelCard":
+        """Read the card in `folder`, and migrate its settings if it has an earlier format."""
         try:
             card = json.loads((folder / CARD).read_bytes())
             if card["format"] > FORMAT:

@@ -1,8 +1,8 @@
-"""Results that cost hours. Each is kept with its plan, and made again only if the plan changes.
+"""This module caches results that take hours, and makes one again only if its plan changes.
 
 Snakemake deletes a job's declared output before the job starts, and goes by file times. So such a
-job declares only a receipt. A quick local job before it writes the plan, and leaves the receipt in
-place if the result was made from an equal one. The long job is then never submitted.
+job declares only a stamp file, the "receipt". A quick local job before it writes the plan, and also
+writes the receipt if the result was made from an equal plan. The long job is then never submitted.
 """
 
 from collections.abc import Callable, Iterator
@@ -31,18 +31,22 @@ MADE_FROM = "made_from.json"
 
 
 class Plan(Record, frozen=True):
-    """All that decides a result. It holds no path, file time or release number."""
+    """A Plan holds all that determines a result, and no path, file time or release number."""
 
     format: int = FORMAT
     modality: Modality
     settings: dict[str, Any] | None
-    """Under the keys of the branch's section. None if an earlier release did not record them."""
+    """These are keyed as in the branch's section, or None if an earlier release recorded none."""
     seed: int | None
     data: dict[str, str] = {}
-    """A digest of each kind of input, under the name by which a message calls it."""
+    """This maps the name of each kind of input, as messages word it, to a digest of that input."""
 
     def changes_since(self, earlier: "Plan") -> list[str]:
-        """What differs from a plan that may lack settings which a later release added."""
+        """Return a phrase for each difference from `earlier`, or [] if the two are equivalent.
+
+        A setting that `earlier` lacks takes the default of its format. A seed or a digest that
+        either plan lacks is not compared.
+        """
         changes = []
         if earlier.settings is not None and self.settings is not None:
             defaults = branch_defaults(self.modality)
@@ -63,16 +67,18 @@ class Plan(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Kept:
+    """A Kept is one cached result: a folder that also records the plan it was made from."""
+
     paths: KeptPaths
 
     def made_from(self) -> Plan | None:
-        """None if there is no result."""
+        """Return the plan from which the result was made, or None if there is no result."""
         return _plan_in(self.paths.folder)
 
     def settle(self, plan: Plan) -> list[str] | None:
-        """Write the plan, and the receipt if the result is up to date.
+        """Write the plan, and also the receipt if the result is up to date.
 
-        Returns what has changed since the result was made, or None if there is no result.
+        Return what has changed since the result was made, or None if there is no result.
         """
         self.paths.receipt.unlink(missing_ok=True)
         plan.write(self.paths.plan)
@@ -84,7 +90,11 @@ class Kept:
         return plan.changes_since(earlier) if (earlier := self.made_from()) else None
 
     def make(self, maker: Callable[[Plan, Path], None]) -> None:
-        """Carry out the plan in a new folder, which takes the result's place once it is whole."""
+        """Make the result from the written plan, unless it is up to date and not forced.
+
+        `maker` takes the plan and a draft folder to fill. The draft replaces the result only once
+        it is complete. The receipt is then written, unless the plan has changed meanwhile.
+        """
         with self._locked(blocking=True):
             plan = Plan.read(self.paths.plan)
             if self.made_from() != plan or self.paths.forced.exists():
@@ -96,17 +106,17 @@ class Kept:
                 self.adopt(plan)
 
     def adopt(self, plan: Plan) -> None:
-        """Record that the result which is there was made from `plan`."""
+        """Record that the existing result was made from `plan`, and write the receipt."""
         plan.write(self.paths.folder / MADE_FROM)
         write_if_changed(self.paths.receipt, content_digest(self.paths.folder))
 
     def is_settled(self) -> bool:
-        """Whether the last plan has been carried out."""
+        """Return whether the result was made from the latest plan, and has its receipt."""
         written = self.paths.plan.exists() and self.paths.receipt.exists()
         return written and self.made_from() == Plan.read(self.paths.plan)
 
     def force(self, forced: bool) -> None:
-        """Say whether `make` is to run even though the plan is unchanged, as with `--forceall`."""
+        """Set whether `make` must run even though the plan is unchanged, as with `--forceall`."""
         if forced and self.made_from():
             self.paths.forced.parent.mkdir(exist_ok=True)
             self.paths.forced.touch()
@@ -115,9 +125,9 @@ class Kept:
 
     @contextmanager
     def _locked(self, blocking: bool) -> Iterator[None]:
-        """One process at a time, on any node. A killed process's lock goes with it."""
+        """Hold the result's lock, across all nodes. The lock of a killed process is released."""
         with holding(self.paths.lock, wait=blocking):
-            # A job was killed with its result whole, but not yet in place.
+            # A draft with a plan is complete: its job was killed just before moving it into place.
             if _plan_in(draft := draft_of(self.paths.folder)):
                 put_in_place(draft, self.paths.folder)
             yield

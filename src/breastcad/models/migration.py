@@ -1,4 +1,4 @@
-"""Settings that were stored in an earlier format, as today's release needs them."""
+"""This module completes settings from an earlier format, so that they give the same method."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,10 @@ from breastcad.cohort.paths import Modality
 from breastcad.settings.nested import merged
 
 FORMAT = 3
-"""Of saved models and of studies. Raise it with a release that adds to `EARLIER_DEFAULTS`."""
+"""This is the current format of saved models and studies.
+
+Raise it in any release that adds to `EARLIER_DEFAULTS`.
+"""
 
 EARLIER_DEFAULTS: dict[int, dict[Modality, dict[str, Any]]] = {
     1: {
@@ -78,13 +81,14 @@ EARLIER_DEFAULTS: dict[int, dict[Modality, dict[str, Any]]] = {
         },
     },
 }
-"""For each earlier format, the values that give its method, wherever the next format's defaults
-would not: the old default of a setting that changed, and the neutral value of one that was added.
+"""For each earlier format, these settings give its method where the next one's defaults do not.
+
+Each is the old default of a setting that changed, or the neutral value of one that was added.
 """
 
 
 def defaults_of(format_: int, modality: Modality) -> dict[str, Any]:
-    """What to lay over today's defaults, to have those of `format_`."""
+    """Return the settings to merge over the current defaults to get the defaults of `format_`."""
     defaults: dict[str, Any] = {}
     for earlier in reversed(range(format_, FORMAT)):
         defaults = merged(defaults, EARLIER_DEFAULTS[earlier][modality])
@@ -92,6 +96,9 @@ def defaults_of(format_: int, modality: Modality) -> dict[str, Any]:
 
 
 def migrated(settings: Mapping[str, Any], format_: int, modality: Modality) -> dict[str, Any]:
-    """The sections in `settings`, each with the keys that have been added to it since."""
+    """Return the sections of `settings`, with `format_`'s values for keys that they lack.
+
+    Only the keys in `EARLIER_DEFAULTS` are filled in, and no section is added.
+    """
     complete = merged(defaults_of(format_, modality), settings)
     return {section: complete[section] for section in settings}

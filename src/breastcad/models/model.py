@@ -1,4 +1,4 @@
-"""A saved model: its folder, its card, and the guard against scoring what it has seen."""
+"""This module opens a saved model, and refuses to score it on patients that it was trained on."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -12,18 +12,23 @@ from breastcad.models.card import ModelCard
 
 @dataclass(frozen=True)
 class Model:
+    """A Model is a saved model's folder together with its card."""
+
     folder: Path
-    """Holds the card, and the weights in their branch's format."""
+    """This folder holds the card, and the weights in their branch's format."""
     card: ModelCard
     patients: Collection[str] = ()
-    """The IDs that it learnt from. It holds none, but the run that made it may be at hand."""
+    """These are the IDs of the training patients, if the run that made the model is at hand.
+
+    The model itself stores no IDs.
+    """
 
     @classmethod
     def open(cls, folder: Path, patients: Collection[str] = ()) -> Self:
         return cls(folder, ModelCard.read(folder), patients)
 
     def seen(self, cases: Iterable[Case]) -> set[str]:
-        """The patients among `cases` whom training or tuning saw: by UID, by pixels or by ID."""
+        """Return the patients of `cases` seen in training or tuning, by UID, pixels or ID."""
         known = set(self.card.seen)
         return {
             case.patient
@@ -37,6 +42,7 @@ class Model:
 
 
 def refuse_scoring(seen: Collection[str]) -> None:
+    """Raise `InputError` if there is anyone in `seen`, the patients whom the model saw."""
     if seen:
         raise InputError(
             f"The model saw {len(seen)} of these patients in training, such as {min(seen)}, so "

@@ -1,4 +1,4 @@
-"""The trained models that ship in the package, and the copy of one that a study keeps."""
+"""This module finds the ready (pretrained) models in the package, and a study's copy of one."""
 
 import shutil
 from pathlib import Path
@@ -9,7 +9,7 @@ from breastcad.io.files import content_digest, replacing_folder
 from breastcad.models.card import CARD
 
 SHIPPED = Path(__file__).parent / "shipped"
-"""Has a folder for each modality, laid out like a run's `results/models/<modality>`."""
+"""This has a folder for each modality, laid out like a run's `results/models/<modality>`."""
 
 
 def ready_models() -> dict[Modality, Path]:

@@ -1,4 +1,4 @@
-"""`study.json`: the defaults that a branch's study began with, and the patients it trained on."""
+"""This module keeps `study.json`: a study's original defaults, and the patients it trained on."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -16,21 +16,27 @@ IDS_SHOWN = 20
 
 
 class StudyRecord(Record, frozen=True):
+    """A StudyRecord is the content of one branch's `study.json`."""
+
     format: int = FORMAT
     defaults: dict[str, Any] = {}
-    """The branch's defaults in the release that began the study. Format 1 recorded none."""
+    """These are the branch's defaults in the release that began the study. Format 1 kept none."""
     patients: list[str]
 
 
 def is_format_1(paths: BranchPaths) -> bool:
-    """Whether format 1 trained anything here, and no later release has taken the study over."""
+    """Return whether the branch has format-1 results that no later release has migrated."""
     return not paths.study.exists() and any(
         any(paths.folder.glob(pattern)) for pattern in paths.format_1_results
     )
 
 
 def earlier_defaults(paths: BranchPaths, config: Mapping[str, Any]) -> dict[str, Any]:
-    """Where the study's defaults differ from today's, and `config` has today's."""
+    """Return the study's original defaults, where they differ from the current ones.
+
+    `config` is the branch's section of the settings. A key is left out if `config` gives it a value
+    other than the current default.
+    """
     if paths.study.exists():
         study = StudyRecord.read(paths.study)
         began_with = merged(defaults_of(study.format, paths.modality), study.defaults)
@@ -40,7 +46,10 @@ def earlier_defaults(paths: BranchPaths, config: Mapping[str, Any]) -> dict[str,
 
 
 def record_study(paths: BranchPaths, patients: Collection[str], latest_defaults: bool) -> None:
-    """Note that training on `patients` is about to begin, and keep today's ready model."""
+    """Record that training on `patients` is about to begin, and copy in the ready model.
+
+    A study that has begun keeps its defaults and its ready model, unless `latest_defaults` is set.
+    """
     with holding(paths.study_lock):
         study = StudyRecord(defaults=branch_defaults(paths.modality), patients=[])
         if paths.study.exists() and not latest_defaults:
@@ -50,7 +59,11 @@ def record_study(paths: BranchPaths, patients: Collection[str], latest_defaults:
 
 
 def refuse_vanished(paths: BranchPaths, present: Collection[str], accepted: bool) -> None:
-    """Stop before anything is removed if the archive has lost patients, as a bad mount does."""
+    """Raise `InputError` if patients of the study are not `present`, as after a bad mount.
+
+    Call it before removing anything. If their loss is `accepted`, drop them from the record
+    instead.
+    """
     if not paths.study.exists():
         return
     study = StudyRecord.read(paths.study)
