@@ -1,1 +1,1 @@
-"""Files and tables: listing, reading and writing."""
+"""This package lists, locks, reads and writes files and tables."""

@@ -1,4 +1,4 @@
-"""Listing and comparing files, and writing files that are never seen half-written."""
+"""This module lists and compares files, and writes them so that none is seen half-written."""
 
 import hashlib
 import json
@@ -14,18 +14,18 @@ from breastcad.errors import InputError
 
 MISSING = -1
 OWN_FOLDERS = (".snakemake", "logs", "results")
-"""What a run writes in its working folder, which may lie inside the archive."""
+"""A run writes these in its working folder, which may lie in the archive. Listings skip them."""
 
 CONTENTS = ".contents"
 
 
 class File(NamedTuple):
-    """A file as it was when it was listed. One that was not there has the size `MISSING`."""
+    """A File describes a file as it was when listed. An absent one has the size `MISSING`."""
 
     path: str
     size: int
     modified_ns: int
-    """When its content or status last changed. Unlike the date it shows, no copy can keep this."""
+    """This is the later of its mtime and ctime. A copy can preserve the mtime, but not this."""
 
     @classmethod
     def at(cls, path: str | Path) -> "File":
@@ -37,7 +37,7 @@ class File(NamedTuple):
 
 
 def list_files(root: Path) -> Iterator[File]:
-    """Every file under `root` in a fixed order, through symlinks, entering each folder once."""
+    """Yield every file under `root` in a fixed order, following symlinks to each folder once."""
     entered = {os.path.realpath(folder) for folder in OWN_FOLDERS}
     waiting = [str(root)]
     while waiting:
@@ -59,7 +59,7 @@ def _changed_ns(status: os.stat_result) -> int:
 
 
 def _entries(folder: str) -> Iterator[tuple[str, os.stat_result | None]]:
-    """Each path with its status, asked of the open folder: faster than by the whole path."""
+    """Yield each entry's path and status. A `stat` by descriptor is faster than by full path."""
     try:
         opened = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     except OSError as error:
@@ -75,12 +75,12 @@ def _entries(folder: str) -> Iterator[tuple[str, os.stat_result | None]]:
 
 
 def printable(text: str) -> str:
-    """`text` with a mark for each byte of a file's name that is not UTF-8."""
+    """Return `text` with "?" for each byte of a file name that is not valid UTF-8."""
     return text.encode(errors="replace").decode()
 
 
 def listing_digest(files: Iterable[File]) -> str:
-    """A digest that changes when a file is added, removed or overwritten. It opens none."""
+    """Return a digest that changes when a file is added, removed or overwritten. Open no file."""
     digest = hashlib.sha256()
     for path, size, modified_ns in files:
         digest.update(f"{path}\0{size}\0{modified_ns}\0".encode(errors="surrogateescape"))
@@ -88,7 +88,10 @@ def listing_digest(files: Iterable[File]) -> str:
 
 
 def content_digest(*paths: Path) -> str:
-    """Of the bytes of these files, and of the names and bytes of the visible files in folders."""
+    """Return a digest of the files' bytes, and of the names and bytes of the files in folders.
+
+    Within a folder, a file whose name starts with a dot is left out.
+    """
     digest = hashlib.sha256()
     for path in paths:
         for file in sorted(path.rglob("[!.]*")) if path.is_dir() else [path]:
@@ -100,16 +103,17 @@ def content_digest(*paths: Path) -> str:
 
 
 def digest_of(value: object) -> str:
-    """Of anything that JSON can hold."""
+    """Return the SHA-256 of any value that JSON can hold."""
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
 def list_contents(folder: Path) -> None:
-    """Note what a job has written in `folder`, so that a later run can tell if any is lost."""
+    """Record the files that a job has written in `folder`, so that `is_whole` can check them."""
     write_if_changed(folder / CONTENTS, "\n".join(sorted(_visible_files(folder))))
 
 
 def is_whole(folder: Path) -> bool:
+    """Return whether `list_contents` has listed `folder`, and every listed file is still there."""
     listed = folder / CONTENTS
     return listed.exists() and _visible_files(folder) >= set(listed.read_text().splitlines())
 
@@ -124,11 +128,12 @@ def _visible_files(folder: Path) -> set[str]:
 
 
 def draft_of(path: Path) -> Path:
+    """Return the hidden path at which `path` is written before it is moved into place."""
     return path.with_name(f".draft-{path.name}")
 
 
 def put_in_place(draft: Path, folder: Path) -> None:
-    """Give a whole folder another's place. The old one goes only once the new one is there."""
+    """Replace `folder` with the folder `draft`, and only then delete the old one."""
     old = folder.with_name(f".old-{folder.name}")
     if folder.exists():
         shutil.rmtree(old, ignore_errors=True)
@@ -139,7 +144,7 @@ def put_in_place(draft: Path, folder: Path) -> None:
 
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
-    """As `replacing`, for a folder."""
+    """Yield an empty draft folder that replaces `folder` once the block ends without error."""
     shutil.rmtree(draft := draft_of(folder), ignore_errors=True)
     draft.mkdir(parents=True)
     yield draft
@@ -159,7 +164,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_if_changed(path: Path, text: str) -> None:
-    """Write `text`, unless the file holds it already: then its time stays, and no job re-runs."""
+    """Write `text`, unless the file holds it already, so that its time stays and no job re-runs."""
     if not path.exists() or path.read_text("utf-8") != text:
         with replacing(path) as draft:
             draft.write_text(text, "utf-8")

@@ -1,4 +1,4 @@
-"""Folder names for patient IDs, which may hold any character."""
+"""This module makes safe folder names from patient IDs, which may hold any character."""
 
 import hashlib
 import re
@@ -12,7 +12,7 @@ MAX_FOLDER_LENGTH = 150
 
 
 def folder_name(text: str) -> str:
-    """`text` with each byte outside `A-Za-z0-9_-` written as `~XX`.
+    """Return `text` with each byte outside `A-Za-z0-9_-` written as `~XX`, in hexadecimal.
 
     SLURM would expand the usual `%XX` in the paths of its logs. A name that is too long is cut,
     and ends in `~~` and a hash of the whole.

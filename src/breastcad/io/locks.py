@@ -1,4 +1,4 @@
-"""Locks on files and folders, which a killed process does not leave behind."""
+"""This module locks files and folders, in such a way that a killed process leaves no stale lock."""
 
 import logging
 from collections.abc import Iterator
@@ -19,10 +19,11 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def holding(path: Path, wait: bool = True) -> Iterator[None]:
-    """Hold the lock `path`. If another process does, `wait` for it, or else raise `Timeout`.
+    """Hold the lock `path`. If another process has it, wait if `wait`, or else raise `Timeout`.
 
-    A file system without `flock`, as Lustre may be, gets a lease in its place. Unlike filelock's
-    own stand-in, a lease can be taken over from a job that was killed on another node.
+    On a file system without `flock`, as Lustre may be, take a lease instead. Unlike filelock's own
+    fallback, a lease can be taken over from a job that was killed on another node. Even without
+    `wait`, it takes a little over `LEASE_SECONDS` to find that a lease is still held.
     """
     with ExitStack() as held:
         lock: FileLock | SoftFileLease = FileLock(path, fallback_to_soft=False)
@@ -45,7 +46,7 @@ def holding(path: Path, wait: bool = True) -> Iterator[None]:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Make a command's output `folder` and hold its lock, or refuse if another command does."""
+    """Create a command's output `folder` and lock it. Raise `InputError` if it is in use."""
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as held:
         try:

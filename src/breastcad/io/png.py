@@ -1,4 +1,7 @@
-"""PNG files through ISA-L, which writes in a quarter of OpenCV's time and reads in half."""
+"""This module encodes and decodes PNG images through the compression library ISA-L.
+
+It writes in a quarter of OpenCV's time, and reads in half.
+"""
 
 import hashlib
 import struct
@@ -11,9 +14,9 @@ from numpy.typing import NDArray
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 GREY, RGB = 0, 2
 UP_FILTER = 2
-"""Each row is stored as its difference from the one above."""
+"""With this PNG filter type, each row is stored as its difference from the one above."""
 HEAD = struct.Struct(">16x2I5s4xI4s")
-"""The width, height and kind of image, then the second chunk's length and name."""
+"""This unpacks the width, height and format bytes, and then the second chunk's length and name."""
 TAIL_BYTES = 16
 PLAIN_RGB = bytes([8, 2, 0, 0, 0])
 
@@ -38,7 +41,10 @@ def encode_png(image: NDArray[np.uint8 | np.uint16]) -> bytes:
 
 
 def decode_png(png: bytes) -> NDArray[np.uint8]:
-    """Any PNG, as RGB. The colour images of `encode_png` take the fast way."""
+    """Decode any PNG to 8-bit RGB, of shape (rows, columns, 3).
+
+    The 8-bit colour images of `encode_png` take a fast path, and all others go through OpenCV.
+    """
     width, height, kind, length, chunk = HEAD.unpack_from(png)
     if (kind, chunk, HEAD.size + length + TAIL_BYTES) == (PLAIN_RGB, b"IDAT", len(png)):
         lines = np.frombuffer(isal_zlib.decompress(png[HEAD.size : -TAIL_BYTES]), np.uint8)
@@ -49,18 +55,21 @@ def decode_png(png: bytes) -> NDArray[np.uint8]:
 
 
 def pixels_digest(image: NDArray[np.uint8]) -> str:
-    """Unlike a file's bytes, it does not depend on the encoder or on the processor."""
+    """Return a digest of the pixels, which, unlike a PNG's bytes, no encoder or CPU affects."""
     return hashlib.sha256(np.ascontiguousarray(image).data).hexdigest()[:16]
 
 
 def stored_pixels_digest(png: bytes) -> str:
-    """That of the image which `encode_png` was given."""
+    """Return the `pixels_digest` of the 8-bit image from which `encode_png` made `png`."""
     image, is_grey = decode_png(png), HEAD.unpack_from(png)[2][1] == GREY
     return pixels_digest(image[..., 0] if is_grey else image)
 
 
 def _running_sum(rows: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """By doubling, since NumPy's `cumsum` goes down one column at a time."""
+    """Sum the rows cumulatively, in place and modulo 256, which undoes the Up filter.
+
+    The sum doubles its stride each step, since NumPy's `cumsum` goes down one column at a time.
+    """
     for power in range(len(rows).bit_length()):
         rows[2**power :] += rows[: -(2**power)]
     return rows

@@ -1,4 +1,4 @@
-"""The typed JSON files through which one job hands on to the next."""
+"""This module defines the typed JSON files in which one job passes its results to the next."""
 
 import json
 from pathlib import Path
@@ -10,7 +10,10 @@ from breastcad.io.files import write_if_changed
 
 
 class Record(BaseModel, frozen=True, defer_build=True):
-    """Saved through `json`, since pydantic's own writer refuses file names that are not UTF-8."""
+    """A Record is an immutable pydantic model that is saved as a JSON file.
+
+    It is saved through `json`, since pydantic's own writer refuses file names that are not UTF-8.
+    """
 
     def as_json(self) -> str:
         return json.dumps(self.model_dump())

@@ -1,4 +1,4 @@
-"""The CSV files that a run writes, in which users' text stays text in a spreadsheet."""
+"""This module writes and reads a run's CSV files, and keeps text from acting as a formula."""
 
 from __future__ import annotations
 
@@ -18,18 +18,19 @@ if TYPE_CHECKING:
 
 FORMULA = re.compile(r"'*[=+\-@\t\r\n]")
 TEXT_COLUMNS = ("patient", "study", "pair", "description", "reason", "experiment")
-"""Columns that are text even where they look like numbers, as the ID 007 does."""
+"""These columns are read as text even where they look like numbers, as the ID 007 does."""
 EMPTY_CELLS = {str: "", float: nan}
 
 TypedRow = TypeVar("TypedRow")
 
 
 def guarded(text: str) -> str:
-    """`text` behind an apostrophe if a spreadsheet would take it for a formula."""
+    """Prefix `text` with an apostrophe if a spreadsheet would take it for a formula."""
     return f"'{text}" if FORMULA.match(text) else text
 
 
 def unguarded(text: str) -> str:
+    """Remove the apostrophe that `guarded` added, if it added one."""
     return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 
@@ -54,9 +55,10 @@ def write_frame(path: Path, frame: pd.DataFrame) -> None:
 
 
 def read_rows(path: Path, kind: type[TypedRow]) -> Iterator[TypedRow]:
-    """`kind` is a NamedTuple of the columns to read. One without a default must be there.
+    """Yield each row of a result table as a `kind`, a NamedTuple of the columns to read.
 
-    An empty cell is "" in a `str` field, NaN in a `float` field, and None in any other.
+    A field without a default must have a column. An empty cell is "" in a `str` field, NaN in a
+    `float` field, and None in any other.
     """
     empty = {name: EMPTY_CELLS.get(hint) for name, hint in get_type_hints(kind).items()}
     parse = TypeAdapter(kind).validate_python
@@ -66,7 +68,10 @@ def read_rows(path: Path, kind: type[TypedRow]) -> Iterator[TypedRow]:
 
 
 def read_frame(path: Path, text_columns: Sequence[str] = ()) -> pd.DataFrame:
-    """A table that `write_rows` or `write_frame` wrote. An empty cell of text is ""."""
+    """Read a table that `write_rows` or `write_frame` wrote. An empty cell of text becomes "".
+
+    `text_columns` are read as text, in addition to `TEXT_COLUMNS`.
+    """
     import pandas as pd  # Most jobs only write, and need not wait for pandas to load.
 
     frame = pd.read_csv(

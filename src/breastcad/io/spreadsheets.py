@@ -1,4 +1,4 @@
-"""The cells of a file as spreadsheets and editors save it: CSV in any dialect, or xlsx."""
+"""This module reads the cells of an xlsx workbook, or of a CSV file in any common dialect."""
 
 import csv
 import io
@@ -19,12 +19,14 @@ from breastcad.io.result_tables import unguarded
 MAX_COLUMNS = 1_000
 
 ENCODINGS = ["utf-8", "windows-1252"]
-"""Tried in this order, unless the file starts with a byte order mark."""
+"""These encodings are tried in this order, unless the file starts with a byte order mark."""
 PADDING = " \t\r\n\v\f\u00a0\u2009\u200b\u202f\u3000\ufeff"
-"""What stands unseen around a cell that was pasted or exported."""
+"""These invisible characters, which pasting and exporting leave, are stripped from each cell."""
 
 
 class Limits(NamedTuple):
+    """Limits caps a table's size (uncompressed, for a workbook), filled rows and filled cells."""
+
     megabytes: int = 20
     rows: int = 200_000
     cells: int = 2_000_000
@@ -34,7 +36,7 @@ USUAL_LIMITS = Limits()
 
 
 class Sheet(NamedTuple):
-    """One way to read a file: a sheet of a workbook, or text split at one delimiter."""
+    """A Sheet is one sheet of a workbook, or the text of a file split at one possible delimiter."""
 
     name: str
     lines: Iterator[Sequence[str]]
@@ -43,11 +45,11 @@ class Sheet(NamedTuple):
 
 
 class QuoteError(InputError):
-    """A quotation mark would join several rows into one cell."""
+    """This error means that a stray quotation mark would join several rows into one cell."""
 
 
 def read_sheets(path: Path) -> list[tuple[str, list[list[str]]]]:
-    """Each visible sheet's name and rows, for a workbook whose headings are not known."""
+    """Return each visible sheet's name and filled rows, for a workbook with unknown headings."""
     with readable(path):
         return [
             (sheet.name, [cells for _, cells in filled_lines(path, sheet)])
@@ -58,6 +60,7 @@ def read_sheets(path: Path) -> list[tuple[str, list[list[str]]]]:
 
 @contextmanager
 def readable(path: Path) -> Iterator[None]:
+    """Turn errors in reading the table `path` into `InputError`, and silence library warnings."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -68,7 +71,10 @@ def readable(path: Path) -> Iterator[None]:
 def filled_lines(
     path: Path, grid: Sheet, limits: Limits = USUAL_LIMITS
 ) -> Iterator[tuple[int, list[str]]]:
-    """The lines that hold anything, with their numbers, until a limit is passed."""
+    """Yield the number (from 1) and the stripped cells of each row that is not empty.
+
+    Raise `InputError` as soon as the sheet passes one of the limits.
+    """
     cells_left = limits.cells
     filled = ((line, cells) for line, cells in enumerate(grid.lines, start=1) if any(cells))
     for count, (line, cells) in enumerate(filled):
@@ -94,6 +100,7 @@ def _refuse_oversize(path: Path, size: int, limits: Limits) -> None:
 
 
 def dialects(path: Path, limits: Limits) -> Iterator[Sheet]:
+    """Yield a text file as one Sheet for each delimiter: comma, semicolon, tab and vertical bar."""
     from bs4 import UnicodeDammit
 
     _refuse_oversize(path, path.stat().st_size, limits)
@@ -135,6 +142,7 @@ def _check_quotes(record: Sequence[str], cells: Sequence[str], delimiter: str, a
 
 
 def sheets(path: Path, limits: Limits = USUAL_LIMITS) -> Iterator[Sheet]:
+    """Yield each sheet of an xlsx workbook, hidden ones included, with its cells as text."""
     from openpyxl import load_workbook
 
     with zipfile.ZipFile(path) as archive:
@@ -149,7 +157,7 @@ def sheets(path: Path, limits: Limits = USUAL_LIMITS) -> Iterator[Sheet]:
 
 
 def _cell_text(cell: Any) -> str:
-    """As the sheet shows it, where that matters: the ID 007 may be the number 7, formatted 000."""
+    """Return a cell's text with its leading zeros: the ID 007 may be a 7 formatted as 000."""
     if isinstance(cell.value, int) and re.fullmatch("00+", cell.number_format):
         return str(cell.value).zfill(len(cell.number_format))
     return "" if cell.value is None else str(cell.value)

@@ -1,4 +1,4 @@
-"""Users' tables, as rows under their headings, whose errors name the file, row and column."""
+"""This module reads users' tables as rows, with errors that name the file, row and column."""
 
 import logging
 import math
@@ -26,10 +26,10 @@ from breastcad.io.spreadsheets import (
 MAX_TITLE_ROWS = 50
 
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
-"""How R, spreadsheets and databases write an empty cell."""
+"""R, spreadsheets and databases write these for an empty cell."""
 ALIASES = {"patientid": "patient"}
 FALLBACK_HEADINGS = {"study": ("studyinstanceuid", "studyuid"), "label": ("pathology",)}
-"""What serves as a column where the table has none of that name."""
+"""If a table lacks one of these columns, a column with one of the other headings serves for it."""
 DITTO_MARKS = frozenset(['"', "''", "”", "“", "„", "″", "〃", "-//-", "ditto"])
 SUMMARY = re.compile(r"(grand |sub-?)?totals?|sum|mean|average|count|n ?= ?\d+", re.IGNORECASE)
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE](-\d{1,3}|\+?\d{1,2}))?")
@@ -43,34 +43,40 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class TableRow:
-    """One row of a table. Its errors name the file, the row and the column."""
+    """A TableRow is one row of a user's table. Its errors name the file, the row and the column."""
 
     path: Path
     line: int
     cells: Mapping[str, str]
-    """Under the names asked for; any other column under the name in its header."""
+    """The filled cells are keyed by the names asked for or, in other columns, by their headings."""
     decimal_mark: str
-    """The mark that the file's format vouches for. A file with semicolons vouches for none."""
+    """This is the decimal mark that the file's format implies. It is "" with semicolons."""
     headings: Mapping[str, str]
-    """Every column in order, with its heading as typed, which may be empty."""
+    """This maps every column's name, in order, to its heading as typed, which may be empty."""
 
     def __str__(self) -> str:
         return f"{self.path.name}, row {self.line}"
 
     def __getitem__(self, column: str) -> str:
-        """The cell's text, which is empty where the cell or its column is missing."""
+        """Return the cell's text, or "" if the cell or its column is missing.
+
+        A word such as NA also counts as missing, except as a patient's ID.
+        """
         text = self.cells.get(column, "")
         return "" if text in MISSING and column != "patient" else text
 
     def error(self, column: str, complaint: str) -> InputError:
+        """Return an error that quotes the cell and goes on with `complaint`."""
         return InputError(f"{self}: {column} is {self[column]!r}, {complaint}.")
 
     def text(self, column: str) -> str:
+        """Return the cell's text, or raise `InputError` if it is empty."""
         if not self[column]:
             raise InputError(f"{self}: {column} is empty. Fill it in, or remove the row.")
         return self[column]
 
     def number(self, column: str) -> float:
+        """Parse a number with a decimal point or comma. Refuse an ambiguous one, such as 1,234."""
         text = self.text(column).replace("−", "-")
         if not NUMBER.fullmatch(text):
             raise self.error(column, "which is not a plain number such as 1234.5")
@@ -85,7 +91,7 @@ class TableRow:
         return int(number)
 
     def choice(self, column: str, choices: Sequence[Choice]) -> Choice:
-        """The one of `choices` that the cell spells, in any letter case."""
+        """Return the one of `choices` that the cell spells, in any letter case."""
         for choice in choices:
             if choice.casefold() == self.text(column).casefold():
                 return choice
@@ -99,7 +105,7 @@ def read_table(
     warn: Warn = log.info,
     limits: Limits = USUAL_LIMITS,
 ) -> list[TableRow]:
-    """The rows below the first header that names every `required` column.
+    """Return the rows below the first header that names every `required` column.
 
     Names match whatever their case, spacing and punctuation. Title rows, empty rows and repeats
     of the header are skipped. Every visible sheet of a workbook that has the header is read.
@@ -110,14 +116,15 @@ def read_table(
 
 
 def loose_id(patient: str) -> str:
-    """What is left of an ID whichever way it was typed, or saved by a spreadsheet."""
+    """Return an ID without case, punctuation, leading zeros or a final ".0", for loose matching."""
     return re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", patient.casefold().removesuffix(".0"))
 
 
 def refuse_altered_ids(rows: Sequence[TableRow], patients: Collection[str]) -> None:
-    """Refuse a row that matches a patient with no row, but for leading zeros or letter case.
+    """Refuse an ID that differs from one of `patients` only by leading zeros or letter case.
 
-    Spreadsheets make both changes unasked. Matching anyway could give a patient another's marks.
+    Only patients who have no row of their own are considered. Spreadsheets make both changes
+    unasked, and matching the IDs anyway could give a patient another's marks.
     """
     written = {row["patient"] for row in rows}
     rowless = {patient.casefold().lstrip("0"): patient for patient in set(patients) - written}
@@ -165,7 +172,7 @@ def _read_rows(
 def _find_header(
     lines: Iterator[tuple[int, list[str]]], required: Sequence[str]
 ) -> tuple[list[str], list[str]]:
-    """The header. If there is none, also the columns that the nearest match lacks."""
+    """Return the header and [], or else [] and the columns that the closest row lacks."""
     missing = list(required)
     for _, cells in islice(lines, MAX_TITLE_ROWS):
         keys = {_key(name) for name in cells}
@@ -211,7 +218,7 @@ def _without_totals(rows: Sequence[TableRow], id_column: str, warn: Warn) -> Ite
 
 
 def _sums(row: TableRow, above: Sequence[TableRow], id_column: str) -> bool:
-    """Whether a row with no ID like the others' holds the sums of the columns above it."""
+    """Return whether a row has no ID like the others', and holds the sums of the rows above."""
     numbered = [bool(re.search(r"\d", each[id_column])) for each in (row, *above)]
     if len(above) < 2 or (row[id_column] and (numbered[0] or not all(numbered[1:]))):
         return False
@@ -227,7 +234,7 @@ def _value(cell: str) -> float:
 
 
 def _name_columns(path: Path, header: Sequence[str], wanted: Sequence[str]) -> list[str]:
-    """A distinct name for each column."""
+    """Return a distinct name for each column, which is the `wanted` name if it matches one."""
     known = {_key(name): name for name in wanted}
     columns = [known.get(_key(name), name) for name in header]
     others = {_key(name): name for name in columns if name not in wanted}
