@@ -1,4 +1,4 @@
-"""From a compared pair to measured regions, by each of the three methods."""
+"""This module finds and measures the regions of a registered pair, by each of three methods."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,13 +28,17 @@ Measured = list[tuple[Region, dict[str, float]]]
 
 @dataclass(frozen=True)
 class Analysis:
-    """Each step is taken when a method first needs it, and only once."""
+    """An Analysis of one pair computes each step when a method first needs it, and only once."""
 
     pair: RegisteredPair
     settings: Subtraction
 
     def measure(self, method: Method) -> Measured:
-        """The method's regions, each with its features."""
+        """Return the method's regions, each with its features.
+
+        `subtraction` uses both images, and `recent_only` ignores the prior. `temporal_analysis`
+        takes the regions of `recent_only`, and subtracts their features in the registered prior.
+        """
         if method == "subtraction":
             return self._measured
         alone = self._alone._measured
@@ -97,7 +101,7 @@ class Analysis:
 
     @cached_property
     def _temporal(self) -> tuple[ConvergenceMaps, ConvergenceMaps]:
-        """Of the registered prior, and of the difference."""
+        """Return the convergence maps of the registered prior, and of the difference."""
         pair = self.pair
         return ConvergenceMaps.of(pair.prior, pair.breast), ConvergenceMaps.of(
             pair.difference, pair.breast

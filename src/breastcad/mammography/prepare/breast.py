@@ -1,4 +1,4 @@
-"""Finding the breast and the pectoral muscle, and putting every image the same way round."""
+"""This module segments the breast and the pectoral muscle, and puts the chest wall on the left."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,15 +16,15 @@ from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.prepare.muscle import distance_from_muscle
 
 ANATOMY_MM = 0.8
-"""The pixel size at which outlines are found."""
+"""The breast and the muscle are segmented at this pixel size."""
 SMALLEST_BREAST_MM2 = 500
 NECK_MM = 6.0
-"""Whatever hangs on the breast by less than twice this is tape, a label or the film's edge."""
+"""Anything joined to the breast by a neck under twice this wide is tape, a label or film edge."""
 CHEST_WALL_MM = 8.0
 """An edge of the breast this near to its back is the film's, not skin."""
 MAX_TORN_SHARE = 0.02
 MAX_LABEL_SHARE = 0.12
-"""What touches a breast on a film is smaller than this share of the two together."""
+"""A label that touches the breast on a film is smaller than this share of the two together."""
 BLACK = 0.5 / 255
 MAX_BLACK_SHARE = 0.02
 MIN_SKIN = 0.23
@@ -36,41 +36,43 @@ MUSCLE_DEPTH_MM = 8.0
 
 @dataclass(frozen=True)
 class Breast:
-    """A mammogram on the working grid, with its chest wall on the left."""
+    """A Breast is a segmented mammogram on the working grid, with its chest wall on the left."""
 
     pixels: FloatImage
+    """The grey levels run from 0 to 1."""
     pixel_mm: float
     depth: FloatImage
-    """Millimetres below the skin; negative in the air."""
+    """This is each pixel's depth below the skin in mm. It is negative in the air."""
     mask: Mask
-    """The breast with its muscle, and without labels."""
+    """The mask covers the breast and its pectoral muscle, but no labels."""
     from_muscle: FloatImage
-    """Millimetres in front of the muscle's edge, or of the chest wall if that is nearer."""
+    """This is the distance in mm in front of the muscle's edge or, if nearer, the chest wall."""
     mirrored: bool
     image: DisplayedMammogram
-    """As delivered."""
+    """This is the image as delivered, before any resampling or flipping."""
 
     @property
     def tissue(self) -> Mask:
-        """The breast without its muscle."""
+        """Return the mask of the breast without its muscle."""
         return self.mask & (self.from_muscle > 0)
 
     def trimmed(self) -> "Breast":
-        """Without the air in front of it and below it, which costs time. Points stay the same."""
+        """Crop the air in front of and below the breast, for speed. Coordinates do not change."""
         box = filters.corner_box(self.mask, round(TRIM_MARGIN_MM / self.pixel_mm))
         planes = ("pixels", "depth", "mask", "from_muscle")
         return replace(self, **{name: getattr(self, name)[box].copy() for name in planes})
 
     def crop(self, image: NDArray[Any]) -> NDArray[Any]:
-        """An image of the whole working grid, trimmed as this is."""
+        """Crop an image of the whole working grid to the size of this trimmed breast."""
         return image[: self.mask.shape[0], : self.mask.shape[1]]
 
     def shows(self, points: Points) -> Mask:
-        """Whether each of a 2D array of points lies on the breast."""
+        """Return whether each of a 2D array of (x, y) points lies on the breast."""
         x, y = (points[..., axis].astype(np.float32) for axis in (0, 1))
         return np.asarray(cv2.remap(self.mask.view(np.uint8), x, y, cv2.INTER_NEAREST), bool)
 
     def delivered_points(self, points: Points) -> Points:
+        """Map (x, y) points from the untrimmed working grid to pixels of the delivered image."""
         if self.mirrored:
             points = np.stack([self.pixels.shape[1] - 1 - points[..., 0], points[..., 1]], axis=-1)
         orientation = self.image.orientation
@@ -79,17 +81,21 @@ class Breast:
         return orientation.delivered_points(points, shape[0])
 
     def turned(self, image: NDArray[Any]) -> NDArray[Any]:
-        """From the working way round to the delivered one."""
+        """Turn an image from the working orientation to the delivered one, without resizing it."""
         return self.image.orientation.delivered(image[:, ::-1] if self.mirrored else image)
 
     def on_grid(self, delivered: NDArray[Any]) -> FloatImage:
-        """An image of the delivered shape, on the working grid."""
+        """Resample an image of the delivered shape and orientation onto the working grid."""
         resized = filters.resize(self.image.orientation.upright(delivered), self.mask.shape)
         return resized[:, ::-1] if self.mirrored else resized
 
 
 def find_breast(image: DisplayedMammogram, working_mm: float, oblique: bool) -> Breast:
-    """The breast in a displayed image. Only an `oblique` view is searched for a muscle."""
+    """Segment the breast in a displayed image, on a grid whose pixels are `working_mm` wide.
+
+    The pectoral muscle is looked for only in an `oblique` (MLO) view. The message of an
+    UnusableError lacks its subject, so the caller must put the image's name before it.
+    """
     _refuse_oversize(image, working_mm)
     white = np.iinfo(image.pixels.dtype).max
     upright = np.ascontiguousarray(image.orientation.upright(image.pixels))
@@ -127,7 +133,7 @@ def _refuse_oversize(image: DisplayedMammogram, working_mm: float) -> None:
 
 
 def _silhouette(image: FloatImage) -> Mask:
-    """The largest thing that is brighter than the air, cut loose from whatever touches it."""
+    """Return the largest area that is brighter than the air, without labels that touch it."""
     threshold = filters.otsu(image)
     bright = image > threshold
     if not bright.any() or bright.all():
@@ -152,14 +158,14 @@ def _silhouette(image: FloatImage) -> Mask:
 
 
 def _padded_rows(image: FloatImage, columns: Mask) -> Mask:
-    """The rows that are all black, if they pad an image that has hardly any black in `columns`."""
+    """Return the all-black rows if they are padding: the others have little black in `columns`."""
     is_black = image[:, columns] < BLACK
     rows = is_black.all(axis=1)
     return np.asarray(rows & (is_black[~rows].sum() < MAX_BLACK_SHARE * is_black[~rows].size))
 
 
 def _burnt_in(labels: Mask, image: FloatImage, tissue: float) -> Mask:
-    """The pieces of `labels` in which most of what is brighter than `tissue` is pure white."""
+    """Return the pieces of `labels` in which most pixels brighter than `tissue` are pure white."""
     count, found = cv2.connectedComponents(labels.view(np.uint8))
     pieces = np.asarray(found, np.intp)
     white, bright = (
@@ -169,7 +175,7 @@ def _burnt_in(labels: Mask, image: FloatImage, tissue: float) -> Mask:
 
 
 def _within_skin(above_air: Mask) -> Mask:
-    """The largest body, with all that lies between its skin and its chest wall."""
+    """Return the largest bright area, filled in between its skin and its chest wall."""
     body = _body(filters.morph(above_air, cv2.MORPH_CLOSE, 2))
     if not (columns := np.flatnonzero(body.any(axis=0))).size:
         return body
@@ -182,14 +188,14 @@ def _within_skin(above_air: Mask) -> Mask:
 
 
 def _skin_contrast(image: FloatImage, body: Mask) -> float:
-    """The grey that three quarters of the outline reach within two pixels."""
+    """Return the grey level that three quarters of the outline reach within two pixels."""
     brightest = cv2.dilate(image, np.ones((5, 5), np.uint8))
     rim = brightest[body & (filters.distance_inside(body) < 1.5)]
     return float(np.quantile(rim, 0.25)) if rim.size else 0.0
 
 
 def _plateau(values: FloatImage) -> float:
-    """The grey about which a tenth of the values crowd most, or the lightest of several such."""
+    """Return the mode: the middle of the narrowest tenth of the values, or the lightest if tied."""
     if not values.size:
         return 0
     quantiles = np.quantile(values, np.linspace(0, 1, 21))
@@ -198,7 +204,7 @@ def _plateau(values: FloatImage) -> float:
 
 
 def _body(mask: Mask) -> Mask:
-    """The largest part of `mask`, without holes or thin appendages."""
+    """Return the largest part of `mask`, without holes or thin appendages."""
     solid = filters.morph(mask, cv2.MORPH_CLOSE, 1)
     opened = filters.morph(np.pad(solid, 1), cv2.MORPH_OPEN, round(NECK_MM / ANATOMY_MM))
     body = filters.fill(filters.contours(opened[1:-1, 1:-1])[:1], mask.shape)
@@ -207,7 +213,7 @@ def _body(mask: Mask) -> Mask:
 
 
 def _faces_left(image: FloatImage, mask: Mask) -> bool:
-    """A breast is tallest and thickest at the chest wall."""
+    """Return whether the chest wall, where a breast is tallest and thickest, is on the right."""
     columns = (np.sqrt(image) * mask).sum(axis=0)[mask.any(axis=0)]
     quarter = len(columns) // 4
     return bool(columns[:quarter].sum() < columns[-quarter:].sum())

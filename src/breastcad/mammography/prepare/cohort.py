@@ -1,4 +1,4 @@
-"""Gathering the processed pairs into the cohort, and its tables."""
+"""This module gathers the processed pairs into the cohort, and writes the cohort's tables."""
 
 import hashlib
 import json
@@ -32,10 +32,12 @@ Processed = list[tuple[IndexedPair, Outcome]]
 
 
 def gather(paths: MammographyPaths) -> PairCohort:
+    """Read the index and each pair's outcome, and return the cohort of usable pairs."""
     return _cohort(*_processed(paths))
 
 
 def cohort_of(index: PairCohort, processed: Processed) -> PairCohort:
+    """Return the cohort of these outcomes. Unlike `gather`, ignore `Outcome.trained_on`."""
     return _cohort(*_without_unscorable(index, processed))
 
 
@@ -58,7 +60,10 @@ def write_tables(paths: MammographyPaths) -> None:
 def write_cohort(
     paths: MammographyPaths, subtraction: Mapping[str, Any], predicting: bool = False
 ) -> None:
-    """Write `cohort.json`. A prediction goes on with no usable pair, to report why."""
+    """Write `cohort.json`, whose digest covers the manifests and the `subtraction` settings.
+
+    A cohort with no usable pair is refused, unless a prediction has exclusions to report.
+    """
     cohort = gather(paths)
     if not (predicting and cohort.exclusions):
         cohort.refuse_empty(paths, "mammogram")
@@ -68,7 +73,10 @@ def write_cohort(
 
 
 def _processed(paths: MammographyPaths) -> tuple[PairCohort, Processed]:
-    """Each pair with its pixels' fingerprints, and without a prior that its job could not use."""
+    """Return the index, and each pair with its outcome.
+
+    Each pair gains its pixels' fingerprints, and loses any prior that its job could not use.
+    """
     index, processed = PairCohort.read(paths.index), []
     for pair in index.cases:
         outcome = Outcome.read(paths.record_with_marks(pair.name))
@@ -93,7 +101,7 @@ def _without_unscorable(index: PairCohort, processed: Processed) -> tuple[PairCo
 
 
 def _without_trained_on(index: PairCohort, processed: Processed) -> tuple[PairCohort, Processed]:
-    """No view of a woman counts as read if the mass network was trained on any of her images."""
+    """Count all of a woman's views as unread if the mass network was trained on any of them."""
     women = {pair.patient for pair, outcome in processed if outcome.trained_on}
     seen = [
         p for p, outcome in processed if p.patient in women and p.was_read and not outcome.reason

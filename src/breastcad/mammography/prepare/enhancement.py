@@ -1,4 +1,4 @@
-"""Preprocessing: peripheral correction, and the paper's CLAHE, gamma and border removal."""
+"""This module holds peripheral correction, and the paper's CLAHE, gamma and border removal."""
 
 import cv2
 import numpy as np
@@ -11,11 +11,12 @@ from breastcad.settings.subtraction import Enhancement
 CLAHE_TILES = (8, 8)
 CLAHE_LEVELS = 256
 RIM_DEPTHS_MM = (0, 2, 4, 6, 9, 12, 16, 20, 25, 32)
-"""The depths at which the darkening towards the skin is measured."""
+"""The darkening towards the skin is measured at these depths below it."""
 ALONG_RIM_MM = 25.0
 
 
 def enhance(image: FloatImage, settings: Enhancement) -> FloatImage:
+    """Apply CLAHE, gamma correction and border removal in turn, each if the settings ask."""
     if settings.clahe_clip:
         image = equalise(image, settings.clahe_clip)
     if settings.gamma != 1:
@@ -25,14 +26,17 @@ def enhance(image: FloatImage, settings: Enhancement) -> FloatImage:
 
 
 def equalise(image: FloatImage, clip: float) -> FloatImage:
-    """CLAHE of the image stretched to 0–1. OpenCV counts its limit in mean bin heights."""
+    """Return the image after CLAHE, stretched to 0–1.
+
+    `clip` is the clip limit as a share of a tile's pixels. OpenCV counts it in mean bin heights.
+    """
     levels = np.rint((image - image.min()) / (np.ptp(image) + TINY) * (CLAHE_LEVELS - 1))
     equalised = cv2.createCLAHE(clip * CLAHE_LEVELS, CLAHE_TILES).apply(levels.astype(np.uint8))
     return np.asarray((equalised - equalised.min()) / (np.ptp(equalised) + TINY), np.float32)
 
 
 def remove_border(image: FloatImage) -> FloatImage:
-    """The image minus its grey-level reconstruction from its border."""
+    """Return the image minus its grey-level reconstruction from its border."""
     import SimpleITK as sitk
 
     marker = image.copy()
@@ -44,9 +48,12 @@ def remove_border(image: FloatImage) -> FloatImage:
 
 
 def peripheral_correction(image: FloatImage, breast: Breast) -> tuple[FloatImage, FloatImage]:
-    """The image before and after peripheral correction. Both are extrapolated smoothly past the
-    breast, so that neither the skin, a label nor the film's edge leaves a gradient."""
-    small = filters.rescale(image, breast.pixel_mm)  # At 1 mm a pixel.
+    """Return the image without and with correction of its darkening towards the skin.
+
+    Both are extrapolated smoothly past the breast, so that neither the skin, a label nor the film's
+    edge leaves a gradient.
+    """
+    small = filters.rescale(image, breast.pixel_mm)  # Its pixels are 1 mm wide.
     depth = filters.resize(breast.depth, small.shape)
     inside = filters.distance_inside(filters.resize(breast.mask, small.shape) > 0.99) > 1.5
     bands = [

@@ -1,4 +1,4 @@
-"""The job of one pair: from its two images to its folder of pictures, regions and features."""
+"""This module runs one pair's job, which turns its images into pictures, regions and features."""
 
 import json
 import logging
@@ -41,9 +41,9 @@ from breastcad.mammography.prepare.subtraction import RegisteredPair, compare, c
 from breastcad.settings.subtraction import Subtraction
 
 POOR_QUALITY = 0.3
-"""Two different women's breasts reach about 0.2 to 0.27."""
+"""A registration below this quality is flagged. Two different women reach about 0.2 to 0.27."""
 UPSIDE_DOWN_QUALITY = 0.25
-"""A prior that is upside down reaches about 0.1 to 0.2."""
+"""Below this quality the prior is tried upside down. Such a prior reaches about 0.1 to 0.2."""
 MIN_FLIP_GAIN = 0.1
 MIN_SHARE_SEEN = 0.7
 
@@ -53,7 +53,7 @@ log = logging.getLogger(__name__)
 def subtract_pair(
     pair: Pair, settings: Subtraction, folder: Path, seen: Sequence[str] | None = None
 ) -> Outcome:
-    """Fill `folder` afresh. A pair that cannot be used leaves its reason and empty tables.
+    """Process a pair, replacing `folder`. An unusable pair leaves its reason and empty tables.
 
     `seen` has the perceptual hashes of the images that must not be scored. By default they are
     those that the settings' network was trained on.
@@ -100,7 +100,7 @@ class _PairJob:
         return outcome
 
     def _process_or_go_alone(self, pair: Pair) -> Outcome:
-        """A good breast is still searched when the other one, which would stand in, is damaged."""
+        """Process the pair. If the other breast stands in and is unusable, go on without it."""
         try:
             return self._process(pair)
         except UnusableError:
@@ -201,7 +201,7 @@ def _flipped_prior(
     settings: Subtraction,
     registrations: Registrations,
 ) -> tuple[Breast, RegisteredPair] | None:
-    """The prior turned upside down, and its comparison, if only that way matches."""
+    """Return the prior turned upside down and its comparison, if it matches only that way."""
     breast, field = comparison.breast, comparison.field
     if field is None or pair.prior_kind != "earlier_visit" or not settings.pixel_mm:
         return None
@@ -236,7 +236,7 @@ def _flags(
 ) -> list[str]:
     if quality is None:
         if settings.segmentation.method == "network":
-            return []  # Its candidates need no prior, and the lack of one raises no score.
+            return []  # The network needs no prior, and the lack of one raises no score.
         return ["With no prior and no other breast, every region counts as asymmetric."]
     if pair.prior_kind == "other_breast":
         return []  # Its pattern is not expected to match.

@@ -1,4 +1,4 @@
-"""Attaching a radiologist's marks to a pair that has been searched. They change no region."""
+"""This module labels a searched pair's regions by a radiologist's marks. No region is changed."""
 
 import csv
 import shutil
@@ -18,7 +18,7 @@ from breastcad.mammography.prepare.outcome import FEATURE_FILES, MarkOutcome, Ou
 from breastcad.mammography.prepare.outputs import simplified
 
 Contrasts = Callable[[Mark], tuple[float | None, float | None]]
-"""Measures a mark's contrast ratio before and after subtraction."""
+"""Such a function returns a mark's contrast ratio before and after subtraction."""
 
 
 def attach_marks(
@@ -55,7 +55,7 @@ def mark_prediction(paths: MammographyPaths) -> None:
 
 
 def _label_regions(source: Path, target: Path, marks: Sequence[Mark], unmarked: str) -> None:
-    """Fill in the columns `mark` and `label`. The others keep every digit."""
+    """Fill in the columns `mark` and `label`, and copy the others without rounding."""
     with source.open(encoding="utf-8", newline="") as file:
         reader = csv.DictReader(file)
         rows: list[dict[str, object]] = []

@@ -1,4 +1,4 @@
-"""The pectoral muscle of an oblique view, as a straight line found by a Hough transform."""
+"""This module finds the pectoral muscle's edge as a straight line, by a Hough transform."""
 
 import numpy as np
 
@@ -6,18 +6,19 @@ from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.filters import FloatImage, Mask
 
 ANGLES = np.radians(np.arange(6, 51))
-"""From the vertical."""
+"""The edge is looked for at these angles from the vertical."""
 SHORTEST_MM = 35
 MIN_VOTE = 0.225
-"""The mean vote that an edge must pass. Gradients in random directions give 0.19 at most."""
+"""An edge's mean vote must exceed this. Gradients in random directions give 0.19 at most."""
 FARTHEST = 0.9
 """The edge ends within this share of the breast's height, and of its length."""
 
 
 def distance_from_muscle(image: FloatImage, inner: Mask, wall: int, pixel_mm: float) -> FloatImage:
-    """Millimetres in front of the muscle's edge, or of the chest wall if that is nearer.
+    """Return each pixel's distance in mm in front of the muscle or, if nearer, the chest wall.
 
-    Each pixel of `inner` votes for the lines across which it darkens. `wall` is a column.
+    Each pixel of `inner` votes for the lines across which the image darkens there. `wall` is the
+    column of the chest wall.
     """
     places = filters.coordinates(image.shape) - np.array([wall - 0.5, 0], np.float32)
     distance, best = places[..., 0], 0.0

@@ -1,4 +1,4 @@
-"""The nipple: a region's place from it, and the distance that matches a mass in the two views."""
+"""This module finds the nipple, and measures a region's position relative to it."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,28 +11,29 @@ from breastcad.mammography.prepare.breast import Breast
 from breastcad.mammography.prepare.filters import FloatImage, Points
 
 OBLIQUE_TILT = np.radians(20)
-"""How far below the horizontal the breast's axis points in an MLO view."""
+"""In an MLO view, the breast's axis points this far below the horizontal."""
 TIP_MM = 3.0
 SAMPLE_MM = 1.5
 FRONT_SHARE = 0.5
 """The nipple lies in this front part of the breast, which leaves out the abdominal wall."""
 ACROSS_MM = np.arange(-45.0, 46.0)
 ALONG_MM = np.arange(-45.0, 21.0)
-"""The grid on which the nipple is sought: across the axis and along it, from the breast's tip."""
+"""The nipple is sought on this grid across and along the axis, measured from the breast's tip."""
 BAND_MM = (-3.0, 10.0)
-"""From just under the skin to well outside it: where a nipple shows, in profile or not."""
+"""A nipple shows in this band, from just under the skin to well outside it, in profile or not."""
 NIPPLE_SD_MM, SURROUND_MM, TIP_SD_MM = 3.0, 31, 30.0
-"""The nipple's size, the skin that it must stand out from, and how far from the tip it may lie."""
+"""These are the nipple's size, the length of skin that it must stand out from, and the SD of its
+distance from the breast's tip."""
 MIN_EXCESS_MM = 0.6
 """A nipple adds as much grey to the band as this thickness of the tissue below it would."""
 
 
 class Nipple(NamedTuple):
-    """The nipple's base, in mm on the working grid."""
+    """A Nipple holds the (x, y) of the nipple's base, in mm on the working grid."""
 
     point: Points
     axis: Points
-    """The unit vector of the posterior nipple line, from the chest wall to the nipple."""
+    """This unit vector runs along the posterior nipple line, from the chest wall to the nipple."""
 
     def offsets(self, place_mm: Points) -> tuple[float, float]:
         """Return how far a place lies behind the nipple, and above its line, in mm."""

@@ -1,4 +1,4 @@
-"""What the job of one pair leaves behind: `pair.json`, and the shape of its feature tables."""
+"""This module defines the records that a pair's job writes, and the columns of its tables."""
 
 import json
 from collections.abc import Sequence
@@ -16,13 +16,13 @@ FEATURE_FILES: dict[Method, str] = {
     "temporal_analysis": "features_temporal_analysis.csv",
     "recent_only": "features_recent_only.csv",
 }
-"""One table for each method asked for. It has no rows if the pair is unusable."""
+"""Each method in the settings writes one table, which has no rows if the pair is unusable."""
 
 REGION_COLUMNS = tuple(
     "region x y diameter_mm change mark label prior_diameter_mm from_nipple_mm "
     "behind_nipple_mm above_nipple_mm".split()
 )
-"""The columns that are not features. Every other one is a finite number.
+"""These columns of a feature table are not features. Every other column is a finite number.
 
 `region` counts from 1, as in regions.png. `change` and `prior_diameter_mm` are empty without an
 earlier visit. `mark` indexes `Outcome.marks`: the nearest that holds the region's centre, if any.
@@ -32,11 +32,11 @@ and across the posterior nipple line, in an upright image: above is outward in a
 """
 
 Polygon = list[tuple[float, float]]
-"""A closed polygon of (x, y), in pixels of the recent image as delivered."""
+"""A Polygon is a closed list of (x, y) corners, in pixels of the recent image as delivered."""
 
 
 class MarkOutcome(Record, frozen=True):
-    """A radiologist's mark, in pixels of the recent image as delivered."""
+    """A MarkOutcome is a radiologist's mark, in pixels of the recent image as delivered."""
 
     label: Label
     x: float
@@ -45,35 +45,38 @@ class MarkOutcome(Record, frozen=True):
     outline: Polygon
     outside_breast: bool
     contrast_before: float | None
-    """Its mean over the surrounding breast's mean in the enhanced recent image, if defined."""
+    """This is the mark's mean over that of its surroundings, in the enhanced recent image.
+
+    It is None if it is undefined or was not measured.
+    """
     contrast_after: float | None
-    """The same in the subtraction."""
+    """This is the same ratio in the subtraction image."""
 
 
 class Outcome(Record, frozen=True):
-    """One pair, processed. An unusable pair has its `reason` and nothing else."""
+    """An Outcome is the result of a pair's job, `pair.json`. An unusable pair has only `reason`."""
 
     reason: str | None = None
     shape: tuple[int, int] = (0, 0)
-    """Rows and columns of the recent image as delivered."""
+    """These are the rows and columns of the recent image as delivered."""
     pixel_mm: float = 0.0
     prior_kind: PriorKind = "none"
     quality: float | None = None
-    """How well the tissue patterns agree once registered: a correlation, 1 at best."""
+    """This is the correlation of the tissue patterns after registration. It is 1 at best."""
     flags: Sequence[str] = ()
-    """Sentences on whatever a reader should look at, such as a poor registration."""
+    """Each flag is a warning of something to check, such as a poor registration."""
     fingerprints: Sequence[str] = ()
-    """Of the recent image's pixels, then the prior's."""
+    """These are digests of the recent image's pixels, and then of the prior's."""
     hashes: Sequence[str] = ()
-    """Perceptual hashes of both images."""
+    """These are the perceptual hashes of both images."""
     trained_on: bool = False
-    """Whether one of those matches an image that the mass network was trained on."""
+    """This is true if one of `hashes` matches an image that the mass network was trained on."""
     regions: int = 0
     breast: Polygon = []
-    """The outline of the breast in the recent image."""
+    """This is the outline of the breast in the recent image."""
     marks: Sequence[MarkOutcome] = ()
     marks_fault: str | None = None
-    """Why its marks do not fit its image, in which case it has none and cannot be scored."""
+    """This says why the marks do not fit the image. If set, there are no `marks` to score."""
 
     @property
     def is_scorable(self) -> bool:
@@ -81,23 +84,27 @@ class Outcome(Record, frozen=True):
 
 
 class Hanging(Record, frozen=True):
-    """`hanging.json`: how the recent image was delivered, against the working grid's directions."""
+    """This record, `hanging.json`, says how the delivered recent image is oriented."""
 
     axes: tuple[int, int, int, int]
-    """The delivered x and y of a step away from the chest wall, and then of a step down."""
+    """These are the delivered (x, y) of a step away from the chest wall, then of a step down."""
 
 
 class PriorPlacement(Record, frozen=True):
-    """`prior.json`: how the prior lies over the recent image, at its true size and not warped."""
+    """This record, `prior.json`, lays the unwarped prior over the recent image at true size."""
 
     shape: tuple[int, int]
     pixel_mm: float
     matrix: tuple[float, float, float, float, float, float]
-    """From the prior's pixels to the recent image's: the steps of its x and y, and its corner."""
+    """This affine matrix maps the prior's pixels to the recent image's.
+
+    It lists the (x, y) of a step along the prior's x, of a step along its y, and of its corner.
+    """
     shifts: Sequence[Sequence[tuple[int, int]]] = ()
-    """On a coarse grid over the recent image: the x and y from there to its match, once placed."""
+    """Each point of a coarse grid over the recent image has an (x, y) shift in pixels, which leads
+    to its match in the placed prior."""
 
 
 def read_outlines(path: Path) -> dict[int, Polygon]:
-    """Each region's polygon, by its number."""
+    """Read `outlines.json`, and return each region's polygon by its number."""
     return {int(region): polygon for region, polygon in json.loads(path.read_bytes()).items()}

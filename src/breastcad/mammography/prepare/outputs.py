@@ -1,4 +1,4 @@
-"""A pair's pictures, outlines and transform, all in the geometry in which the images came."""
+"""This module writes a pair's pictures and transform, in the geometry of the delivered images."""
 
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from breastcad.mammography.prepare.outcome import Hanging, Polygon, PriorPlaceme
 from breastcad.mammography.prepare.subtraction import RegisteredPair
 
 NO_CHANGE = 128
-"""The grey of subtraction.png where the visits agree. Each step is 1/255 of the grey scale."""
+"""subtraction.png has this grey where the visits agree. Each step is 1/255 of the grey scale."""
 PREVIEW_PX = 900
 TRANSFORM_MM = 1.0
 SHIFTS_A_SIDE = 32
@@ -50,6 +50,7 @@ def write_prior(folder: Path, recent: Breast, prior: Breast, field: FloatImage) 
 
 
 def simplified(polygon: Points) -> Polygon:
+    """Return a polygon with fewer corners, which stays within about one pixel of the original."""
     corners = cv2.approxPolyDP(polygon.astype(np.float32), 1.0, closed=True).reshape(-1, 2)
     return [(round(x, 1), round(y, 1)) for x, y in corners.tolist()]
 
@@ -61,7 +62,7 @@ def _axes(breast: Breast) -> NDArray[np.int64]:
 
 
 def _placement(recent: Breast, prior: Breast, field: FloatImage, places: Points) -> PriorPlacement:
-    """Turn and scale the prior like the recent one, and shift it as the field does on average."""
+    """Turn and scale the prior like the recent image, and shift it as the field does on average."""
     linear = _axes(prior).T @ _axes(recent) * prior.image.pixel_mm / recent.image.pixel_mm
     rows, columns = np.nonzero(recent.mask)
     centre = recent.delivered_points(np.array([columns.mean(), rows.mean()]))
@@ -79,7 +80,7 @@ def _placement(recent: Breast, prior: Breast, field: FloatImage, places: Points)
 
 
 def _transform(recent: Breast, targets_mm: Points) -> sitk.Transform:
-    """A displacement field that reaches a little past every edge of the recent image."""
+    """Return a displacement field in mm that reaches a little past the recent image's edges."""
     factor = recent.pixel_mm / TRANSFORM_MM
     size = [max(2, round(side * factor)) for side in targets_mm.shape[1::-1]]
     coarse = cv2.resize(targets_mm.astype(np.float32), size)

@@ -1,4 +1,4 @@
-"""Comparing a breast with its prior: registration, matched grey levels, and the difference."""
+"""This module registers the prior to the recent image, matches their grey levels, and subtracts."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,27 +13,27 @@ from breastcad.mammography.prepare.registration.known import Registrations
 from breastcad.settings.subtraction import Subtraction
 
 MATCH_MM = 1.0
-"""The pixel size at which grey levels are compared."""
+"""Grey levels are compared at this pixel size."""
 MATCHED_QUANTILES = (0.002, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9)
-"""The brightest tenth is left out, since a mass may lie there."""
+"""These quantiles are matched. The brightest tenth is left out, since a mass may lie there."""
 TREND_MM = 25.0
-"""The SD of the blur that takes out differences of thickness: too wide to follow a mass."""
+"""A blur with this SD estimates differences of thickness. It is too wide to follow a mass."""
 MATCH_ROUNDS = 3
 SURROUNDINGS_MM = 10.0
 
 
 @dataclass(frozen=True)
 class RegisteredPair:
-    """Enhanced images on the recent breast's working grid."""
+    """A RegisteredPair holds both enhanced images on the recent breast's working grid."""
 
     breast: Breast
     recent: FloatImage
     prior: FloatImage
-    """Registered, and matched in grey level if the settings ask."""
+    """The prior is registered, and is matched in grey level if the settings ask for that."""
     seen: Mask
-    """Where the prior shows the same part of the breast."""
+    """This mask is true where the prior shows the same part of the breast."""
     field: FloatImage | None = None
-    """Each pixel's (x, y) among the prior's working pixels."""
+    """This holds each pixel's (x, y) in the prior's working pixels, or is None without a prior."""
 
     @cached_property
     def difference(self) -> FloatImage:
@@ -41,12 +41,12 @@ class RegisteredPair:
 
     @cached_property
     def subtraction(self) -> FloatImage:
-        """What has become brighter."""
+        """Return the positive part of the difference, which is what has become brighter."""
         return self.difference.clip(0)
 
 
 def without_prior(breast: Breast, recent: FloatImage) -> RegisteredPair:
-    """A comparison with a blank prior, whose subtraction is the recent image itself."""
+    """Return a pair with a blank prior, whose subtraction is the recent breast itself."""
     return RegisteredPair(breast, recent, np.zeros_like(recent), np.zeros_like(breast.mask))
 
 
@@ -56,6 +56,7 @@ def compare(
     settings: Subtraction,
     known: Registrations | None = None,
 ) -> RegisteredPair:
+    """Enhance both images, and register `earlier` to `breast`. `known` caches registrations."""
     recent = enhance(breast.pixels, settings.enhancement)
     if earlier is None:
         return without_prior(breast, recent)
@@ -77,9 +78,10 @@ def compare(
 def match_intensities(
     recent: FloatImage, prior: FloatImage, seen: Mask, pixel_mm: float
 ) -> FloatImage:
-    """The prior in the recent image's grey levels: one monotonic curve, and a smooth offset.
+    """Map the prior to the recent image's grey levels by a monotonic curve and a smooth offset.
 
-    Each round fits both on the tissue that agreed in the last, so that a new mass moves neither.
+    Each iteration fits both on the tissue that agreed in the one before, so that a new mass affects
+    neither.
     """
     fixed, moving = (filters.rescale(image, pixel_mm / MATCH_MM) for image in (recent, prior))
     agreeing = inside = filters.resize(seen, fixed.shape) > 0.99
@@ -96,18 +98,24 @@ def match_intensities(
 
 
 def _through(image: FloatImage, old: FloatImage, new: FloatImage) -> FloatImage:
-    """The curve through the knots, continued upwards with its slope above the median."""
+    """Map grey levels piecewise linearly from `old` to `new`.
+
+    Above the last knot, the curve goes on with its mean slope above the median.
+    """
     slope = (new[-1] - new[-4]) / (old[-1] - old[-4] + filters.TINY)
     return np.asarray(np.interp(image, old, new) + slope * (image - old[-1]).clip(0), np.float32)
 
 
 def _local_mean(breast: Breast, image: FloatImage) -> FloatImage:
-    """What stands in wherever the prior does not show the breast."""
+    """Return the local mean of `image`, which replaces the prior where that shows no breast."""
     return filters.blur_within(image, breast.mask, SURROUNDINGS_MM / breast.pixel_mm) * breast.mask
 
 
 def contrast_ratio(image: FloatImage, mass: Mask, breast: Breast) -> float | None:
-    """The mean of a mass over the mean of the breast within 10 mm of it; None if that is 0."""
+    """Return the mean of a mass divided by the mean of the breast within 10 mm of it.
+
+    The result is None if the mass is empty, or its surroundings are all 0.
+    """
     distance = filters.distance_inside(~mass) * breast.pixel_mm
     around = breast.mask & ~mass & (distance <= SURROUNDINGS_MM)
     if not (mass.any() and image[around].any()):

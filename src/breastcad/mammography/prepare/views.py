@@ -1,4 +1,4 @@
-"""Matching regions between the CC and MLO views of a breast.
+"""This module matches regions between the CC and MLO views of a breast.
 
 A mass lies at about the same distance from the nipple in both views, and has about the same size
 (Paquerault et al., Med. Phys. 29, 2002; van Engeland et al., Med. Phys. 33, 2006).
@@ -16,17 +16,18 @@ from breastcad.classification.scorers import EVEN_ODDS, logistic
 DISTANCE_SD_MM = 10.0
 LOG_DIAMETER_SD = 0.3
 MIN_SIMILARITY = 0.05
-"""Of two findings that are reported as one mass: about 2.5 SD."""
+"""Two findings must be more similar than this (about 2.5 SD) to be reported as one mass."""
 EVEN_LOGIT = 1.0
-"""The network's mass logit at which a region is as likely a mass as not."""
+"""At this mass logit of the network, a region is as likely to be a mass as not."""
 UNMATCHED, CHANCE_MATCH = 0.05, 0.15
-"""The first allows for a mass that the other view hides. A match of the second says nothing."""
+"""`UNMATCHED` allows for a mass that the other view hides. A similarity of `CHANCE_MATCH` is no
+evidence either way."""
 
 Rows = NDArray[np.intp]
 
 
 def with_view_features(regions: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
-    """Add what the other view says of each region. It uses no label, and fits nothing.
+    """Add each region's features from the other view. They use no labels, and nothing is fitted.
 
     views_mass        ln((`UNMATCHED` + m) / (`UNMATCHED` + `CHANCE_MATCH`)), where m is the
                       region's expected similarity to the other view's mass, or 0 if it shows none
@@ -51,9 +52,10 @@ def with_view_features(regions: pd.DataFrame, images: pd.DataFrame) -> pd.DataFr
 
 
 def number_masses(findings: pd.DataFrame, images: pd.DataFrame) -> NDArray[np.int64]:
-    """A number for each finding, from 1 for a woman's best. Both views of a mass share one.
+    """Return each finding's mass number, from 1 for a woman's highest-scoring mass.
 
-    Findings that count, or score at least 0.5, are paired greedily by similarity and score.
+    Both views of a mass share one number. Findings that are above the threshold, or score at least
+    0.5, are paired greedily by similarity and score.
     """
     scores = findings["mass_score"].fillna(0).to_numpy(float)
     likely = scores * (findings["above_threshold"].to_numpy(bool) | (scores >= EVEN_ODDS))
@@ -70,7 +72,7 @@ def number_masses(findings: pd.DataFrame, images: pd.DataFrame) -> NDArray[np.in
 
 
 def _breasts(regions: pd.DataFrame, images: pd.DataFrame) -> Iterator[tuple[Rows, Rows, Floats]]:
-    """Each breast's CC rows and MLO rows, and how alike they are in position and size, 0 to 1."""
+    """Yield each breast's CC rows, MLO rows, and their similarity in place and size (0 to 1)."""
     keys = images.loc[regions["pair"], ["patient", "laterality", "view"]].reset_index(drop=True)
     is_cc = (keys["view"] == "CC").to_numpy()
     distance = regions["from_nipple_mm"].to_numpy(float) / DISTANCE_SD_MM

@@ -1,1 +1,1 @@
-"""Regions that may be masses."""
+"""This package finds regions that may be masses, and judges how they changed since the prior."""

@@ -1,8 +1,8 @@
-"""Whether a region is new, has grown or is stable.
+"""This module judges whether a region is new, has grown or is stable.
 
 Template matching finds where the prior may show the same mass, or a smaller one, and a small
-network judges those matches. The search is in the prior as it was taken, about the place that
-registration gives. The registered prior cannot serve: its areas change by up to a factor of two.
+network judges those matches. The unwarped prior is searched, around the place that registration
+gives. The registered prior cannot be used, because warping changes areas by up to a factor of two.
 """
 
 from collections.abc import Mapping
@@ -31,22 +31,35 @@ Change = Literal["new", "grown", "stable", "uncertain"]
 
 OUTCOMES = ("new", "grown", "stable", "shrunk")
 GAIN_TOLERANCE = 0.3
-"""The logarithm of a ratio of tissue contrasts that compression alone can cause."""
+"""Compression alone can change the logarithm of the tissue's contrast by this much."""
 MIN_PROBABILITIES = {"template": (0.5, 0.5, 0.6), "cautious": (0.8, 0.8, 0.8)}
-"""For each value of the setting `change`, the least probabilities of new, grown and stable."""
+"""Each value of the setting `change` needs these least probabilities of new, grown and stable."""
 MIN_MASS_LOGIT = -1.0
-"""The change network takes a region for a mass. Where the mass network doubts that, it is likely
-overlapping tissue, which differs between any two visits."""
+"""With `cautious`, the change is uncertain if the mass network's logits are below this.
+
+The change network assumes that a region is a mass. One that the mass network doubts is likely to be
+overlapping tissue, which differs between any two visits.
+"""
 MIN_CONTRAST = 1.5
-"""In SDs of the tissue's pattern. A fainter region may go unmatched in the prior by chance."""
+"""A new or grown region must have this contrast, in SDs of the tissue's pattern.
+
+A fainter region may go unmatched in the prior by chance.
+"""
 
 
 class IntervalChange(NamedTuple):
+    """An IntervalChange is a region's change since the prior, and its earlier size if matched."""
+
     change: Change
     prior_diameter_mm: float | None
 
 
 class VisitComparer:
+    """A VisitComparer judges the change of regions between two visits.
+
+    `field` gives the (x, y) in the prior's working pixels of each working pixel of `recent`.
+    """
+
     def __init__(
         self, recent: Breast, prior: Breast, field: FloatImage, settings: Subtraction
     ) -> None:
@@ -75,7 +88,7 @@ class VisitComparer:
         return IntervalChange("stable", same) if stable else IntervalChange("uncertain", best)
 
     def patches(self, region: Region) -> tuple[FloatImage, FloatImage]:
-        """The region's surroundings in both visits, at one size and turned the same way."""
+        """Return aligned patches about the region in both visits, with pixels of `PATCH_MM`."""
         mm = self.recent.pixel_mm
         side = patch_side(self._radius(region))
         offsets = filters.coordinates((side, side)) - side // 2
@@ -95,7 +108,7 @@ class VisitComparer:
 
     @cached_property
     def _images(self) -> tuple[FloatImage, FloatImage, float]:
-        """Both images on one grey scale, and the SD of the tissue's pattern on it."""
+        """Return both images on one grey scale, and the SD of the recent tissue's pattern."""
         (recent, contrast), (prior, prior_contrast) = map(
             flattened_tissue, (self.recent, self.prior)
         )
@@ -105,7 +118,7 @@ class VisitComparer:
 
 
 def flattened_tissue(breast: Breast) -> tuple[FloatImage, float]:
-    """The image after peripheral correction, at `PATCH_MM`, and its tissue's contrast."""
+    """Return the image at `PATCH_MM` after peripheral correction, and the SD of its pattern."""
     breast = breast.trimmed()
     image = filters.rescale(
         peripheral_correction(breast.pixels, breast)[1], breast.pixel_mm / PATCH_MM

@@ -1,4 +1,4 @@
-"""Whether a region is new, has grown or is stable, by its contrast in the registered prior."""
+"""This module judges a region new, grown or stable by its contrast in the registered prior."""
 
 import numpy as np
 
@@ -8,20 +8,23 @@ from breastcad.mammography.prepare.candidates.regions import Region
 from breastcad.mammography.prepare.filters import Points
 
 MISALIGNMENT_MM = 3.0
-"""How far from its registered place the same mass is looked for in the prior."""
+"""The same mass is looked for this far from its registered place in the prior."""
 RIM = np.linspace(0.55, 0.9, 4)
-"""The part of a region, in fractions of its outline, that a smaller mass would not have filled."""
+"""A smaller mass would not have reached these fractions of the way to the region's outline."""
 STABLE_CONTRAST = 0.55
-"""The share of its contrast that a stable region's rim has in the prior."""
+"""A stable region's rim has at least this share of its contrast in the prior."""
 CORE = np.linspace(0.1, 0.4, 4)
 GROWN_CONTRAST = 0.5
-"""The same for a grown region's core. A ball of half the size has about this much."""
+"""A grown region's core has at least this share of its contrast in the prior.
+
+A ball of half the size has about this much.
+"""
 SEEN_CONVERGENCE = 0.63
-"""The share of a region's convergence from which a blob counts as there in the prior."""
+"""The prior shows a blob if its convergence index exceeds this share of the region's."""
 
 
 def judge_change(region: Region, recent: ConvergenceMaps, prior: ConvergenceMaps) -> Change:
-    """Stable if a blob in the prior fills the same outline, and grown if it fills only the core."""
+    """Return stable if a blob in the prior fills the region, grown if only its core, else new."""
     slack = MISALIGNMENT_MM / recent.breast.pixel_mm
     least = SEEN_CONVERGENCE * recent.peak(region.centre, region.radius, region.radius / 2)
     same, half = (prior.peak(region.centre, region.radius / n, slack) > least for n in (1, 2))

@@ -1,4 +1,4 @@
-"""A region that may be a mass, and the paper's way of finding such regions."""
+"""This module defines a candidate region, and finds regions by the paper's thresholding."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,13 +15,17 @@ from breastcad.settings.subtraction import Segmentation
 UNSHARP_SD_PX = 1.0
 RAYS = filters.directions(48)
 SURROUNDINGS = np.linspace(1.2, 1.6, 5)
-"""The tissue that a region is compared with, in fractions of the way to its outline."""
+"""A region is compared with the tissue at these multiples of the distance to its outline."""
 IN_PLACE = np.zeros((1, 2))
 
 
 @dataclass(frozen=True)
 class Region:
-    """Pixels of the working grid: those `inside` a bounding box that starts at `top`, `left`."""
+    """A Region is a set of pixels of the working grid that may be a mass.
+
+    The mask `inside` covers its bounding box, which starts at row `top` and column `left`. All its
+    points are (x, y), and all its lengths are in working pixels.
+    """
 
     top: int
     left: int
@@ -29,6 +33,7 @@ class Region:
 
     @classmethod
     def within(cls, polygon: Points, shape: tuple[int, ...]) -> "Region":
+        """Return the region inside an (x, y) polygon, clipped to an image of `shape`."""
         corners = np.rint(polygon.clip(0, np.subtract(shape[::-1], 1))).astype(np.int32)
         left, top, width, height = cv2.boundingRect(corners)
         return cls(
@@ -45,7 +50,7 @@ class Region:
 
     @cached_property
     def radius(self) -> float:
-        """Of the disc with the same area."""
+        """Return the radius of the disc with the same area."""
         return float(np.sqrt(self.inside.sum() / np.pi))
 
     @property
@@ -62,17 +67,21 @@ class Region:
 
     @cached_property
     def reach(self) -> FloatImage:
-        """How far the region extends from its centre along each of `RAYS`."""
+        """Return how far the region extends from its centre along each of `RAYS`."""
         steps = np.arange(sum(self.inside.shape))[:, None] * RAYS[:, None]
         start = self.centre - self.corner + 1
         return np.asarray(filters.sample(np.pad(self.inside, 1), start + steps).sum(axis=1).clip(1))
 
     def spokes(self, fractions: Points) -> Points:
-        """A row of points for each ray, at these fractions of the way to the outline."""
+        """Return a row of points for each ray, at these fractions of the way to the outline."""
         return np.asarray(self.centre + np.outer(self.reach, fractions)[..., None] * RAYS[:, None])
 
     def contrasts(self, image: FloatImage, part: Points, shifts: Points = IN_PLACE) -> FloatImage:
-        """For each shift and ray, the mean of a `part` of the ray minus the mean just outside."""
+        """Return the mean of a `part` of each ray minus the mean just outside the region.
+
+        `part` lists fractions of the way to the outline. The result has a row for each (x, y) shift
+        of the region, and a column for each ray.
+        """
         inner, outer = (
             filters.sample(image, np.concatenate(self.spokes(each) + shifts[:, None, None]))
             for each in (part, SURROUNDINGS)
@@ -85,7 +94,10 @@ class Region:
 
 
 def threshold_regions(image: FloatImage, searched: Mask, settings: Segmentation) -> list[Region]:
-    """Unsharp mask, Otsu's threshold, erosion and closing. Gives the parts, largest first."""
+    """Segment `image` within `searched`, and return the connected parts, the largest first.
+
+    The steps are unsharp masking, Otsu's threshold, erosion and closing.
+    """
     image = image * searched
     sharp = image + settings.unsharp_amount * (image - filters.blur(image, UNSHARP_SD_PX))
     bright = filters.morph(sharp > filters.otsu(sharp), cv2.MORPH_ERODE, settings.erode_px)
@@ -99,7 +111,7 @@ def threshold_regions(image: FloatImage, searched: Mask, settings: Segmentation)
 
 
 def number_regions(regions: list[Region], shape: tuple[int, ...]) -> NDArray[np.uint16]:
-    """Each pixel's region, from 1, or 0. Where regions overlap, the smaller shows."""
+    """Return a label image of the regions, counted from 1. Where two overlap, the smaller shows."""
     numbers = np.zeros(shape, np.uint16)
     for number, region in sorted(enumerate(regions, start=1), key=lambda pair: -pair[1].radius):
         region.crop(numbers)[region.inside] = number

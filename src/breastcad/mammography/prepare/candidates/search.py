@@ -1,4 +1,4 @@
-"""The default candidates: the network's detections and the strongest blobs, outlined."""
+"""This module outlines the candidate regions: the network's detections and the strongest blobs."""
 
 import math
 
@@ -14,20 +14,26 @@ from breastcad.mammography.prepare.network.maps import Detection, Map
 from breastcad.mammography.prepare.network.scoring import ScoredImage
 
 MAX_MASSES, MAX_CANCERS = 12, 4
-"""The most detections that are taken from the map of masses, and from each map of cancer."""
+"""At most this many detections are taken from the map of masses, and from each map of cancer."""
 MIN_CANCER_LOGIT = -1.5
 MIN_OUTLINED_LOGIT = 0.0
-"""Only a likelier cancer takes the network's own outline, which may swallow a mass beside it."""
+"""Only a cancer above this logit takes the network's outline, which may swallow a nearby mass."""
 MIN_OUTLINED_RADIUS_MM = 13.0
-"""The network's outlines are too coarse for a smaller lesion."""
+"""The network's outlines are too coarse for a lesion with a smaller radius than this."""
 MASS_SHARE = 0.7
-"""A likely mass with this share of an outline's radius is the same lesion, and is better drawn."""
+"""A likely mass inside an outline, with this share of its radius, is the same lesion.
+
+The mass is then kept instead, since it is outlined better.
+"""
 WHITE, FILM_EDGE_MM = 0.99, 8.0
 CROSSINGS = np.geomspace(0.5, 1.7, 24)
-"""Where an outline may cross a ray, in radii of the blob."""
+"""An outline may cross each ray at these distances from the centre, in radii of the blob."""
 INNERMOST = ((6.0, 9.0), (0.4, 0.76))
-"""The first crossing for a detection, by its radius in mm. The network knows a mass's radius well,
-unless it is smaller than those that it learnt from."""
+"""These are radii in mm, and the innermost crossing that is allowed for a detection of each.
+
+Values between them are interpolated. The network estimates a mass's radius well, unless the mass is
+smaller than those that it learnt from.
+"""
 OUTERMOST, CROSSING_STEP = 1.25, 1.05
 TURN_COST = 0.15
 OFF_BREAST_COST = 10.0
@@ -37,11 +43,12 @@ EDGE_MM = 4.0
 SIZE_EXPONENT = 0.2
 """Strength grows with this power of the radius, since small blobs arise by chance more often."""
 SUBTRACTION_WEIGHT = 0.9
-"""A mass that shows in both images is better outlined on the recent one."""
+"""Blobs in the subtraction are weakened by this factor, because a mass that shows in both images is
+outlined better on the recent one."""
 
 
 Candidates = dict[Blob, Region]
-"""In order of strength."""
+"""Candidates map each blob to its outlined region, in order of strength."""
 
 
 def network_candidates(
@@ -97,14 +104,17 @@ def _large_cancers(
 
 
 def _film_edge(breast: Breast) -> Mask:
-    """Return the pure white pixels near the image's border, which the breast's mask may hold."""
+    """Return the pure white pixels near the top, the bottom or the chest wall.
+
+    They are the film's edge, which the breast's mask may include.
+    """
     edge, width = breast.pixels > WHITE, round(FILM_EDGE_MM / breast.pixel_mm)
     edge[width:-width, int(breast.mask.any(axis=0).argmax()) + width :] = False
     return edge
 
 
 def _blob(found: Detection, pixel_mm: float) -> Blob:
-    """The logit stands for the blob's strength."""
+    """Convert a detection to a blob in working pixels, with its logit in place of `convergence`."""
     x, y, radius = (mm / pixel_mm for mm in found[:3])
     return Blob(found.logit, x - 0.5, y - 0.5, radius)
 
@@ -125,7 +135,7 @@ def with_blobs(
     searched: Mask,
     count: int,
 ) -> Candidates:
-    """`found`, filled up to `count` with the strongest blobs that duplicate no other candidate."""
+    """Return `found`, filled up to `count` with the strongest blobs that are not duplicates."""
     breast, blobs, kept = recent.breast, [], dict(found)
     from_edge = filters.distance_inside(np.pad(breast.mask, 1))[1:-1, 1:-1]
     for maps, weight in ((recent, 1.0), (difference, SUBTRACTION_WEIGHT)):
@@ -143,8 +153,11 @@ def with_blobs(
 
 
 def outline(image: FloatImage, blob: Blob, breast: Breast, crossings: Points) -> Region:
-    """The smooth, closed contour of steepest outward gradient, by dynamic programming in polar
-    coordinates (Timp and Karssemeijer, Med. Phys. 31, 2004)."""
+    """Return the region within the smooth, closed contour along which the image darkens most.
+
+    It is found by dynamic programming in polar coordinates (Timp and Karssemeijer, Med. Phys. 31,
+    2004). `crossings` are the distances from the centre that it may take, in radii of the blob.
+    """
     places = (blob.x, blob.y) + blob.radius * crossings[:, None] * RAYS[:, None]
     fall = -np.gradient(filters.blur(filters.sample(image, places), 0.8), crossings, axis=1)
     gain = np.tanh(fall / (2 * abs(fall).mean() + filters.TINY))
@@ -153,7 +166,10 @@ def outline(image: FloatImage, blob: Blob, breast: Breast, crossings: Points) ->
 
 
 def _best_closed_path(gain: FloatImage) -> list[int]:
-    """A column for each row, by dynamic programming. The middle of two laps closes on itself."""
+    """Return the best column for each row, by dynamic programming.
+
+    The path is traced for two laps, and the middle lap is taken so that its ends meet.
+    """
     rays, columns = len(gain), np.arange(gain.shape[1])
     turns = TURN_COST * (columns[:, None] - columns) ** 2
     total, choices = np.zeros(len(columns)), []

@@ -1,4 +1,4 @@
-"""Searching the prior for a region, by template matching over scale and shift."""
+"""This module searches the prior for a region, by template matching over scale and shift."""
 
 from typing import NamedTuple
 
@@ -10,17 +10,17 @@ from breastcad.mammography.prepare.filters import FloatImage, Points
 
 PATCH_MM = 0.4
 SCALES = 1.5 ** (np.arange(-8, 5) / 4)
-"""The prior's diameter over the recent one."""
+"""These ratios of the prior diameter to the recent diameter are tried."""
 SMALLER, SAME = SCALES < 0.8, (SCALES > 0.85) & (SCALES < 1.25)
 MAX_SLIDE_MM = 11.0
-"""How far from its registered place a mass is looked for."""
+"""A mass is looked for this far from its registered place."""
 SLIDE_COST = 0.015
-"""Per mm, against Fisher's z of the correlation."""
+"""Each mm of shift takes this much from a match's score, which is Fisher's z of a correlation."""
 CHANCE_SCORE = 0.3
-"""Any tissue has a match that is about this good."""
+"""Any tissue has a match with about this score by chance."""
 NEIGHBOUR_SLIDE_MM = 2.5
 MAX_CONTRASTS = 1.2
-"""In multiples of the region's own."""
+"""Grey levels are clipped at this multiple of the region's contrast before matching."""
 RADIUS_PX = 9
 """Every patch is resampled so that the mass has this radius."""
 TEMPLATE_RADII = 1.3
@@ -34,29 +34,41 @@ class TemplateMatch(NamedTuple):
     score: float
     scale: float
     shift: Points
-    """In pixels of the patches."""
+    """The shift is (x, y), in pixels of the patches."""
 
 
 class PatchComparison(NamedTuple):
-    """The best matches in the prior: among smaller masses, those of the same size, and all."""
+    """This holds the best matches in the prior, and the change network's inputs.
+
+    The matches are the best at a smaller size, at about the same size, and at any size.
+    """
 
     smaller: TemplateMatch
     same: TemplateMatch
     best: TemplateMatch
     views: FloatImage
-    """As channels: the recent patch, and the prior in place, at `same`, at `smaller`, and there
-    again, enlarged to the recent size."""
+    """This array of (`VIEW_PX`, `VIEW_PX`, 5) has the following channels.
+
+    1. The recent patch.
+    2. The prior at the registered place.
+    3. The prior at the match `same`.
+    4. The prior at the match `smaller`.
+    5. The prior at the match `smaller`, enlarged to the recent size.
+    """
     features: FloatImage
-    """The matches' scores, shifts and scales, and the contrast that the prior lacks at them."""
+    """These are the matches' scores, shifts and scales, and the contrast that the prior lacks."""
 
 
 def patch_side(radius: float) -> int:
-    """In pixels, for a region of this radius."""
+    """Return the side of the patch that a region of this radius needs. Both are in patch pixels."""
     return 2 * round(3 * radius + MAX_SLIDE_MM / PATCH_MM) + 1
 
 
 def compare_patches(recent: FloatImage, prior: FloatImage, radius: float) -> PatchComparison:
-    """The patches are centred on a region of `radius` pixels, and on its place in the prior."""
+    """Search the prior patch for the region of `radius` pixels at the centre of the recent one.
+
+    The prior patch must be centred on the region's registered place.
+    """
     ceiling = _ceiling(recent, radius)
     matches = _matches(np.minimum(recent, ceiling), np.minimum(prior, ceiling), radius)
     scores = np.array([match.score for match in matches])
@@ -78,22 +90,26 @@ def compare_patches(recent: FloatImage, prior: FloatImage, radius: float) -> Pat
 
 
 def contrasts(patch: FloatImage, shift: Points, radius: float) -> FloatImage:
-    """Of the core and of the rim, over the surroundings."""
+    """Return the mean of a disc's core and of its rim, each minus that of its surroundings.
+
+    The disc lies at an (x, y) `shift` from the patch's centre. Lengths are in patch pixels.
+    """
     profile = filters.sample(patch, (len(patch) - 1) / 2 + shift + radius * RINGS).mean(axis=1)
     return np.asarray(np.array([profile[:5].mean(), profile[5:9].mean()]) - profile[12:].mean())
 
 
 def _ceiling(recent: FloatImage, radius: float) -> float:
-    """The grey level at which matching cuts off a calcification, which would outweigh a mass."""
+    """Return the grey level at which to clip a calcification, which would outweigh a mass."""
     rings = filters.sample(recent, (len(recent) - 1) / 2 + radius * RINGS)
     around = np.median(rings[12:])
     return float(around + MAX_CONTRASTS * max(rings[:8].mean(axis=1).max() - around, rings.std()))
 
 
 def _matches(recent: FloatImage, prior: FloatImage, radius: float) -> list[TemplateMatch]:
-    """The best shift at each of `SCALES`.
+    """Return the best match at each of `SCALES`.
 
-    A neighbour, such as a calcification, also matches. It is known by matching in the recent image.
+    A neighbouring structure, such as a calcification, may match too. So a shift beyond the region
+    is penalised if the template also matches there in the recent image.
     """
     template, matches = _Template(recent, radius), []
     for scale in SCALES.tolist():
@@ -119,7 +135,7 @@ class _Template:
         self.energy = np.vdot(gradients, self.weighted)
 
     def scores(self, patch: FloatImage, scale: float) -> FloatImage:
-        """Fisher's z of the gradients' normalised correlation, at each shift."""
+        """Return Fisher's z of the gradients' normalised correlation, at each shift."""
         searched = _gradients(patch, self.radius * scale, MAX_SLIDE_MM / PATCH_MM)
         products = cv2.matchTemplate(searched, self.weighted, cv2.TM_CCORR)
         squares = np.square(searched) @ np.ones(2, np.float32)
@@ -129,7 +145,7 @@ class _Template:
 
 
 def _gradients(patch: FloatImage, radius: float, slack: float) -> FloatImage:
-    """Of the band-passed middle of a patch: as far as the template reaches, plus `slack` pixels.
+    """Return the band-passed gradients of a patch, to `slack` pixels past the template's edge.
 
     The gradient whitens the tissue's spectrum, so that a mass's margin outweighs its background.
     """
@@ -143,6 +159,9 @@ def _gradients(patch: FloatImage, radius: float, slack: float) -> FloatImage:
 
 
 def _view(patch: FloatImage, radius: float, shift: Points, side: int) -> FloatImage:
-    """A square of `side` pixels, `shift` from the patch's middle, in which `radius` is standard."""
+    """Cut out a square of `side` pixels at `shift` from the patch's centre.
+
+    It is resampled so that `radius` pixels of the patch become `RADIUS_PX`.
+    """
     width, (x, y) = max(2, round(side * radius / RADIUS_PX)), (len(patch) - 1) / 2 + shift
     return filters.resize(cv2.getRectSubPix(patch, (width, width), (x, y)), (side, side))

@@ -1,1 +1,1 @@
-"""What is measured in a region: the network's scores, signs of a mass, the paper's features."""
+"""This package measures regions: the network's scores, signs of a mass, the paper's features."""

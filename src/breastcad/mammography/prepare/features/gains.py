@@ -1,6 +1,7 @@
-"""What a region has gained since the prior, as features that are 0 where there is no prior.
+"""This module adds features for how much more a region looks like a mass than in the prior.
 
-The rounds give them no negative weight. So a prior can raise a score, and its lack never does.
+They are 0 where there is no prior, and the classifiers give them no negative weight. So a prior can
+raise a score, and the lack of one never does.
 """
 
 import pandas as pd

@@ -1,4 +1,4 @@
-"""Features of a mass that the paper lacks. None depends on the image's grey scale."""
+"""This module measures signs of a mass that the paper lacks. None depends on the grey scale."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from breastcad.mammography.prepare.candidates.regions import RAYS, Region
 from breastcad.mammography.prepare.filters import TINY, FloatImage, Points
 
 CORE = np.linspace(0.3, 0.8, 6)
-"""In fractions of the way from a region's centre to its outline."""
+"""A region's core lies at these fractions of the way from its centre to its outline."""
 STAR_MM = np.arange(3, 20, 0.4)
 STAR_RAYS = filters.directions(192)
 SECTORS = 8
@@ -18,7 +18,10 @@ TEMPORAL = ("convergence_prior", "convergence_change", "contrast_change")
 
 
 class MassSigns:
-    """Measures regions of the recent image, and if given, of the prior and their difference."""
+    """MassSigns measures regions in the recent image.
+
+    If `temporal` gives the maps of the prior and of the difference, it measures those too.
+    """
 
     def __init__(
         self, recent: ConvergenceMaps, temporal: tuple[ConvergenceMaps, ConvergenceMaps] | None
@@ -35,7 +38,7 @@ class MassSigns:
         self.pattern_sd = filters.robust_sd((coarse - wide)[breast.tissue][::19])
 
     def measure(self, regions: list[Region]) -> list[dict[str, float]]:
-        """Each region's features, with two that compare it to the others in its image.
+        """Return each region's features, two of which compare it with the others in its image.
 
         rank  −ln of its place by convergence
         lead  its convergence minus the mean of the best eight
@@ -60,7 +63,7 @@ class MassSigns:
         ]
 
     def _convergence(self, region: Region) -> dict[str, float]:
-        """The mean cosine between the gradients about the region and the way to its centre.
+        """Return convergence indices: mean cosines between gradients and the way to the centre.
 
         convergence          at its best, near the region's centre and size
         convergence_prior    the same in the prior
@@ -79,7 +82,7 @@ class MassSigns:
         }
 
     def _contrast(self, region: Region) -> dict[str, float]:
-        """From the contrast c, the mean of the core minus that of the tissue around it.
+        """Return features of the contrast c: the core's mean minus that of the tissue around it.
 
         contrast           asinh(2c / the SD of the whole breast's pattern)
         contrast_change    the same in the subtraction
@@ -103,7 +106,7 @@ class MassSigns:
         }
 
     def _spicules(self, region: Region) -> dict[str, float]:
-        """From the angle θ between a line and the way to the centre. A spicule has cos 2θ = 1.
+        """Return features of the angle θ between a line and the radius. A spicule has cos 2θ = 1.
 
         spiculation  the mean cos 2θ of the edges just outside the region, times √radius
         star         that of bright lines within 20 mm, in the second weakest of eight sectors
@@ -119,7 +122,10 @@ class MassSigns:
         }
 
     def _gradients_about(self, region: Region, radii: Points) -> tuple[FloatImage, FloatImage]:
-        """The parts of the unit gradients on some circles that point inwards, and sideways."""
+        """Return the inward and the tangential parts of the unit gradients on circles.
+
+        The circles lie about the region's centre, and `radii` are in multiples of its radius.
+        """
         places = region.centre + region.radius * radii[:, None] * RAYS[:, None]
         along_x, along_y = (filters.sample(part, places) for part in self.gradients)
         x, y = RAYS.T[..., None]
@@ -127,7 +133,7 @@ class MassSigns:
 
 
 def _bright_lines(image: FloatImage) -> tuple[FloatImage, FloatImage]:
-    """The cosine and sine of twice the direction of each bright line, from the Hessian."""
+    """Return the cosine and sine of twice the direction of each bright line, from the Hessian."""
     along_x, along_y = filters.gradient(image)
     (xx, xy), (_, yy) = filters.gradient(along_x), filters.gradient(along_y)
     bright = (xx + yy < 0) / (np.sqrt((xx - yy) ** 2 + 4 * xy**2) + TINY / 10)
@@ -139,7 +145,7 @@ def _weak_sector(on_rays: FloatImage) -> float:
 
 
 def _place(region: Region, breast: Breast) -> dict[str, float]:
-    """How large and round the region is, and where.
+    """Return the features of the region's size, roundness and position.
 
     size       ln of its diameter in mm
     roundness  −SD / mean of the distance from its centre to its outline

@@ -1,4 +1,4 @@
-"""The paper's 96 features. They need scikit-image, which is slow to import."""
+"""This module computes the paper's 96 features. It needs scikit-image, which is slow to import."""
 
 from breastcad.mammography.prepare.candidates.regions import Region
 from breastcad.mammography.prepare.features import texture
@@ -8,6 +8,7 @@ from breastcad.settings.subtraction import Features
 
 
 def paper_features(image: FloatImage, region: Region, settings: Features) -> dict[str, float]:
+    """Return the shape, intensity and co-occurrence features of a region of `image`."""
     patch, inside = region.crop(image), region.inside
     levels = texture.grey_levels(patch, inside, settings.grey_levels)
     return (

@@ -1,4 +1,4 @@
-"""The paper's 15 shape features, in pixels of the working grid."""
+"""This module computes the paper's 15 shape features, in pixels of the working grid."""
 
 import math
 
@@ -10,11 +10,11 @@ from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.filters import Mask
 
 PIXEL_VARIANCE = 1 / 12
-"""The second moment of one pixel. MATLAB's regionprops adds it, and scikit-image's does not."""
+"""MATLAB's regionprops adds this second moment of one pixel, and scikit-image's does not."""
 
 
 def shape_features(inside: Mask) -> dict[str, float]:
-    """Of a mask cropped to its bounding box, of width w and height h.
+    """Return the shape features of a mask cropped to its bounding box, of width w and height h.
 
     area                 A, the number of pixels
     perimeter            P, the length of the path through the outer boundary's pixel centres
@@ -49,7 +49,7 @@ def shape_features(inside: Mask) -> dict[str, float]:
 
 
 def _ellipse(inside: Mask, eigenvalues: list[float]) -> dict[str, float]:
-    """Of the ellipse with the same second moments, whose eigenvalues are λ₁ ≥ λ₂.
+    """Describe the ellipse with the same second moments, whose eigenvalues are λ₁ ≥ λ₂.
 
     major_axis_length  4√λ₁
     minor_axis_length  4√λ₂
@@ -69,7 +69,7 @@ def _ellipse(inside: Mask, eigenvalues: list[float]) -> dict[str, float]:
 
 
 def _convex_area(inside: Mask) -> int:
-    """The pixels whose centres lie in the hull of the midpoints of the region's pixel edges.
+    """Count the pixels whose centres lie in the hull of the midpoints of the mask's pixel edges.
 
     That is scikit-image's `area_convex`, which tests every pixel and takes ten times as long.
     """

@@ -1,4 +1,4 @@
-"""A pair's `features.csv`."""
+"""This module writes a pair's feature tables, such as `features.csv`."""
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path

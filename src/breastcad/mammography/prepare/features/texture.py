@@ -1,4 +1,4 @@
-"""The paper's 2 features of intensity, 7 of first order and 72 of co-occurrence."""
+"""This module computes the paper's 2 intensity, 7 first-order and 72 co-occurrence features."""
 
 import math
 
@@ -12,14 +12,17 @@ DEGREES = (0, 45, 90, 135)
 
 
 def grey_levels(patch: FloatImage, inside: Mask, count: int) -> NDArray[np.int32]:
-    """Equal bins from the region's darkest pixel to its brightest, and `count` outside it."""
+    """Quantise a patch into `count` equal bins, from the region's darkest pixel to its brightest.
+
+    The bins are numbered from 0, and pixels outside the region get the value `count`.
+    """
     darkest, span = patch[inside].min(), max(np.ptp(patch[inside]), TINY)
     levels = np.minimum((patch - darkest) / span * count, count - 1)
     return np.where(inside, levels, count).astype(np.int32)
 
 
 def intensity_features(values: FloatImage, levels: NDArray[np.int32]) -> dict[str, float]:
-    """Of a region's intensities v, from 0 to 1, with mean μ and population SD σ.
+    """Return statistics of a region's intensities v (0 to 1), with mean μ and population SD σ.
 
     variance    σ² = mean((v − μ)²)
     smoothness  1 − 1 / (1 + σ²)
@@ -47,7 +50,10 @@ def intensity_features(values: FloatImage, levels: NDArray[np.int32]) -> dict[st
 def glcm_features(
     levels: NDArray[np.int32], count: int, offsets: tuple[int, ...]
 ) -> dict[str, float]:
-    """Haralick's properties at each offset: at four angles, then their mean and sample SD."""
+    """Return Haralick's features at each offset, for four angles and as their mean and sample SD.
+
+    `levels` and `count` are as in `grey_levels`, and the offsets are in pixels.
+    """
     features = {}
     for number, offset in enumerate(offsets, start=1):
         for name, values in _properties(_cooccurrence(levels, count, offset)).items():
@@ -58,7 +64,7 @@ def glcm_features(
 
 
 def _cooccurrence(levels: NDArray[np.int32], count: int, offset: int) -> NDArray[np.uint32]:
-    """The symmetric counts of the pairs of pixels that are both inside the region, by angle.
+    """Return symmetric co-occurrence counts for each angle, of pixels both inside the region.
 
     As in MATLAB, angles turn anticlockwise and a diagonal step is `offset` by `offset`.
     A region too small to hold a pair gets the matrix of a flat one.
@@ -73,7 +79,7 @@ def _cooccurrence(levels: NDArray[np.int32], count: int, offset: int) -> NDArray
 
 
 def _properties(counts: NDArray[np.uint32]) -> dict[str, NDArray[np.float64]]:
-    """Of each normalised matrix p, whose margins have mean μ and variance σ².
+    """Return the properties of each normalised matrix p, with marginal mean μ and variance σ².
 
     contrast     Σ p (i − j)²
     correlation  Σ p (i − μ)(j − μ) / σ², or 1 if σ is 0

@@ -1,1 +1,1 @@
-"""Reading a mammogram and its marks."""
+"""This package reads a mammogram and its marks, and checks that they can be used."""

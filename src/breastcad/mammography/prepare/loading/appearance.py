@@ -1,7 +1,8 @@
-"""What the pixels say of an image: its polarity, orientation, grey scale and subject.
+"""This module infers an image's polarity, orientation, grey scale and subject from its pixels.
 
 An image is refused only on a positive sign of another kind of image, never for being an unusual
-breast. Everything is measured on a thumbnail, so nothing depends on the stated pixel size.
+breast. Everything is measured on a thumbnail, so nothing depends on the stated pixel size. The body
+is the largest area of the thumbnail that is brighter than the air.
 """
 
 from dataclasses import dataclass
@@ -18,20 +19,21 @@ from breastcad.mammography.prepare.loading.orientation import Orientation
 
 THUMBNAIL_PX = 96
 BORDER_PX = 3
-"""The width of the border that is left out, because a film's edge is often white."""
+"""A border of this width is cut from the thumbnail, because a film's edge is often white."""
 FLAT_RANGE = 0.01
 """Neighbouring pixels of air differ by less than this share of the grey scale."""
 MIN_AIR = 0.08
 MIN_SOLIDITY, MIN_SOLIDITY_GAP = 0.9, 0.05
 MIN_BULGE = 0.03
 MIN_FRAME = 0.03
-"""The least width of white padding, as a share of the image. A film's white edge is narrower."""
+"""White padding is wider than this share of the image. A film's white edge is narrower."""
 MIN_LEVELS = 8
 MIN_TRUNK_ASPECT = 1.0
 """A trunk is wider than it is deep. A compressed breast is at most about 0.85 as wide as tall."""
 MIN_TRUNK_HOLLOWNESS = 0.05
 MAX_WALL_AIR, MIN_FRONT_AIR = 0.01, 0.08
-"""The shares of a body's bounding box that are air behind a chest wall, and in front of it."""
+"""A single breast has less air than the first limit on its chest wall's side, and more than the
+second on the other side. Both are shares of its bounding box."""
 MIN_SIDEWAYS_ASPECT, MIN_SIDEWAYS_AIR = 1.1, 0.02
 MIN_LUNG_DEPTH = 0.4
 MIN_LUNG_SYMMETRY = 0.5
@@ -41,12 +43,13 @@ MIN_MR_NOISE = 0.004
 
 @dataclass(frozen=True)
 class Appearance:
-    """An image's thumbnail, and the signs that are read from it."""
+    """An Appearance holds an image's thumbnail, and measures the body that it shows."""
 
     thumbnail: FloatImage
-    """The image's grey levels, from 0 to 1."""
+    """The thumbnail's grey levels run from 0 to 1."""
     mr_noise: float = 0.0
-    """The noise in the air as a share of the grey scale, if the matrix could be an MR slice's."""
+    """This is the noise in the air as a share of the grey scale. It is 0 unless the image is square
+    and as small as an MR slice."""
 
     @classmethod
     def of(cls, pixels: NDArray[Any]) -> Self:
@@ -73,13 +76,13 @@ class Appearance:
 
     @property
     def is_sideways(self) -> bool:
-        """Whether the body is wider than tall, and has its straight edge at the top or bottom."""
+        """Return whether the body is wider than tall, with its straight edge at top or bottom."""
         beside, beyond = min(_air_beside(self._shape)), min(_air_beside(self._shape.T))
         return self.aspect > MIN_SIDEWAYS_ASPECT and beside > beyond + MIN_SIDEWAYS_AIR
 
     @property
     def cut_shares(self) -> tuple[float, float, float]:
-        """How much of the body lies on the image's top, bottom and front edge.
+        """Return how much of the body touches the image's top, bottom and front edge.
 
         Each is a share of the body's size along that edge.
         """
@@ -89,13 +92,13 @@ class Appearance:
 
     @property
     def length(self) -> float:
-        """The body's longer side, as a share of the image's longer side."""
+        """Return the body's longer side, as a share of the image's longer side."""
         border = 2 * BORDER_PX if min(self.thumbnail.shape) > 2 * BORDER_PX else 0
         return min(1.0, (max(self._shape.shape) + border) / THUMBNAIL_PX)
 
     @property
     def tissue_contrast(self) -> float:
-        """The range of grey in the denser tissue, as a share of its height above the air."""
+        """Return the range of grey in the denser tissue, over its brightness above the air."""
         inner = filters.morph(self._body, cv2.MORPH_ERODE, 5)
         tissue = self.thumbnail[inner] if inner.any() else self.thumbnail
         low, high = np.quantile(tissue, [0.3, 0.95]) - self._levels[0]
@@ -103,7 +106,7 @@ class Appearance:
 
     @property
     def is_negative(self) -> bool:
-        """Whether the air, which is the one large flat area, is white."""
+        """Return whether the air, which is the one large flat area, is white."""
         flat = self._local_range <= FLAT_RANGE
         black, white = (flat & (each.thumbnail < 0.25) for each in (self, self.inverted))
         if white.mean() < MIN_AIR:
@@ -119,9 +122,9 @@ class Appearance:
 
     @property
     def dark_bulge(self) -> float:
-        """How much more of the middle rows is dark than of those near the top and the bottom.
+        """Return the dark share of typical rows minus that of the top and bottom rows.
 
-        It is negative for dark air, into which a breast bulges.
+        It is negative if the air is dark, because a breast bulges into the air in the middle rows.
         """
         bands = np.array_split(self.thumbnail < 0.25, min(10, len(self.thumbnail)))
         shares = [band.mean() for band in bands]
@@ -129,17 +132,17 @@ class Appearance:
 
     @property
     def may_be_negative(self) -> bool:
-        """Whether the dark part has more of a breast's shape than the bright part has."""
+        """Return whether the dark part is shaped more like a breast than the bright part is."""
         return self.dark_bulge > MIN_BULGE and _solidity(~self._body) > _solidity(self._body)
 
     @property
     def other_subject(self) -> str | None:
-        """What the image shows, if that is plainly not one breast in projection."""
+        """Describe what the image shows if it is clearly not a mammogram, or else return None."""
         return next((subject for subject, strength in self.signs.items() if strength > 1), None)
 
     @property
     def signs(self) -> dict[str, float]:
-        """The strength of each sign of another kind of image, as a multiple of its limit."""
+        """Return the strength of each sign of another kind of image, as a multiple of its limit."""
         back, front = sorted(_air_beside(self._shape))
         is_one_sided = back < MAX_WALL_AIR and front > MIN_FRONT_AIR
         trunk = min(self.aspect / MIN_TRUNK_ASPECT, self.hollowness / MIN_TRUNK_HOLLOWNESS)
@@ -157,13 +160,13 @@ class Appearance:
 
     @property
     def aspect(self) -> float:
-        """The body's width over its height."""
+        """Return the body's width divided by its height."""
         height, width = self._shape.shape
         return float(width / height)
 
     @property
     def hollowness(self) -> float:
-        """The share of the body's brightness that is missing from dips along its rows."""
+        """Return the share of the body's brightness that is missing from dips along its rows."""
         boxed = self._smooth[self._box]
         filled = _dips_filled(boxed)
         whole = (filled - self._levels[0]).clip(0).sum() + filters.TINY
@@ -171,9 +174,10 @@ class Appearance:
 
     @property
     def lung_depth(self) -> float:
-        """The depth of the shallower of two dips, one on each side of a ridge down the middle.
+        """Return the depth of the shallower of two dips (lungs) beside a central ridge (spine).
 
-        It is a share of the middle rows' range of grey, and the larger of both polarities.
+        It is a share of the middle rows' range of grey. Both polarities are tried, and the larger
+        result is returned.
         """
         rows = len(self.thumbnail)
         profile = self._smooth[rows // 4 : rows - rows // 3].mean(axis=0, keepdims=True)
@@ -187,7 +191,7 @@ class Appearance:
 
     @property
     def symmetry(self) -> float:
-        """The correlation of the image with its mirror image."""
+        """Return the correlation of the image with its left-right mirror image."""
         return filters.correlation(self._smooth, self._smooth[:, ::-1])
 
     @cached_property
@@ -201,7 +205,7 @@ class Appearance:
 
     @cached_property
     def _levels(self) -> tuple[float, float]:
-        """The grey of the air and of the tissue."""
+        """Return the typical grey levels of the air and of the tissue."""
         image, ranges = self.thumbnail, self._local_range
         dark = image <= filters.otsu(image)
         air = np.median(image[dark & (ranges <= np.median(ranges[dark]))])
@@ -216,7 +220,7 @@ class Appearance:
 
     @cached_property
     def _box(self) -> tuple[slice, slice]:
-        """The body's bounding box, or the whole thumbnail if there is no body."""
+        """Return the body's bounding box, or the whole thumbnail if there is no body."""
         left, top, width, height = cv2.boundingRect(self._body.view(np.uint8))
         return np.s_[top : top + height, left : left + width] if width else np.s_[:, :]
 
@@ -226,7 +230,7 @@ class Appearance:
 
 
 def histogram_unevenness(pixels: NDArray[Any]) -> float:
-    """The mean distance of the brighter pixels' cumulative histogram from a straight line.
+    """Return the mean distance of the brighter pixels' cumulative histogram from a straight line.
 
     Histogram equalisation makes it zero, whatever it does with the air.
     """
@@ -240,7 +244,7 @@ def histogram_unevenness(pixels: NDArray[Any]) -> float:
 
 
 def within_white_frame(pixels: NDArray[Any]) -> tuple[slice, ...]:
-    """The part of an image that lies between margins of pure white on opposite sides."""
+    """Return the row and column slices that leave out pure white margins on opposite sides."""
     is_white = pixels == pixels.max()
     parts = []
     for axis in (1, 0):
@@ -252,7 +256,7 @@ def within_white_frame(pixels: NDArray[Any]) -> tuple[slice, ...]:
 
 
 def is_mask(pixels: NDArray[Any]) -> bool:
-    """Whether the image has as few grey levels as a mask or a map of labels."""
+    """Return whether the image has as few grey levels as a mask or a label map."""
     return len(np.unique(_sampled(pixels))) < MIN_LEVELS
 
 
@@ -262,24 +266,24 @@ def _sampled(pixels: NDArray[Any]) -> NDArray[Any]:
 
 
 def _air_beside(shape: Mask) -> tuple[float, float]:
-    """The shares of a shape's bounding box that lie to its left and to its right."""
+    """Return the shares of a shape's bounding box that lie to its left and to its right."""
     left, right = (each.argmax(axis=1).mean() / shape.shape[1] for each in (shape, shape[:, ::-1]))
     return float(left), float(right)
 
 
 def _dips_filled(image: FloatImage) -> FloatImage:
-    """Each row with its dips filled to the lower of their two rims."""
+    """Return the image with each dip along a row filled to the lower of its two rims."""
     from_right = np.maximum.accumulate(image[:, ::-1], axis=1)[:, ::-1]
     return np.asarray(np.minimum(np.maximum.accumulate(image, axis=1), from_right))
 
 
 def _surrounding(area: Mask) -> int:
-    """How many pixels of `area` share both a row and a column with what is not in it."""
+    """Count the pixels of `area` whose row and column both hold some pixel outside `area`."""
     return int((area & ~area.all(axis=0) & ~area.all(axis=1, keepdims=True)).sum())
 
 
 def _solidity(area: Mask) -> float:
-    """The share of its convex hull that the largest part of `area` fills."""
+    """Return the share of its convex hull that the largest part of `area` fills."""
     parts = filters.contours(filters.morph(area, cv2.MORPH_OPEN, 1))[:1]
     return sum(
         cv2.contourArea(part) / (cv2.contourArea(cv2.convexHull(part)) + 1) for part in parts
@@ -287,7 +291,7 @@ def _solidity(area: Mask) -> float:
 
 
 def _background_noise(pixels: NDArray[Any]) -> float:
-    """The median noise in the darkest or the brightest tenth of an image, whichever is less.
+    """Return the median noise in the darkest or the brightest tenth, whichever is less.
 
     Air saturates a mammography detector, so it is flat. In a magnitude MR image it is noise.
     """

@@ -1,4 +1,4 @@
-"""What a mammogram's header says of it, held against what its pixels show."""
+"""This module checks what a mammogram's header says against what its pixels show."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -16,25 +16,31 @@ from breastcad.mammography.prepare.loading.appearance import (
 from breastcad.mammography.prepare.loading.orientation import Orientation
 
 USUAL_BREAST_MM, POSSIBLE_BREAST_MM = (80.0, 330.0), (60.0, 430.0)
-"""A breast's length along the chest wall. In five collections it is about 95 to 290 mm."""
+"""These ranges bound a breast's length along the chest wall.
+
+In five collections that length is about 95 to 290 mm.
+"""
 MIN_CONTRAST = 0.06
-"""Raw counts fall exponentially, so nearly all of their range lies between air and skin."""
+"""Tissue with less contrast than this suggests a detector's raw counts.
+
+Raw counts fall exponentially, so nearly all of their range lies between air and skin.
+"""
 MIN_UNEVENNESS = 0.02
 MAX_BOTTOM_CUT, MAX_FRONT_CUT = 0.925, 0.6
 AS_SHOWN = "Supply the image for presentation, as a radiologist's screen shows it."
 
 
 class Verdict(NamedTuple):
-    """An image as it must be read, and what its reader should know."""
+    """A Verdict holds a checked image's corrected pixels and orientation, and any warnings."""
 
     pixels: NDArray[Any]
-    """With black air."""
+    """The air is black, and so is any frame that was white."""
     orientation: Orientation
     warnings: list[str]
 
 
 def examine(pixels: NDArray[Any], pixel_mm: float, stated: Orientation, name: str) -> Verdict:
-    """Correct what the pixels are sure of, and refuse an image that cannot be searched.
+    """Correct clear faults of polarity and orientation, or refuse an unsearchable image.
 
     `pixels` are the displayed grey levels as delivered, and `name` begins each message.
     """
@@ -75,7 +81,7 @@ def examine(pixels: NDArray[Any], pixel_mm: float, stated: Orientation, name: st
 
 
 def _orientation(delivered: Appearance, stated: Orientation) -> tuple[Orientation, list[str]]:
-    """The stated orientation, unless that leaves the chest wall at the top or the bottom."""
+    """Return the stated orientation, or a corrected one and a warning if it is sideways."""
     upright = delivered.turned(stated)
     if stated.transposed and upright.aspect > 1 and not delivered.is_sideways:
         return Orientation(), [

@@ -1,4 +1,4 @@
-"""The grey levels that a DICOM header asks a screen to show."""
+"""This module converts a DICOM image's stored values to the grey levels that a screen shows."""
 
 import warnings
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from breastcad.mammography.index.manifest import ImageSource
 from breastcad.mammography.prepare.loading.orientation import Orientation
 
 MIN_UNUSED_BITS = 2
-"""Values that leave this many of their stated bits unused have a misstated depth."""
+"""The stated bit depth is taken to be wrong if the values leave this many of its bits unused."""
 
 
 class Displayed(NamedTuple):
@@ -24,6 +24,7 @@ class Displayed(NamedTuple):
 
 
 def read_displayed(source: ImageSource) -> Displayed:
+    """Read a one-frame DICOM image, and apply its lookup tables, window and polarity."""
     header, stored = read_pixels(source.path, frame=0)
     frames = int(header.get("NumberOfFrames") or 1)
     if frames > 1 or stored.ndim > 2 or stored.itemsize > 2:
@@ -48,7 +49,7 @@ def read_displayed(source: ImageSource) -> Displayed:
 
 
 def read_geometry(source: ImageSource) -> tuple[tuple[int, int], float | None]:
-    """The rows and columns, and the pixel size if the header has one."""
+    """Return the (rows, columns) of a DICOM image, and its pixel size in mm if it states one."""
     with reading(source.path):
         header = read_header(source.path)
         hoist_functional_groups(header)
@@ -65,7 +66,7 @@ def _orientation(header: Dataset) -> Orientation:
 
 
 def _brightness(stored: NDArray[Any], header: Dataset, highest: int) -> Any:
-    """From 0 to 1, by the grey-scale pipeline of DICOM PS3.3 C.11."""
+    """Map stored values to 0–1 by the grey-scale pipeline of DICOM PS3.3 C.11."""
     shown = _value_of_interest(*_modality_values(stored, header, highest), header).clip(0, 1)
     # Both tags describe the same inversion, and a conforming file has both or neither.
     if (
@@ -83,7 +84,7 @@ def _brightness(stored: NDArray[Any], header: Dataset, highest: int) -> Any:
 def _modality_values(
     stored: NDArray[Any], header: Dataset, highest: int
 ) -> tuple[NDArray[Any], tuple[float, float]]:
-    """The values after the modality's lookup table or rescaling, and their range."""
+    """Return the values after the modality's lookup table or rescaling, and their range."""
     if tables := header.get("ModalityLUTSequence"):
         values, top = _looked_up(stored, tables[0], header)
         return values, (0, top)
@@ -97,7 +98,10 @@ def _modality_values(
 
 
 def _looked_up(values: NDArray[Any], table: Dataset, header: Dataset) -> tuple[NDArray[Any], int]:
-    """`values` through a lookup table, and the table's white. pydicom trusts the stated depth."""
+    """Return `values` mapped through a lookup table, and the table's value for white.
+
+    pydicom is not used for this, because it trusts the table's stated bit depth.
+    """
     count, first, bits = table.LUTDescriptor
     if isinstance(data := table.LUTData, bytes):
         word = "<u2" if header.file_meta.TransferSyntaxUID.is_little_endian else ">u2"
@@ -108,6 +112,7 @@ def _looked_up(values: NDArray[Any], table: Dataset, header: Dataset) -> tuple[N
 
 
 def _top(stated_bits: int, highest: int) -> int:
+    """Return the value of white for the stated bit depth, or for the used one if that is wrong."""
     used = max(highest.bit_length(), min(stated_bits, 8))
     is_misstated = used > stated_bits or used <= stated_bits - MIN_UNUSED_BITS
     return (1 << (used if is_misstated else stated_bits)) - 1
@@ -130,5 +135,5 @@ def _value_of_interest(values: NDArray[Any], ends: tuple[float, float], header: 
 
 
 def _first(value: Any) -> float | None:
-    """Of several windows, the first is the one that a screen opens with."""
+    """Return a tag's first value, since a viewer opens with the first of several windows."""
     return None if value is None else float(np.ravel(value)[0])

@@ -1,4 +1,4 @@
-"""A mammogram as a radiologist's screen shows it, from a DICOM, PNG, JPEG, TIFF or PGM file."""
+"""This module reads a DICOM, PNG, JPEG, TIFF or PGM mammogram as a screen would display it."""
 
 import errno
 import warnings
@@ -25,15 +25,21 @@ DisplayPixels = NDArray[np.unsignedinteger[Any]]
 
 @dataclass(frozen=True)
 class DisplayedMammogram:
+    """This holds a mammogram's displayed grey levels, in the geometry of its file."""
+
     pixels: DisplayPixels
-    """As delivered, never flipped; uint8 or uint16, with air at 0 and white at the type's top."""
+    """The pixels are never flipped. They are uint8 or uint16, from black at 0 to white at the
+    type's maximum."""
     pixel_mm: float
     orientation: Orientation = Orientation()  # noqa: RUF009 - a named tuple is immutable
     warnings: tuple[str, ...] = ()
 
 
 def read_pair(pair: Pair) -> tuple[DisplayedMammogram, DisplayedMammogram | None]:
-    """The recent image and its prior. Another breast that stands in is not yet mirrored."""
+    """Read and check the recent image and its prior, which is None if the pair has none.
+
+    If the other breast stands in for the prior, it is not mirrored here.
+    """
     recent = read_mammogram(pair.recent)
     if pair.prior is None:
         return checked(recent, pair.recent), None
@@ -47,7 +53,7 @@ def read_pair(pair: Pair) -> tuple[DisplayedMammogram, DisplayedMammogram | None
 
 
 def checked(image: DisplayedMammogram, source: ImageSource) -> DisplayedMammogram:
-    """Return `image` with its polarity and orientation as its pixels show them, or refuse it."""
+    """Return `image` with its polarity and orientation corrected from its pixels, or refuse it."""
     verdict = examine(image.pixels, image.pixel_mm, image.orientation, source.name)
     return DisplayedMammogram(
         verdict.pixels,
@@ -58,6 +64,7 @@ def checked(image: DisplayedMammogram, source: ImageSource) -> DisplayedMammogra
 
 
 def read_mammogram(source: ImageSource) -> DisplayedMammogram:
+    """Read an image and its pixel size. Refuse it if it is blank, or has no known pixel size."""
     pixels, pixel_mm, orientation = read_pixels(source)
     if pixels.min() == pixels.max():
         raise UnusableError(f"{source.name} is blank: all its pixels are alike. Replace it.")
@@ -65,7 +72,7 @@ def read_mammogram(source: ImageSource) -> DisplayedMammogram:
 
 
 def read_shape(source: ImageSource) -> tuple[tuple[int, int], float]:
-    """An image's rows and columns, and its pixel size, without decoding it."""
+    """Return an image's (rows, columns) and its pixel size in mm, without decoding it."""
     if is_dicom(source):
         from breastcad.mammography.prepare.loading.display import read_geometry
 
@@ -76,7 +83,7 @@ def read_shape(source: ImageSource) -> tuple[tuple[int, int], float]:
 
 
 def _pixel_size(source: ImageSource, in_header: float | None, shape: tuple[int, ...]) -> float:
-    """Return the header's pixel size, or the table's if the header has none that could be true."""
+    """Return the header's pixel size, or the table's if the header has no plausible one."""
     if (
         in_header
         and source.pixel_mm
@@ -93,7 +100,7 @@ def _pixel_size(source: ImageSource, in_header: float | None, shape: tuple[int, 
 
 
 def read_pixels(source: ImageSource) -> tuple[DisplayPixels, float | None, Orientation]:
-    """The displayed grey levels, with the pixel size and orientation that a header gives."""
+    """Return the displayed grey levels, and the pixel size and orientation from any header."""
     if is_dicom(source):
         from breastcad.mammography.prepare.loading.display import (
             read_displayed,  # pydicom is slow to load.
@@ -139,7 +146,7 @@ def read_picture(source: ImageSource, decode: bool = True) -> Image.Image:
 
 
 def _has_second_image(picture: Image.Image) -> bool:
-    """A smaller second page is a thumbnail, or the next level of a pyramid."""
+    """Return whether a TIFF has a second page that is not a thumbnail or a pyramid level."""
     if not getattr(picture, "is_animated", False):
         return False
     width = picture.width
@@ -156,7 +163,7 @@ def is_dicom(source: ImageSource) -> bool:
 
 @contextmanager
 def _opened(source: ImageSource) -> Iterator[BinaryIO]:
-    """A file that the index found and that is out of reach now fails the job."""
+    """Open an image file. Fail the job if the index found it and it cannot be reached."""
     if source.file.size == MISSING:
         raise UnusableError(f"{source.name} does not exist. Check its path.")
     with fail_if_unreachable(source.path), source.path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""A radiologist's circles, boxes, masks and outlines, as areas of the recent image."""
+"""This module turns a radiologist's circles, boxes, masks and outlines into areas of an image."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -22,26 +22,29 @@ from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.loading.images import DisplayPixels, is_dicom, read_pixels
 
 SPECK = 0.003
-"""A piece of a mask this narrow, as a share of the image's long side (about 1 mm), is noise."""
+"""A piece of a mask is noise unless it exceeds this share of the long side (about 1 mm)."""
 MAX_GREY = 0.02
-"""The share of a mask's pixels that may be neither dark nor bright, as JPEG leaves at edges."""
+"""This share of a mask's pixels may be neither dark nor bright, since JPEG blurs edges."""
 MAX_STRETCH = 0.02
-"""How far an overlay's proportions may differ from its image's."""
+"""An overlay's aspect ratio may differ from its image's by this share."""
 
 
 @dataclass(frozen=True)
 class Mark:
-    """One mass, in pixels of the recent image as delivered."""
+    """A Mark is one marked mass, in pixels of the recent image as delivered."""
 
     label: Label
     x: float
     y: float
     diameter_px: float
-    """Of the circle, or of a circle with the same area."""
+    """This is the diameter of the circle, or of a circle with the same area.
+
+    For a box, the area is that of the inscribed ellipse.
+    """
     top: int
     left: int
     inside: NDArray[np.bool_]
-    """The mask's bounding box alone, whose first pixel is at `top`, `left`."""
+    """This mask covers only the mark's bounding box, whose first pixel is at `top`, `left`."""
 
     def contains(self, x: float, y: float) -> bool:
         row, column = round(y) - self.top, round(x) - self.left
@@ -49,7 +52,7 @@ class Mark:
         return 0 <= row < rows and 0 <= column < columns and bool(self.inside[row, column])
 
     def mask(self, shape: tuple[int, ...]) -> NDArray[np.bool_]:
-        """The mark on an image of the shape that it was read for."""
+        """Return the mark as a full-size mask. `shape` must be the one that it was read for."""
         mask = np.zeros(shape, bool)
         rows, columns = self.inside.shape
         mask[self.top : self.top + rows, self.left : self.left + columns] = self.inside
@@ -57,12 +60,12 @@ class Mark:
 
     @property
     def outline(self) -> list[tuple[float, float]]:
-        """Each x, y is the centre of a pixel, counted from the image's outer corner."""
+        """Return the (x, y) centres of the outline's corner pixels, from the image's corner."""
         corners = filters.contours(self.inside)[0] + (self.left + 0.5, self.top + 0.5)
         return [(x, y) for x, y in corners.tolist()]
 
     def iou(self, other: "Mark") -> float:
-        """The intersection over the union, in pixels."""
+        """Return the intersection over union of the two marks' pixels."""
         corners = [np.array([mark.top, mark.left]) for mark in (self, other)]
         start = np.maximum(*corners)
         size = (
@@ -77,13 +80,16 @@ class Mark:
 
 
 def mark_at(marks: Sequence[Mark], x: float, y: float) -> int | None:
-    """The index of the nearest mark that holds this point."""
+    """Return the index of the nearest mark that contains the point, or None if none does."""
     holding = [index for index, mark in enumerate(marks) if mark.contains(x, y)]
     return min(holding, key=lambda i: math.hypot(marks[i].x - x, marks[i].y - y), default=None)
 
 
 def read_marks(pair: Pair, shape: tuple[int, ...]) -> list[Mark]:
-    """The pair's marks, on a recent image of this shape. One that does not fit is an error."""
+    """Return the pair's marks on a recent image whose `shape` is (rows, columns).
+
+    Raise UnusableError if any mark does not fit the image.
+    """
     marks = []
     for drawn in pair.marks:
         match drawn:
@@ -138,7 +144,7 @@ def _mask_pixels(mask: MaskMark, image: ImageSource) -> DisplayPixels:
 
 
 def _from_mask(mask: MaskMark, shape: tuple[int, ...], image: ImageSource) -> Iterator[Mark]:
-    """Each separate piece of a mask is a mass."""
+    """Return one mark for each separate piece of a mask."""
     name, pixels = mask.source.name, _mask_pixels(mask, image)
     if pixels.shape != shape:
         raise UnusableError(

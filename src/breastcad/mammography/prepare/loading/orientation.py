@@ -1,4 +1,7 @@
-"""How a delivered image is turned from the usual hanging, with the chest wall at one side."""
+"""This module turns images between their delivered orientation and the upright one.
+
+A delivered image is as its file stores it. An upright one has its chest wall at the left or right.
+"""
 
 from typing import Any, NamedTuple
 
@@ -7,14 +10,20 @@ from numpy.typing import NDArray
 
 
 class Orientation(NamedTuple):
-    """The steps that make a delivered image upright, in order. Left and right need no step."""
+    """An Orientation holds the steps that make a delivered image upright, in order.
+
+    No step mirrors left and right, since the chest wall may be at either side.
+    """
 
     transposed: bool = False
     upside_down: bool = False
 
     @classmethod
     def from_directions(cls, along_row: str, down_column: str, side: str) -> "Orientation":
-        """From PatientOrientation. Upright is feet down, or in a CC view, medial side down."""
+        """Return the orientation for the two values of PatientOrientation and the breast's side.
+
+        An upright image has the feet at the bottom, or in a CC view the medial side.
+        """
         transposed = down_column[:1] in ("A", "P") and along_row[:1] not in ("A", "P")
         down = along_row if transposed else down_column
         lateral = bool(side) and down == side
@@ -29,7 +38,7 @@ class Orientation(NamedTuple):
         return image.swapaxes(0, 1) if self.transposed else image
 
     def delivered_points(self, points: NDArray[Any], rows: int) -> NDArray[Any]:
-        """Each x, y of an upright image with so many `rows`."""
+        """Map (x, y) points from an upright image of height `rows` to the delivered image."""
         if self.upside_down:
             points = np.stack([points[..., 0], rows - 1 - points[..., 1]], axis=-1)
         return points[..., ::-1] if self.transposed else points

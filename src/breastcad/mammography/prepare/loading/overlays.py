@@ -1,4 +1,8 @@
-"""The outlines that a radiologist drew in colour on a screenshot, without its scales and text."""
+"""This module finds the outlines that a radiologist drew in colour on a screenshot.
+
+It ignores the viewer's scale bars and text. Coloured pixels are called ink, and the argument
+`least` is the least width of a mass in pixels.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, get_args
@@ -10,30 +14,36 @@ from numpy.typing import NDArray
 from breastcad.settings.mammography_input import Colour
 
 COLOURS: tuple[Colour, ...] = get_args(Colour)
-"""In the order of their hues, 60° apart."""
+"""The colours are in the order of their hues, which are 60° apart."""
 MIN_CHROMA = 20
-"""Of 255. JPEG leaves grey less tinted than this, and a line one pixel wide more."""
+"""An annotation pixel has at least this chroma (0 to 255).
+
+JPEG compression tints grey pixels by less, and leaves more in a line that is one pixel wide.
+"""
 MIN_WIDTH = 0.012
-"""Of a mass, as a share of the long side: about 3.5 mm, which a dot on a calcification is not."""
+"""A mass is at least this wide, as a share of the image's long side.
+
+That is about 3.5 mm, which is wider than a dot that marks a calcification.
+"""
 MIN_WIDTH_PX = 8
 MAX_ELONGATION = 5
 MIN_CLOSURE = 0.8
-"""The share of the way round that a line must go to be an outline."""
+"""An open line counts as an outline if it covers this share of its convex hull's perimeter."""
 MIN_HOLLOW = 0.3
-"""The share of an outline's area that is not ink. A bold letter has less."""
+"""At least this share of an outline's area is free of ink. A bold letter has less."""
 MAX_PAINT_SPREAD = 10
-"""The SD of grey in a mass that is painted solid. Blurred text varies more."""
+"""The grey levels of a mass that is painted solid have at most this SD. Blurred text has more."""
 
 Raster = NDArray[Any]
 
 
 class Drawing(NamedTuple):
-    """What is drawn in one colour."""
+    """A Drawing is everything that is drawn in one colour."""
 
     outlines: list[list[tuple[int, int]]]
-    """Polygons of x, y along the middle of each line."""
+    """Each outline is a polygon of (x, y) pixels along the middle of the drawn line."""
     has_scribble: bool
-    """Whether something is as large as a mass, but no outline."""
+    """This is true if some stroke is as large as a mass, but is not an outline."""
 
 
 class _Shape(NamedTuple):
@@ -42,7 +52,7 @@ class _Shape(NamedTuple):
 
 
 def find_drawings(rgb: Raster) -> dict[Colour, Drawing]:
-    """The drawing in each colour that the picture has."""
+    """Return the drawing in each colour that occurs in an 8-bit (rows, columns, RGB) image."""
     hue, saturation, value = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV))
     chroma = cv2.multiply(saturation, value, scale=1 / 255)
     # JPEG smears colour, so a line ends where its colour is down to half.
@@ -74,7 +84,7 @@ def _drawing(ink: Raster, grey: Raster, least: float) -> Drawing:
 
 
 def _remains(ink: Raster, contours: Sequence[Raster], least: float) -> list[Raster]:
-    """The strokes that are left when these contours are rubbed out."""
+    """Return the contours of the strokes that remain when `contours` are erased from the ink."""
     rest = ink.copy()
     for thickness in (cv2.FILLED, round(least)):
         cv2.drawContours(rest, contours, -1, 0, thickness)
@@ -82,7 +92,7 @@ def _remains(ink: Raster, contours: Sequence[Raster], least: float) -> list[Rast
 
 
 def _shapes(stroke: Raster, ink: Raster, grey: Raster, least: float) -> Iterator[_Shape]:
-    """What one connected stroke goes round, or paints. The image's edge may close it."""
+    """Yield the areas that one stroke encloses or paints. The image's edge may close a stroke."""
     left, top, width, height = cv2.boundingRect(stroke)
     if min(width, height) < least:
         return
@@ -120,14 +130,14 @@ def _is_even(grey: Raster, area: Raster) -> bool:
 
 
 def _nearly_closed(contour: Raster, stroke: Raster, least: float) -> bool:
-    """A hand leaves a gap, and so does a viewer's text where it crosses the line."""
+    """Return whether a stroke is a loop but for a gap, left by the hand or by a viewer's text."""
     way_round = np.zeros_like(stroke)
     cv2.drawContours(way_round, [cv2.convexHull(contour)], 0, 1)
     return bool(cv2.dilate(stroke, _disc(least / 2))[way_round > 0].mean() >= MIN_CLOSURE)
 
 
 def _in_line(area: Raster, other: cv2.typing.Rect) -> bool:
-    """Whether a loop stands beside another stroke as a letter or a nought does in a word."""
+    """Return whether a loop stands beside another stroke, as a letter O or a zero does in text."""
     left, top, width, height = cv2.boundingRect(area)
     other_left, other_top, other_width, other_height = other
     gap = max(other_left - left - width, left - other_left - other_width)
@@ -147,7 +157,7 @@ def _filled(contour: Raster, shape: tuple[int, ...]) -> Raster:
 
 
 def _width(mask: Raster) -> float:
-    """The diameter of the largest disc that fits inside."""
+    """Return the diameter of the largest disc that fits inside `mask`."""
     return 2 * float(cv2.distanceTransform(mask, cv2.DIST_L2, 3).max())
 
 

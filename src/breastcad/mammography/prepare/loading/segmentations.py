@@ -1,4 +1,4 @@
-"""One segment of a DICOM segmentation, as a mask of the mammogram that it was drawn on."""
+"""This module reads one segment of a DICOM segmentation as a mask of its mammogram."""
 
 import re
 import struct
@@ -21,7 +21,11 @@ def is_segmentation(source: ImageSource) -> bool:
 
 
 def read_segment(mark: MaskMark, image: ImageSource | None) -> NDArray[np.uint8]:
-    """1 inside the mark's segment. `image` is the mammogram, if that is a DICOM file."""
+    """Return a mask that is 1 inside the mark's segment and 0 elsewhere.
+
+    `image` is the mammogram if that is a DICOM file, or else None. Frames that refer to other
+    images are left out, and a segmentation that refers only to other images is refused.
+    """
     header, stored = read_pixels(mark.source.path)
     frames = stored.reshape(-1, *stored.shape[-2:])
     number, instance = _segment_number(header, mark), image and _header(image).get("SOPInstanceUID")

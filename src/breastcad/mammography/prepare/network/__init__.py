@@ -1,1 +1,1 @@
-"""Applying the trained mass network. Nothing here imports TensorFlow."""
+"""This package applies the trained mass network. Nothing in it imports TensorFlow."""

@@ -1,4 +1,4 @@
-"""Where a run's networks are, and `network.json`, which describes the mass network beside it."""
+"""This module locates a run's networks, and reads the mass network's card, `network.json`."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -23,26 +23,29 @@ FORMAT_2_CHANGE = NetworkFile(
     SHIPPED / "format-2" / CHANGE_WEIGHTS,
     "40c32c65d432d88fa32d50d542d319b65c52e4263b9dc88a089761bf1dafefa8",
 )
-"""Models of format 2 hold no change network, and all used this one."""
+"""Models saved in format 2 hold no change network of their own, and all use this one."""
 
 
 class NetworkCard(Record, frozen=True):
-    """It holds no ID and no path."""
+    """A NetworkCard describes a trained mass network. It holds no patient ID and no path."""
 
     pixel_mm: float
-    """The size of the pixels that the detector sees."""
+    """The detector sees pixels of this size."""
     coarse_pixel_mm: float | None = None
-    """That of its second pass, for large cancers. None if it maps no cancers, as in format 2."""
+    """The detector's second pass, for large cancers, sees pixels of this size.
+
+    It is None if the detector has no map of cancer, as in format 2.
+    """
     steps: int
     members: int
-    """How many networks were trained, whose maps are averaged."""
+    """This is the size of the ensemble: the number of networks whose maps are averaged."""
     seed: int
     patients: int
     images: int
     masses: int
     weights_sha256: str
     seen: list[str]
-    """The sorted perceptual hashes of the training images."""
+    """These are the sorted perceptual hashes of the training images."""
 
 
 def network_folder(settings: Subtraction) -> Path | None:
@@ -53,7 +56,11 @@ def network_folder(settings: Subtraction) -> Path | None:
 
 
 def change_network(settings: Subtraction) -> NetworkFile:
-    """Return the change network of the model that the settings name, or else the ready model's."""
+    """Return the file of the network that classifies change between visits.
+
+    The model in the settings supplies it, if it has one for the same setting of `change`. Otherwise
+    it is format 2's network for `template`, and the pretrained model's for any other setting.
+    """
     folder = settings.network or SHIPPED / "mammography"
     card = ModelCard.read(folder) if (folder / CARD).exists() else None
     is_own = card and card.settings["subtraction"]["change"] == settings.change

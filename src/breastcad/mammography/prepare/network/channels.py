@@ -1,4 +1,4 @@
-"""What the network sees: three channels that do not depend on the image's grey scale."""
+"""This module makes the network's three input channels, which are normalised for grey scale."""
 
 import cv2
 import numpy as np
@@ -11,25 +11,27 @@ from breastcad.mammography.prepare.filters import FloatImage, Points
 
 CHANNEL_MM = 0.4
 ZERO, UNIT = 128, 28
-"""The byte that stands for 0, and how many stand for 1."""
+"""A channel's value v is stored as the byte `ZERO` + `UNIT` × v."""
 AIR = (ZERO - 3 * UNIT, ZERO, ZERO)
 INNER_MM = 4.0
-"""The statistics leave out this much below the skin."""
+"""The statistics that normalise the channels leave out tissue this near to the skin."""
 MIN_ZOOM = 0.6
 """Below this magnification, interpolation would skip pixels, so the image is halved first."""
 CROP_PX = 96
 USUAL_RADIUS_PX = 20
 CROP_RADII, CROP_GROWTH = 5, 0.7
-"""A crop is this many usual radii wide, and grows with this power of a detection's radius."""
+"""The crop of a detection with the usual radius is `CROP_RADII` radii wide. For other detections,
+its width grows as the radius to the power `CROP_GROWTH`."""
 
 Channels = NDArray[np.uint8]
 
 
 def channels_of(image: FloatImage, breast: Breast) -> Channels:
-    """Stack an image on the breast's grid with two high-pass copies, scaled by the tissue's spread.
+    """Stack an image on the breast's grid with two high-pass copies, as (rows, columns, 3) bytes.
 
-    The copies have had peripheral correction, so a mass near the skin looks as it would further in.
-    The pixels are `CHANNEL_MM` wide, and they end a little past the breast.
+    Each is scaled by the spread of the tissue's grey levels. The copies have had peripheral
+    correction, so a mass near the skin looks as it would further in. The pixels are `CHANNEL_MM`
+    wide, and they end a little past the breast.
     """
     breast = breast.trimmed()
     image = breast.crop(image)
@@ -58,7 +60,7 @@ def channels_of(image: FloatImage, breast: Breast) -> Channels:
 
 
 def network_input(channels: Channels, affine: Points, shape: tuple[int, int]) -> FloatImage:
-    """Move the channels by a 2 × 3 matrix into an image of `shape`, with air beyond them."""
+    """Warp the channels by a 2 × 3 matrix into a float image of `shape`, padded with air."""
     if abs(np.linalg.det(affine[:, :2])) < MIN_ZOOM**2:
         channels, affine = np.asarray(cv2.pyrDown(channels), np.uint8), affine * (2, 2, 1)
     moved = cv2.warpAffine(channels, affine, shape[::-1], borderValue=AIR)
@@ -66,7 +68,10 @@ def network_input(channels: Channels, affine: Points, shape: tuple[int, int]) ->
 
 
 def crop(channels: Channels, centre: Points, radius: float, turn: Points) -> FloatImage:
-    """Cut out a detection and its surroundings for the classifier, turned by a 2 × 2 matrix."""
+    """Cut out a detection and its surroundings for the classifier, turned by a 2 × 2 matrix.
+
+    `centre` is (x, y). It and `radius` are in pixels of the channels.
+    """
     zoom = CROP_PX / (CROP_RADII * USUAL_RADIUS_PX * (radius / USUAL_RADIUS_PX) ** CROP_GROWTH)
     linear = zoom * turn
     affine = np.column_stack([linear, (CROP_PX - 1) / 2 - linear @ centre])

@@ -1,4 +1,4 @@
-"""Perceptual hashes, by which an image is recognised at another size or in another format.
+"""This module makes perceptual hashes, which recognise an image at another size or format.
 
 A hash is the signs of 256 low-frequency DCT coefficients, which is too little to show the image.
 """
@@ -15,11 +15,14 @@ from breastcad.mammography.prepare.filters import FloatImage
 
 HASH_BYTES = 32
 MAX_DIFFERENT_BITS = 36
-"""Resizing changes about 2 bits, and two different films differ by 126 with an SD of 11."""
+"""Two hashes of the same image differ by at most this many bits.
+
+Resizing changes about 2 bits, and two different films differ by 126 with an SD of 11.
+"""
 
 
 def perceptual_hashes(breast: Breast) -> list[str]:
-    """One of the whole image, and one of the breast alone, which survives cropping the air."""
+    """Return a hash of the whole image, and one of the breast alone, which survives cropping."""
     left, top, width, height = cv2.boundingRect(breast.mask.view(np.uint8))
     alone = (breast.pixels * breast.mask)[top : top + height, left : left + width]
     return [_hash(breast.pixels), _hash(alone)]
@@ -35,7 +38,7 @@ def any_match(hashes: Iterable[str], known: Iterable[str]) -> bool:
 def _hash(image: FloatImage) -> str:
     small = filters.resize(image, (64, 64))
     detail = small - filters.blur(small, 2)
-    # Compressed, so that the outline, which all breasts share, does not outweigh the tissue.
+    # The tanh keeps the outline, which all breasts share, from outweighing the tissue.
     coefficients = cv2.dct(np.tanh(detail / (abs(detail).mean() + filters.TINY)))
     return np.packbits(coefficients[2:18, 2:18] > 0).tobytes().hex()
 

@@ -1,4 +1,4 @@
-"""A detector's maps of a whole breast, and the detections in them."""
+"""This module computes the detector's score maps of a breast, and finds the detections in them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,49 +16,52 @@ STRIDE = 8
 """Cell (i, j) of a detector's output lies on pixel (8i, 8j) of its input."""
 SIDE_MULTIPLE = 32
 MARGIN_CELLS = 2
-"""The width of the air that is laid around the image."""
+"""The image is padded with this many cells of air above it and to its left."""
 UNIT_RADIUS_PX = 8.0 / 0.55
 MIN_LOGIT = -6.0
-"""Lower values of a map mean no more than this one."""
+"""Logits are clipped to this floor, since lower values carry no more information."""
 SUPPRESSED_RADII = 1.2
 MIRRORED_AXES = ((), (0, 1))
-"""Test-time augmentation: the axes along which the image is mirrored, for each pass."""
+"""Each pass of test-time augmentation mirrors the image along one of these sets of axes."""
 
 
 class Map(IntEnum):
-    """A detector's outputs for each cell. All but `SIZE` are logits."""
+    """A Map is one of the detector's outputs for each cell. All but `SIZE` are logits."""
 
     MASS = 0
     """A mass is centred here."""
     SUSPICIOUS = 1
     """That mass is malignant."""
     SIZE = 2
-    """ln(its radius / `UNIT_RADIUS_PX`), in the detector's own pixels."""
+    """This is ln(the mass's radius / `UNIT_RADIUS_PX`), in the detector's input pixels."""
     CANCER = 3
-    """This is the clearest part of a cancer of any shape. Format 2's detectors end before it."""
+    """This is the clearest part of a cancer of any shape. Format 2 lacks this map and the next."""
     LESION = 4
-    """This lies inside a lesion's outline."""
+    """This cell lies inside a lesion's outline."""
 
 
 class Detection(NamedTuple):
-    """A place and a radius in millimetres, from the corner of the image, with two logits."""
+    """A Detection has a centre and a radius, in mm from the image's corner, and two logits."""
 
     x: float
     y: float
     radius: float
     logit: float
-    """That of the map in which it was found: of a mass, or of a cancer."""
+    """This is the logit of a mass or of a cancer, according to the map that was searched."""
     suspicious: float
+    """This is the logit that the mass is malignant."""
 
 
 @dataclass(frozen=True)
 class ScoreMaps:
+    """ScoreMaps are the detector's outputs for one image at one scale."""
+
     values: FloatImage
-    """The last axis is indexed by `Map`."""
+    """The axes are (rows, columns, `Map`)."""
     pixel_mm: float
-    """The size of the detector's input pixels."""
+    """The detector's input pixels have this size. A cell is `STRIDE` pixels wide."""
     searched: Map = Map.MASS
-    """The map whose maxima are the detections."""
+    """The local maxima of this map are the detections."""
 
     @classmethod
     def of(
@@ -69,7 +72,10 @@ class ScoreMaps:
         searched: Map = Map.MASS,
         passes: int = len(MIRRORED_AXES),
     ) -> Self:
-        """Average the maps that `detect` gives for mirror images, each as a batch of one."""
+        """Run `detect` on mirror images of the channels at `pixel_mm`, and average its maps.
+
+        Each of the `passes` is given to `detect` as a batch of one image.
+        """
         zoom, margin = CHANNEL_MM / pixel_mm, MARGIN_CELLS * STRIDE
         shift = margin + (zoom - 1) / 2
         height, width = (
@@ -101,7 +107,7 @@ class ScoreMaps:
         return kept
 
     def best_near(self, place_mm: Points, reach_mm: float) -> Detection:
-        """Return the highest cell within reach of a place, or else the nearest."""
+        """Return the detection at the highest cell within reach of (x, y), or else the nearest."""
         rows, columns = np.ogrid[: self.values.shape[0], : self.values.shape[1]]
         away = np.hypot(self._mm(columns) - place_mm[0], self._mm(rows) - place_mm[1])
         is_near = away <= max(reach_mm, away.min())

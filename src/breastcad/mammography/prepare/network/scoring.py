@@ -1,4 +1,4 @@
-"""Running the mass network's stages over a whole breast, with LiteRT."""
+"""This module runs the mass network's detector and classifier on a whole breast, with LiteRT."""
 
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
@@ -19,15 +19,21 @@ from breastcad.mammography.prepare.network.maps import MIN_LOGIT, Detection, Map
 DETECTOR, CLASSIFIER = "images", "crops"
 """Each stage in the file is known by the name of its input."""
 CROP_TURNS = (np.eye(2), np.array([[0, -1], [-1, 0]]))
-"""Test-time augmentation: the classifier sees each crop in these orientations."""
+"""For test-time augmentation, the classifier sees each crop in these orientations."""
 MIN_CLASSIFIED_LOGIT = -1.25
-"""A weaker detection is not classified, which saves half the time."""
+"""A detection with a lower logit than this is not classified, which saves half the time."""
 WEAK_MASS_LOGIT = -3.5
-"""What the classifier usually gives such a detection, and is taken to give it."""
+"""This stands in for the classifier's mass logit of a detection below `MIN_CLASSIFIED_LOGIT`.
+
+It is about what the classifier usually gives such a detection.
+"""
 
 
 class MassNetwork:
-    """A detector and, if it had marked masses to learn from, a classifier of its detections."""
+    """A MassNetwork is a detector, and a classifier of its detections.
+
+    It has no classifier if it had no marked masses to learn from.
+    """
 
     def __init__(self, network: LiteNetwork, card: NetworkCard) -> None:
         self._network, self._card = network, card
@@ -38,13 +44,13 @@ class MassNetwork:
         return ScoreMaps.of(partial(self._run, DETECTOR), channels, self._card.pixel_mm)
 
     def score_coarsely(self, channels: Channels) -> ScoreMaps | None:
-        """Return the maps of the image at about half the size, in which they are cancers."""
+        """Return the cancer maps at about half the resolution, or None if the network has none."""
         if (pixel_mm := self._card.coarse_pixel_mm) is None:
             return None
         return ScoreMaps.of(partial(self._run, DETECTOR), channels, pixel_mm, Map.CANCER)
 
     def classified(self, channels: Channels, found: Detection) -> Detection:
-        """Return a mass with the means of the detector's logits and the classifier's."""
+        """Return `found` with each logit averaged between the detector and the classifier."""
         if CLASSIFIER not in self._stages:
             return found
         mass, suspicious = min(found.logit, WEAK_MASS_LOGIT), found.suspicious
@@ -63,7 +69,7 @@ class MassNetwork:
 
 
 class ScoredImage:
-    """The detector's maps of an image, and a mass's scores at any place in it."""
+    """A ScoredImage holds the detector's maps of an image, and scores a mass at any place in it."""
 
     def __init__(self, network: MassNetwork, channels: Channels) -> None:
         self._network, self._channels = network, channels
@@ -72,11 +78,12 @@ class ScoredImage:
 
     @cached_property
     def cancers(self) -> list[ScoreMaps]:
-        """The maps of cancer at the fine and the coarse scale, or none if the network has none."""
+        """Return the fine and the coarse maps of cancer, or [] if the network has none."""
         coarse = self._network.score_coarsely(self._channels)
         return [replace(self.masses, searched=Map.CANCER), coarse] if coarse else []
 
     def mass_near(self, place_mm: Points, reach_mm: float) -> Detection:
+        """Return the detector's best mass within reach of an (x, y) place, once classified."""
         return self._classified(self.masses.best_near(place_mm, reach_mm))
 
 

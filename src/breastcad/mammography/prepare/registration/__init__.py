@@ -1,1 +1,1 @@
-"""Registering the prior to the recent image."""
+"""This package registers the prior mammogram to the recent one."""

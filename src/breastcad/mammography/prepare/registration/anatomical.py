@@ -1,4 +1,4 @@
-"""Deformable registration of the prior by multi-resolution block matching.
+"""This module registers the prior deformably, by multi-resolution block matching.
 
 At each level, every patch of the recent breast scores all nearby displacements of the prior. One
 smooth transform is fitted to that cost volume, so that distinct patches guide featureless ones.
@@ -24,21 +24,25 @@ COARSE = (Level(3.2, 8, 300), Level(2.2, 6, 100))
 FINE = (Level(1.2, 11, 30), Level(0.8, 7, 10), Level(0.6, 4, 10))
 TIP_MM = 10.0
 MIN_MASKED_CONVERGENCE = 0.5
-"""A small mass in dense tissue has little more than this."""
+"""A blob is masked out only above this convergence index. A small mass in dense tissue has little
+more."""
 MATCH_CONVERGENCE = 0.85
-"""The share of a blob's convergence that its match in the prior must have."""
+"""A match in the prior must have this share of the blob's convergence index."""
 MATCH_DISTANCE_MM = 2.0
-"""Within a larger distance, dense tissue has a match for every blob."""
+"""A match must lie this near. Within a larger distance, dense tissue has one for every blob."""
 MAX_MASKED_RADIUS_MM = 9.0
-"""The fine levels' pattern does not show a larger blob."""
+"""A larger blob need not be masked out, since the fine levels' pattern does not show it."""
 QUALITY_MM = 1.6
-"""Coarser than the last levels, whose fit makes even two women's fine detail agree a little."""
+"""Quality is measured at this pixel size, which is coarser than the fine levels.
+
+Their fit makes even two different women's fine detail agree a little.
+"""
 EDGES_MM = 6.0
 """The skin and the muscle's edge look alike in any two breasts, so quality leaves them out."""
 
 
 def register(recent: Breast, prior: Breast) -> Matrix:
-    """Return the weights of the transform from the recent image to the prior."""
+    """Return the weights (see `Warps`) of the transform from the recent image to the prior."""
     fixed, moving = recent.trimmed(), prior.trimmed()
     warps = _warps(fixed)
     hypotheses = _starts(warps, fixed, moving)
@@ -55,13 +59,13 @@ def register(recent: Breast, prior: Breast) -> Matrix:
 
 
 def field_of(weights: Matrix, recent: Breast, prior: Breast) -> FloatImage:
-    """Return each working pixel's (x, y) among the prior's working pixels."""
+    """Return the (x, y) in the prior's working pixels of each working pixel of `recent`."""
     grid = grid_mm(recent, recent.mask.shape)
     return _warps(recent.trimmed()).field(weights, grid) / prior.pixel_mm - 0.5
 
 
 def quality(recent: Breast, prior: Breast, field: FloatImage) -> float:
-    """The correlation of the two tissue patterns once registered, skin and muscle apart."""
+    """Return the correlation of the registered tissue patterns, away from skin and muscle."""
     fixed, moving = tissue_pattern(recent, QUALITY_MM), tissue_pattern(prior, QUALITY_MM)
     places = filters.regrid(filters.resize(field, fixed.shape), prior.mask.shape, moving.shape)
     inside = filters.resize(np.minimum(recent.depth, recent.from_muscle), fixed.shape) > EDGES_MM
@@ -73,8 +77,11 @@ def _warps(trimmed: Breast) -> Warps:
 
 
 def _starts(warps: Warps, recent: Breast, prior: Breast) -> list[Matrix]:
-    """Two initial transforms: equal areas and centroids, which tolerates a wrong pixel size, and
-    aligned nipples, which tolerates one image showing more of the chest."""
+    """Return the weights of two initial transforms.
+
+    The first matches the breasts' areas and centroids, which tolerates a wrong pixel size. The
+    second aligns their tips, which tolerates one image showing more of the chest.
+    """
     fixed, moving = (
         np.argwhere(each.tissue[::4, ::4])[:, ::-1] * 4 * each.pixel_mm for each in (recent, prior)
     )
@@ -87,7 +94,7 @@ def _starts(warps: Warps, recent: Breast, prior: Breast) -> list[Matrix]:
 def _unmatched_blobs(
     recent: ConvergenceMaps, prior: ConvergenceMaps, warps: Warps, weights: Matrix
 ) -> Mask:
-    """Discs over the bright blobs that have no match in the prior under the current transform.
+    """Return discs over the bright blobs that the current transform gives no match in the prior.
 
     They are left out of the similarity measure. A new mass would otherwise attract the nearest
     bright tissue, and lose its contrast in the subtraction.

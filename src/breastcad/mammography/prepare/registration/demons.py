@@ -1,4 +1,4 @@
-"""The paper's registration: Thirion's Demons, from no displacement, over a pyramid."""
+"""This module holds the paper's registration: Thirion's Demons on an image pyramid."""
 
 import numpy as np
 import SimpleITK as sitk
@@ -9,11 +9,14 @@ from breastcad.settings.subtraction import Registration
 
 DIFFUSION_SDS = 4
 MAX_STEP_PX = 0.5
-"""No force of Demons is greater."""
+"""One iteration of Demons moves a pixel by at most this much."""
 
 
 def demons(recent: FloatImage, prior: FloatImage, settings: Registration) -> FloatImage:
-    """For each pixel of `recent`, its (x, y) in `prior`. Both have pixels of one size."""
+    """Return the (x, y) in `prior` of each pixel of `recent`, starting from no displacement.
+
+    Both images must have the same pixel size.
+    """
     grid = filters.coordinates(recent.shape)
     prior = filters.sample(prior, grid)
     shifts = np.zeros((2, 2, 2), np.float32)

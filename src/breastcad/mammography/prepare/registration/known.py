@@ -1,4 +1,4 @@
-"""A pair's registrations, kept so that a search with other weights repeats none of them."""
+"""This module caches a pair's registrations, so that a search with another model reuses them."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,14 +23,17 @@ class _StoredWeights(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Registrations:
-    """The weights of each transform, by a digest of both breasts and of the release."""
+    """This cache maps a digest of both breasts and the package version to a transform's weights.
+
+    `earlier` holds the entries that were read from the file, and `used` those to be written to it.
+    """
 
     earlier: dict[str, list[list[float]]] = field(default_factory=dict)
     used: dict[str, list[list[float]]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        with suppress(FileNotFoundError, ValueError):  # What is lost is registered again.
+        with suppress(FileNotFoundError, ValueError):  # Without a cache, register again.
             return cls(_StoredWeights.read(folder / FILE).weights)
         return cls()
 
@@ -39,7 +42,7 @@ class Registrations:
             _StoredWeights(weights=self.used).write(folder / FILE)
 
     def between(self, recent: Breast, prior: Breast) -> FloatImage:
-        """Return each working pixel's (x, y) among the prior's, registering the two if need be."""
+        """Return the (x, y) in the prior of each working pixel, registering only if not cached."""
         planes = [each for b in (recent, prior) for each in (b.pixels, b.mask, b.from_muscle)]
         content = b"".join(plane.tobytes() for plane in planes)
         key = fingerprint(f"{__version__} {recent.pixel_mm}".encode() + content)

@@ -1,4 +1,4 @@
-"""One level of registration: the cost volume, and the smooth transform fitted to it."""
+"""This module runs one level of registration: it fits a smooth transform to a cost volume."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -18,31 +18,37 @@ from breastcad.mammography.prepare.registration.warps import (
 
 PATCH_PX = 4
 LIKELIHOOD_WEIGHT = 8.0
-"""The log-likelihood of a patch whose pattern matches perfectly."""
+"""This is the log-likelihood of a patch whose pattern matches perfectly."""
 OUTLINE_WEIGHT = 0.7
 MOMENTUM = 0.6
 MIN_AREA_RATIO = 0.3
-"""No place may be squeezed to less than this share of the breast's typical change of area."""
+"""The Jacobian determinant must everywhere exceed this share of its median over the breast."""
 
 
 class Level(NamedTuple):
+    """A Level holds the settings of one resolution of the registration."""
+
     pixel_mm: float
     reach: int
-    """The largest shift tried, in pixels."""
+    """Shifts of up to this many pixels are tried along each axis."""
     bending_weight: float
-    """What bending costs, against the patches' log-likelihood."""
+    """This weighs the bending energy against the patches' log-likelihood."""
 
 
 class CostVolume(NamedTuple):
-    """Each patch's score for each shift."""
+    """A CostVolume holds the score of each patch at each shift. A higher score is better."""
 
     shifts: FloatImage
     steps: FloatImage
-    """For each patch, the mm in the prior of a shift by one pixel across, and by one down."""
+    """For each patch, these are the moves in the prior, in mm, of one pixel across and one down."""
     scores: FloatImage
 
     def expected_moves(self, moves: Matrix, sigma_mm: float) -> FloatImage:
-        """Each patch's mean move in mm, under its scores and a Gaussian about the map's `moves`."""
+        """Return each patch's posterior mean (x, y) move in mm.
+
+        The scores give the likelihood. The prior distribution is a Gaussian with an SD of
+        `sigma_mm` about `moves`, which are the moves that the current transform makes.
+        """
         (x, y), (across, down) = self.shifts.T, self.steps.swapaxes(0, 1)
         # The Gaussian's logarithm is a quadratic in the shift, so one product gives it for all.
         terms = across * moves, down * moves, -across * down, -(across**2) / 2, -(down**2) / 2
@@ -55,7 +61,7 @@ class CostVolume(NamedTuple):
 
 
 class Matcher:
-    """Improves maps from the recent breast to the prior, at one level."""
+    """A Matcher refines transforms from the recent breast to the prior, at one level."""
 
     def __init__(self, warps: Warps, recent: Breast, prior: Breast, level: Level) -> None:
         self.warps, self.recent, self.prior, self.level = warps, recent, prior, level
@@ -73,7 +79,10 @@ class Matcher:
         self.fixed = self.fixed * (1 - filters.resize(places, self.fixed.shape))
 
     def refine(self, start: Matrix) -> Matrix:
-        """Expectation-maximisation, annealing the SD of the patches about the transform."""
+        """Return better weights than `start`, found by expectation-maximisation.
+
+        The SD of the patches' moves about the transform is annealed.
+        """
         pixel_mm, reach, bending_weight = self.level
         shifts = list(product(range(-reach, reach + 1), range(-reach, reach + 1)))
         grid = grid_mm(self.recent, self.patches.shape)
@@ -95,10 +104,11 @@ class Matcher:
         return self._unfolded(start, weights)
 
     def agreement(self, weights: Matrix) -> float:
+        """Return the patches' mean score under the transform that has these weights."""
         return float(self._scores(weights, [(0, 0)]).mean())
 
     def _scores(self, weights: Matrix, shifts: Sequence[tuple[int, int]]) -> FloatImage:
-        """For each patch and shift, how well the pattern and the outline match."""
+        """Return how well the pattern and the outline match, for each patch and shift."""
         reach, (height, width), prior = self.level.reach, self.fixed.shape, self.prior
         field = (
             self.warps.field(weights, grid_mm(self.recent, self.fixed.shape)) / prior.pixel_mm - 0.5
@@ -127,7 +137,7 @@ class Matcher:
         return np.asarray(np.tanh(depth / (3 * self.level.pixel_mm + 2)))
 
     def _unfolded(self, safe: Matrix, proposal: Matrix) -> Matrix:
-        """As much of the step from `safe` to `proposal` as leaves the breast unfolded."""
+        """Take as much of the step from `safe` to `proposal` as does not fold the breast."""
         breast = filters.rescale(self.recent.mask, self.recent.pixel_mm / 2) > 0
         grid = grid_mm(self.recent, breast.shape)
         for share in (1, 0.75, 0.5, 0.25):
@@ -139,18 +149,21 @@ class Matcher:
 
 
 def grid_mm(breast: Breast, shape: tuple[int, ...]) -> Points:
-    """The pixel centres of a resized copy of the image, in mm from its corner."""
+    """Return the (x, y) pixel centres of the image resized to `shape`, in mm from its corner."""
     size = np.divide(breast.mask.shape[::-1], shape[::-1], dtype=np.float32) * breast.pixel_mm
     return np.asarray((filters.coordinates(shape) + 0.5) * size)
 
 
 def tissue_pattern(breast: Breast, pixel_mm: float) -> FloatImage:
-    """The tissue's detail at one scale, with local mean 0 and SD near 1, and 0 off the breast."""
+    """Return the band-passed tissue, resampled to pixels of about `pixel_mm`.
+
+    It has a local mean of 0 and a local SD near 1, and is 0 outside the breast.
+    """
     patches = np.ceil(np.multiply(breast.mask.shape, breast.pixel_mm / pixel_mm / PATCH_PX))
     image = filters.resize(breast.pixels, tuple(PATCH_PX * max(2, int(n)) for n in patches))
     inside = filters.resize(breast.mask & (breast.depth > 2), image.shape) > 0.99
     detail = filters.blur_within(image, inside, 0.7) - filters.blur_within(image, inside, 2.5)
-    # Taken twice, so that the steady darkening towards the skin leaves nothing behind.
+    # The local mean is removed twice, so that the darkening towards the skin leaves no trace.
     detail = (detail - filters.blur_within(detail, inside, 2.5)) * inside
     power = filters.blur_within(detail**2, inside, 5.0)
     floor = float(np.median(power[inside])) / 4 if inside.any() else 0
