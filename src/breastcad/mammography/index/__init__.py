@@ -1,1 +1,1 @@
-"""From an archive to one manifest for each pair."""
+"""This package indexes an archive of mammograms and writes a manifest for each pair of images."""

@@ -1,4 +1,4 @@
-"""From the settings' inputs to one manifest for each pair, and an account of all the rest."""
+"""This module builds the index: a manifest for each pair, and a list of what was left out."""
 
 import hashlib
 import logging
@@ -58,9 +58,10 @@ def write_index(
     accept_departures: bool = False,
     marks_apart: bool = False,
 ) -> PairCohort:
-    """Write `index.json`, `manifests/<pair>.json` and `unused.csv`.
+    """Write `index.json`, `manifests/<pair>.json` and `unused.csv`, and return the index.
 
-    With `marks_apart` the manifests hold no marks, so other marks make no pair's job run again.
+    With `marks_apart` the marks are kept out of the manifests, so that a change to the marks does
+    not make any pair's job run again.
     """
     pairs, index, unused = find_pairs(settings, paths, progress)
     refuse_vanished(paths, {pair.patient for pair in pairs}, accept_departures)
@@ -75,7 +76,7 @@ def write_index(
 def find_pairs(
     settings: MammographyInput, paths: MammographyPaths, progress: TextIO | None
 ) -> tuple[list[Pair], PairCohort, list[UnusedImage]]:
-    """The pairs with their marks, their index, and the files that are not used."""
+    """Return the pairs with their marks, their index, and the files that are not used."""
     found = _survey(settings, paths, progress)
     refuse_unsafe_ids(item.patient for item in found if isinstance(item, Pair | Exclusion))
     by_key = {item.key: item for item in found if isinstance(item, Pair)}
@@ -91,7 +92,7 @@ def find_pairs(
 
 
 def summary(index: PairCohort) -> str:
-    """A few lines for the terminal, so that no exclusion goes unnoticed."""
+    """Return the counts and the first few notes, so that exclusions are seen in the terminal."""
     women, notes = {entry.patient for entry in index.cases}, [*index.exclusions, *index.warnings]
     counts = (
         f"Mammography: {counted(len(index.cases), 'pair')} of "
@@ -134,7 +135,7 @@ def _survey(
 
 
 def _with_segmented_study(mass: MassRow, films: Mapping[str, Film]) -> MassRow:
-    """A DICOM segmentation belongs to the study that it marks."""
+    """Give a row that names no study the study of its DICOM segmentation, if it has one."""
     if mass.study or not isinstance(mass.mark, MaskMark):
         return mass
     facts = films[mass.mark.source.file.path].facts
@@ -178,7 +179,7 @@ def _marked_studies(masses: Iterable[MassRow]) -> dict[str, set[str]]:
 
 
 def _with_stand_in(pair: Pair, pairs: Mapping[ViewKey, Pair]) -> Pair:
-    """Where there is no prior, the other breast's recent image stands in."""
+    """Use the other breast's recent image as the prior of a pair that has none."""
     other = pairs.get(pair.key.other_breast)
     if not other or (pair.prior and pair.prior.file != other.recent.file):
         return pair
@@ -201,7 +202,7 @@ def _write_manifests(paths: MammographyPaths, pairs: Sequence[Pair], marks_apart
 
 
 def _write_unused(path: Path, unused: Sequence[UnusedImage], pairs: Sequence[Pair]) -> None:
-    """A file that was skipped may since have been named by a pairing."""
+    """Write `unused.csv`, leaving out any skipped file that a pair uses after all."""
     sources = (each for pair in pairs for each in (pair.recent, pair.prior) if each)
     used = {realpath(each.file.path) for each in sources} if unused else set()
 

@@ -1,4 +1,4 @@
-"""What pairing needs to know of a DICOM file, wherever its vendor put it."""
+"""This module reads what pairing needs from a DICOM header, wherever the vendor put it."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ TEXT_TAGS = (
     "ImageComments",
     "ProtocolName",
 )
-"""Where the side and view are written in words. The first that names them counts."""
+"""These tags may name the side and the view in words. The first that names them is used."""
 GROUP_TAGS = ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence")
 OTHER_TAGS = (
     "AcquisitionTime ContentTime InstanceNumber PatientAge SOPClassUID SOPInstanceUID "
@@ -52,13 +52,13 @@ VIEW_CODES: dict[str, View] = {
     "R-10226": "MLO",
     "399368009": "MLO",
 }
-"""SNOMED's old and new codes, from DICOM's context group 4014."""
+"""These are the old and new SNOMED codes of the views, from DICOM's context group 4014."""
 FOR_PRESENTATION = uid.DigitalMammographyXRayImageStorageForPresentation
 RADIOGRAPHS = ("CR", "DX", "DR", "RG", "OT", "SC", "")
-"""Modalities under which mammograms are also stored."""
+"""Mammograms are also stored under these modalities, besides MG."""
 OTHER_MODALITIES = ("MR", "CT", "US", "PT", "NM")
 GENERAL_POSITIONS = ("", "AP", "PA", "LL", "RL")
-"""What a general X-ray reader writes as ViewPosition, whatever the plate shows."""
+"""A general X-ray plate reader writes these as ViewPosition, whatever the plate shows."""
 IMPLANT_DISPLACED = ("R-102D5", "399209000")
 NAMED_VIEW = re.compile(
     r"\b(?:(?P<side>L|R|LEFT|RIGHT) ?)?"
@@ -73,7 +73,7 @@ MIN_MAGNIFICATION = 1.3
 """A contact view is enlarged by up to 1.1, and a magnification view by 1.5 or more."""
 MAX_PIXEL_STRETCH = 0.02
 BIOPSY = re.compile(r"STEREO_|TOMO_SCOUT|(PRE|POST)FIRE|POSTBIOPSY|POSTMARKER")
-"""Image types of DICOM PS3.3 C.8.11.7.1.4."""
+"""These values of ImageType belong to a biopsy (DICOM PS3.3 C.8.11.7.1.4)."""
 IODINE_TYPE = re.compile(r"SUBTRACT|RECOMBINED|ADDITION|IODINE")
 NAMED_IODINE = re.compile(r"\b(RECOMBINED|SUBTRACT(ED|ION)|IODINE|DES)\b")
 """DES is GE's name for a dual-energy subtraction."""
@@ -81,7 +81,10 @@ PROCESSING_TAGS = ("SeriesDescription", "AcquisitionDeviceProcessingDescription"
 
 
 class MammogramHeader(NamedTuple):
-    """A file that is not DICOM, or has a blank header, has these defaults."""
+    """A MammogramHeader holds the facts about one file that pairing uses.
+
+    A file that is not DICOM, or has a blank header, has the defaults.
+    """
 
     is_mammogram: bool = False
     modality: str = ""
@@ -91,30 +94,33 @@ class MammogramHeader(NamedTuple):
     study: str = ""
     instance: str = ""
     day: str = ""
-    """As YYYY-MM-DD."""
+    """The date of the visit is written as YYYY-MM-DD, or is empty if it is unknown."""
     age: int | None = None
     pixel_mm: float | None = None
     resolution_mm: float | None = None
-    """The SpatialResolution, where film digitisers put their pixel size."""
+    """This is the tag SpatialResolution, where film digitisers put their pixel size."""
     may_be_slice: bool = False
-    """One frame in a tomosynthesis object that does not say that it is a synthetic 2D image."""
+    """This is true of a one-frame tomosynthesis object that is not labelled synthetic 2D."""
     is_partial: bool = False
-    """Whether the header says that it shows only part of the breast."""
+    """This is true if the header says that the image shows only part of the breast."""
     preference: tuple[int | str, ...] = ()
-    """Of one visit's images of one view, the greatest is used."""
+    """If a visit has several images of one view, the one with the greatest value is used."""
     special: str = ""
-    """Why it is no screening view, and so says nothing of when the woman was last screened."""
+    """This says why the image is not a screening view, or is empty if it is one.
+
+    A special view says nothing of when the woman was last screened.
+    """
     unfit: str = ""
-    """Why a screening view cannot be used."""
+    """This says why a screening view cannot be used, or is empty if it can."""
 
     @property
     def is_exposure(self) -> bool:
-        """Whether it is a true exposure for presentation, and not a copy or a synthetic image."""
+        """Return whether this is an exposure for presentation, not a copy or synthetic image."""
         return all(self.preference[:3])
 
     @property
     def lacking(self) -> str:
-        """What pairing needs and the header does not give, if anything."""
+        """Return the name of the first fact that pairing needs and the header lacks, or ""."""
         size = self.pixel_mm or self.resolution_mm
         needed = {"side": self.laterality, "view": self.view, "square pixel size": size}
         return next((name for name, value in needed.items() if not value), "")
@@ -157,7 +163,10 @@ def describe(data_set: Dataset) -> dict[str, Any]:
 
 
 def hoist_functional_groups(header: Dataset) -> None:
-    """Copy the attributes of a multi-frame object's only frame to where other images have them."""
+    """Copy the functional groups of a one-frame object to the header's top level, in place.
+
+    That is where other images keep these attributes. An object with more frames is left alone.
+    """
     if _frames(header) > 1:
         return
     for groups in (groups for tag in GROUP_TAGS for groups in header.get(tag) or ()):
@@ -166,9 +175,10 @@ def hoist_functional_groups(header: Dataset) -> None:
 
 
 def pixel_size(header: Attributes, tags: tuple[str, ...] = SPACING_TAGS) -> float | None:
-    """The side of a square pixel in mm, from the first tag that holds a believable one.
+    """Return the pixel size in mm from the first of `tags` that holds a plausible one.
 
-    A size that gives the image a possible length comes before one that does not.
+    A size that gives the image a possible length is preferred to one that does not. The result is
+    None if no tag holds a plausible size, or if the pixels are not square.
     """
     if not any(map(header.get, tags)):
         return None
@@ -186,6 +196,7 @@ def pixel_size(header: Attributes, tags: tuple[str, ...] = SPACING_TAGS) -> floa
 
 
 def laterality(header: Attributes) -> Laterality | None:
+    """Return the breast's side from its tags, or from the descriptions if those tags are empty."""
     if tagged := next(filter(None, (_text(header, tag) for tag in SIDE_TAGS)), ""):
         return SIDES.get(tagged)
     for words in _descriptions(header):
@@ -196,7 +207,7 @@ def laterality(header: Attributes) -> Laterality | None:
 
 
 def months_between(earlier: str, later: str) -> int:
-    """Whole calendar months."""
+    """Return the number of whole calendar months between two dates written as YYYY-MM-DD."""
     first, last = date.fromisoformat(earlier), date.fromisoformat(later)
     return (last.year - first.year) * 12 + last.month - first.month - (last.day < first.day)
 
@@ -246,7 +257,7 @@ def _view(header: Attributes) -> View | None:
 
 
 def _only_view(matches: list[re.Match[str] | None]) -> View | None:
-    """A protocol that lists both views says nothing of this image."""
+    """Return the view if the matches name only one. A protocol may list both views."""
     views: set[View] = {"CC" if match["cc"] else "MLO" for match in matches if match}
     return views.pop() if len(views) == 1 else None
 
@@ -267,6 +278,7 @@ def _day(header: Attributes) -> str:
 
 
 def _special(header: Attributes, view: View | None) -> str:
+    """Return why the image is not a screening view, or "" if it is one."""
     for modifier in _modifiers(header):
         meaning = _text(modifier, "CodeMeaning")
         if _text(modifier, "CodeValue") not in IMPLANT_DISPLACED and "DISPLACED" not in meaning:
@@ -291,6 +303,7 @@ def _is_lone_frame(header: Attributes) -> bool:
 
 
 def _unfit(header: Attributes) -> str:
+    """Return why this type of image cannot be searched, or "" if it can."""
     kind, image_type = header.get("SOPClassUID"), _text(header, "ImageType")
     if kind == uid.BreastTomosynthesisImageStorage:
         is_flat = _is_lone_frame(header) and "PROJ" not in image_type
@@ -316,7 +329,10 @@ def _unfit(header: Attributes) -> str:
 
 
 def _preference(header: Attributes) -> tuple[int | str, ...]:
-    """A whole, true exposure comes before its substitutes. A repeat replaces the first exposure."""
+    """Return a key that is greatest for the best of a visit's images of one view.
+
+    A complete, real exposure is preferred to its substitutes, and a repeat to the first exposure.
+    """
     return (
         _frames(header) == 1,
         header.get("SOPClassUID") == FOR_PRESENTATION,

@@ -1,4 +1,8 @@
-"""Pairs that the user lists: the table of pairs, and the pairings that overrule what was found."""
+"""This module makes the pairs that the user lists.
+
+The table of pairs lists images that need not be in the archive. The table of pairings overrules the
+pairs that were found in any other way.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os.path import realpath
@@ -19,13 +23,17 @@ from breastcad.mammography.index.survey import (
 from breastcad.mammography.index.user_tables import PairRow
 
 KEPT_BY_A_PAIRING = ("was_read", "marks", "age", "density", "study")
-"""What the archive says of the recent image stays true, whatever it is paired with."""
+"""These fields describe the recent image, so they stay true whatever it is paired with."""
 
 
 def pair_as_listed(
     rows: Iterable[PairRow], films: Mapping[str, Film], *, trust_headers: bool
 ) -> Iterator[Found]:
-    """`films` holds every file that the rows name, by its path."""
+    """Yield a pair or an exclusion for each row, and warnings where the headers disagree.
+
+    `films` holds every file that the rows name, by its path. With `trust_headers`, a pair is
+    excluded if its headers show another modality, two different people or the same date.
+    """
 
     def film(source: ImageSource) -> Film:
         return films[source.file.path]._replace(source=source)
@@ -47,7 +55,7 @@ def pair_as_listed(
 def overrule(
     found: Sequence[Found], rows: Sequence[PairRow], films: Mapping[str, Film]
 ) -> Iterator[Found]:
-    """`found`, with each row in the place of whatever was found for its pair."""
+    """Yield `found`, with each row of the pairings in place of what was found for its view."""
     names, women = {row.key.name for row in rows}, {row.key.patient for row in rows if row.recent}
     replaced = {}
     for item in found:

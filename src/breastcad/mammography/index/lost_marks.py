@@ -1,4 +1,4 @@
-"""Which of a woman's views can still be scored when a mark has no usable image."""
+"""This module decides which of a woman's views can be scored when a mark has no usable image."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from operator import attrgetter
@@ -10,12 +10,12 @@ from breastcad.mammography.index.manifest import Label, Laterality, ViewKey
 
 
 class LostMark(NamedTuple):
-    """A mass that a radiologist marked on a view that is absent or excluded."""
+    """A LostMark is a mass that a radiologist marked on a view that is absent or excluded."""
 
     key: ViewKey
     label: Label
     whole_breast: bool = False
-    """Whether it is the label of a breast that has no image. The key's view then means nothing."""
+    """This is true for the label of a whole breast with no image. The key's view is ignored."""
 
     @classmethod
     def of_breast(cls, patient: str, laterality: Laterality, label: Label) -> Self:
@@ -27,10 +27,11 @@ class LostMark(NamedTuple):
 
 
 def unscorable(kept: Mapping[ViewKey, Label | None], lost: Iterable[LostMark]) -> Iterator[Note]:
-    """The views that must not count as read. `kept` has each usable view's worst label.
+    """Yield a note for each view that must not count as read, because a mark was lost.
 
-    If the remaining marks understate her diagnosis, that is all of her views. Otherwise it is the
-    unmarked view of the same breast, which may show the mass.
+    `kept` maps each usable view to its worst label. If a woman's remaining marks understate her
+    diagnosis, all her views are affected. Otherwise only an unmarked view of the same breast is,
+    since it may show the mass.
     """
     views = grouped(kept, attrgetter("patient"))
     for patient, marks in grouped(lost, attrgetter("patient")).items():

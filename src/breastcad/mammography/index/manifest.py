@@ -1,4 +1,4 @@
-"""What the index writes: a manifest for each pair, and `index.json` for the whole archive."""
+"""This module defines the records that the index writes: the manifests and `index.json`."""
 
 from collections.abc import Collection
 from itertools import product
@@ -34,7 +34,7 @@ def worst(labels: Collection[str | None]) -> Label | None:
 
 
 class ViewKey(NamedTuple):
-    """One view of one breast, of which a cohort has at most one pair."""
+    """A ViewKey identifies one view of one breast. A cohort has at most one pair for each."""
 
     patient: str
     laterality: Laterality
@@ -42,7 +42,7 @@ class ViewKey(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The name of the pair's folder and of its manifest."""
+        """Return the name of the pair's folder and of its manifest."""
         return f"{folder_name(self.patient)}_{self.laterality}_{self.view}"
 
     @classmethod
@@ -57,13 +57,13 @@ class ViewKey(NamedTuple):
 
 
 class ImageSource(Record, frozen=True):
-    """An image file."""
+    """An ImageSource is an image file, with the name by which messages refer to it."""
 
     file: File
     name: str
-    """The path as the user knows it: from the top of the tree, or as a table spells it."""
+    """This is the path from the top of the image tree, or as the user's table spells it."""
     pixel_mm: float | None = None
-    """Serves only where the file's header gives no pixel size, or an impossible one."""
+    """This size is used only if the file's header gives no pixel size, or an impossible one."""
 
     @property
     def path(self) -> Path:
@@ -71,7 +71,10 @@ class ImageSource(Record, frozen=True):
 
 
 class CircleMark(Record, frozen=True):
-    """In pixels of the recent image. It holds no row number, which another's row would shift."""
+    """A CircleMark is a circle around a mass, in pixels of the recent image.
+
+    It holds no row number, since adding another woman's row would then change this manifest.
+    """
 
     label: Label
     x: float
@@ -80,7 +83,7 @@ class CircleMark(Record, frozen=True):
 
 
 class BoxMark(Record, frozen=True):
-    """In pixels of the recent image, with both ends included."""
+    """A BoxMark is a box around a mass, in pixels of the recent image, with both ends included."""
 
     label: Label
     x_min: float
@@ -90,48 +93,58 @@ class BoxMark(Record, frozen=True):
 
 
 class MaskMark(Record, frozen=True):
+    """A MaskMark is an image or a DICOM segmentation that shows one or more masses."""
+
     label: Label
     source: ImageSource
     segment: str = ""
-    """Its number or label, in a DICOM segmentation."""
+    """This is the number or the label of the mass's segment in a DICOM segmentation."""
 
 
 class OutlineMark(Record, frozen=True):
-    """A polygon from an overlay, in the overlay's own pixels."""
+    """An OutlineMark is a polygon drawn on an overlay image, in the overlay's own pixels."""
 
     label: Label
     overlay: str
     shape: tuple[int, int]
+    """These are the overlay's numbers of rows and columns."""
     points: list[tuple[int, int]]
-    """Each as x, y."""
+    """Each point is (x, y)."""
 
 
 class Pair(Record, frozen=True):
-    """A manifest: all that one pair's job needs, and nothing that another pair could change."""
+    """A Pair is one view's recent image, its prior if it has one, and its marks.
+
+    It is saved as the manifest of the pair's job, and holds all that the job needs. It holds
+    nothing of other pairs, except the other breast's image where that stands in for the prior.
+    """
 
     patient: str
     laterality: Laterality
     view: View
     study: str = ""
-    """The recent visit's StudyInstanceUID, where there is one to trust."""
+    """This is the recent visit's StudyInstanceUID, or is empty if none can be trusted."""
     day: str = ""
-    """Its date, where the headers chose the visit."""
+    """This is the recent visit's date. It is set only if the pair was found by its headers."""
     recent: ImageSource
     prior: ImageSource | None = None
     prior_kind: PriorKind = "none"
     months_apart: int | None = None
     dates: tuple[str, str] = ("", "")
-    """Of the recent image and the prior, as their headers give them."""
+    """These are the dates of the recent image and of the prior, as their headers give them."""
     implant_displaced: bool = False
     age: int | None = None
     density: str = ""
-    """BI-RADS a to d, where known."""
+    """The BI-RADS density is a to d, or is empty if it is unknown."""
     phantom: bool = False
     was_read: bool = False
-    """Whether `marks` is a radiologist's whole answer. Unmarked is not normal."""
+    """This is true if a radiologist's reading of the view is known.
+
+    A pair that has no marks is normal only if it was read.
+    """
     marks: tuple[CircleMark | BoxMark | MaskMark | OutlineMark, ...] = ()
     breast_label: Label | None = Field(None, exclude_if=lambda label: label is None)
-    """The label of a lesion that this breast has somewhere, and that no mark locates.
+    """This is the label of a lesion that lies somewhere in this breast, and has no mark.
 
     It is written only where it is set, since any change to a manifest prepares its pair again.
     """
@@ -150,7 +163,7 @@ class Pair(Record, frozen=True):
 
     @property
     def is_located(self) -> bool:
-        """Whether it was read and all its lesions are marked, so that the rest is normal tissue."""
+        """Return whether it was read and all its lesions are marked, so the rest is normal."""
         return self.was_read and not self.breast_label
 
     def unread(self) -> Self:
@@ -159,13 +172,13 @@ class Pair(Record, frozen=True):
 
 
 class ReadPairs(Record, frozen=True):
-    """In a prediction, whose manifests hold no marks: the pairs that were read, with theirs."""
+    """This record holds the read pairs and their marks, which a prediction's manifests omit."""
 
     pairs: list[Pair]
 
 
 class IndexedPair(Case, frozen=True):
-    """A pair as the index and the cohort list it."""
+    """An IndexedPair is the summary of a pair that the index and the cohort list."""
 
     laterality: Laterality
     view: View
@@ -178,9 +191,9 @@ class IndexedPair(Case, frozen=True):
     age: int | None
     density: str
     worst_label: Label | None = None
-    """The worst of its marks and its `breast_label`."""
+    """This is the most severe label among the pair's marks and its `breast_label`."""
     breast_label: Label | None = Field(None, exclude_if=lambda label: label is None)
-    """As in the manifest: the label of a lesion in this breast that no mark locates."""
+    """This is the label of a lesion that lies somewhere in this breast, and has no mark."""
 
     @property
     def is_located(self) -> bool:

@@ -1,4 +1,4 @@
-"""Giving each pair its rows of the table of masses, and naming every row that finds no pair."""
+"""This module attaches the table of masses to the pairs, and reports rows that match no pair."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
@@ -14,13 +14,17 @@ from breastcad.mammography.index.user_tables import MassRow
 
 
 class MarkedVisits(Record, frozen=True):
-    """The date of the visit that each woman's marks were last placed on."""
+    """This record holds the date of the visit that each woman's marks were last placed on."""
 
     days: dict[str, str] = {}
 
 
 def mark_pairs(found: Sequence[Found], masses: Sequence[MassRow], memory: Path) -> list[Found]:
-    """`memory` keeps the marked visits, so that a later run notices if one has gone."""
+    """Return `found` with marks on its pairs, and with notes on the rows that cannot be used.
+
+    The file `memory` keeps the dates of the marked visits, so that a later run notices if one of
+    those visits has gone.
+    """
     refuse_altered_ids([mass.row for mass in masses], {item.patient for item in found})
     women = grouped((item for item in found if isinstance(item, Pair)), attrgetter("patient"))
     rows = grouped(masses, attrgetter("patient"))
@@ -35,7 +39,10 @@ def mark_pairs(found: Sequence[Found], masses: Sequence[MassRow], memory: Path) 
 
 
 def _stray_rows(rows: Sequence[MassRow], women: Mapping[str, object]) -> Iterator[Found]:
-    """A row whose ID is another spelling of a woman's may hold a mass of hers."""
+    """Warn of each row whose patient has no pair.
+
+    If its ID is another spelling of a woman's, its lesion may be hers, and counts as a lost mark.
+    """
     spellings = grouped(women if rows else (), loose_id)
     for row in rows:
         meant = spellings.get(loose_id(row.patient), [])
@@ -67,7 +74,7 @@ def _mark_woman(pairs: Sequence[Pair], rows: Sequence[MassRow], marked_day: str)
                 yield LostMark.of_breast(patient, row.breast.laterality, label)
         else:
             placed.append(row)
-    # A label of one breast says nothing of the other, where any other row is a whole reading.
+    # A breast's label says nothing of the other breast. Any other row means that both were read.
     wholly_read = any(not row.breast for row in rows)
     yield from (_marked(pair, placed, wholly_read) for pair in pairs)
 
@@ -97,7 +104,7 @@ def _is_of(row: MassRow, pair: Pair) -> bool:
 
 
 def _several_visits(pairs: Sequence[Pair], rows: Sequence[MassRow]) -> str:
-    """Return why it cannot be told which of her rows describe her images, or ""."""
+    """Return a reason if her rows name several studies and her images name none, or ""."""
     if any(pair.study for pair in pairs) or len({row.study for row in rows} - {""}) < 2:
         return ""
     return (
@@ -107,7 +114,7 @@ def _several_visits(pairs: Sequence[Pair], rows: Sequence[MassRow]) -> str:
 
 
 def _other_visit_meant(pairs: Sequence[Pair], rows: Sequence[MassRow], marked_day: str) -> str:
-    """Why her rows do not describe the images that are now her most recent, or ""."""
+    """Return why her rows describe another visit than that of her recent images, or ""."""
     studies = {pair.study for pair in pairs} - {""}
     named = [row for row in rows if row.study]
     if not rows or any(row.study in studies for row in named):

@@ -1,4 +1,7 @@
-"""Pairing by headers: each view of a woman's recent visit with the same view of an earlier one."""
+"""This module pairs mammograms by their DICOM headers.
+
+Each view of a woman's recent visit is paired with the same view of an earlier visit, the prior.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -19,6 +22,7 @@ from breastcad.mammography.index.survey import (
 )
 
 MIN_MONTHS = 6
+"""A prior must be at least this many months older than the recent image."""
 FILES_NAMED = 2
 OVERRULE = "name the images in the table of pairings"
 LIST_THEM = (
@@ -30,6 +34,10 @@ LIST_THEM = (
 def pair_by_headers(
     films: Iterable[Film], marked_studies: Mapping[str, Collection[str]]
 ) -> Iterator[Found]:
+    """Yield the pairs among `films`, with the exclusions, warnings and unused files.
+
+    `marked_studies` maps each patient to the UIDs of the studies that the table of masses names.
+    """
     mammograms, damaged = [], []
     for film in films:
         if film.facts.is_mammogram:
@@ -60,7 +68,11 @@ def _is_damaged(film: Film) -> bool:
 
 
 def _with_owners(strays: Sequence[Film], women: Mapping[str, Sequence[Film]]) -> list[Film]:
-    """A file with no patient ID is hers who alone has files in a folder around it."""
+    """Give each file without a patient ID to the woman whose files share its folder.
+
+    The nearest enclosing folder that holds any woman's mammograms decides. If it holds those of
+    several women, the file gets no owner.
+    """
     within = defaultdict(set)
     for patient, films in women.items() if strays else ():
         for folder in {folder for film in films for folder in film.source.path.parents}:
@@ -85,7 +97,7 @@ def _damaged_files(films: Iterable[Film]) -> Iterator[Exclusion]:
 
 
 def _incomplete_headers(films: Sequence[Film], lacking: str) -> Iterator[Exclusion]:
-    """One message for them all, since a whole collection may have the same headers."""
+    """Give all the patients one message, since a whole collection may lack the same tag."""
     reason = f"The header gives no {lacking} in {_names(films)}. {LIST_THEM}"
     return (Exclusion(patient, reason) for patient in dict.fromkeys(f.patient for f in films))
 
@@ -95,7 +107,7 @@ def _other_kind(film: Film) -> str:
 
 
 def _objections(films: Sequence[Film]) -> Iterator[str]:
-    """Why each of a woman's files cannot be one of a pair, or "" if it can."""
+    """Yield, for each of a woman's files, why it cannot be part of a pair, or "" if it can."""
 
     def place(film: Film) -> tuple[object, ...]:
         return film.facts.laterality, film.facts.view, _visit(film)
@@ -156,7 +168,7 @@ def _sized(film: Film) -> Film:
 
 
 def _recent_day(films: Sequence[Film], marked: Collection[str]) -> str:
-    """The marked visit, else the latest.
+    """Return the date of the latest marked visit, or of the latest visit if none is marked.
 
     Visits without a usable image count too, because the marks may refer to them.
     """
@@ -188,7 +200,7 @@ def _pair_view(
 
 
 def _unsearched_exposures(pair: Pair, films: Sequence[Film]) -> Iterator[InputWarning]:
-    """Warn if one view's `films` of the recent visit may show tissue that its pair does not.
+    """Warn if other exposures of the same view and visit may show tissue that the pair does not.
 
     Headers seldom tell a repeat from the tiles of a breast that is larger than the detector.
     """
@@ -214,6 +226,7 @@ def _unsearched_exposures(pair: Pair, films: Sequence[Film]) -> Iterator[InputWa
 
 
 def partial_view(film: Film) -> str:
+    """Return the warning for an image whose header calls it a partial view."""
     return (
         f"The header of {film.source.name} says that it is a partial view, so part of the breast "
         "was not searched."
@@ -223,7 +236,7 @@ def partial_view(film: Film) -> str:
 def _unsearched_views(
     patient: str, unused: Sequence[tuple[Film, str]], paired: Collection[ViewKey], day: str
 ) -> Iterator[InputWarning]:
-    """Warn of the recent visit's images for which no image that is searched can stand."""
+    """Warn of unused images of the recent visit whose view no searched image covers."""
     left_out = [
         (film, objection)
         for film, objection in unused
@@ -244,7 +257,7 @@ def _unsearched_views(
 
 
 def _comparable(films: Sequence[Film], day: str) -> list[Film]:
-    """The images with the implant displaced, or the others: the kind that makes the better pair."""
+    """Return the implant-displaced images or the others, whichever make the better pair."""
 
     def merit(same: Sequence[Film]) -> tuple[object, ...]:
         recent = [film.facts.preference for film in same if film.facts.day == day]
@@ -268,7 +281,7 @@ def _visit(film: Film) -> tuple[str, str]:
 
 
 def _order(film: Film, marked: Collection[str]) -> tuple[object, ...]:
-    """Of one day's studies, the marked one counts as the last."""
+    """Return a key that sorts by date, and puts the marked study last among those of one day."""
     return film.facts.day, film.facts.study in marked, film.facts.preference
 
 
@@ -299,6 +312,7 @@ def _choose_prior(
 
 
 def same_date(key: ViewKey, recent: Film, prior: Film) -> Exclusion:
+    """Return the exclusion of a pair whose two images have the same date."""
     return Exclusion(
         patient=key.patient,
         case=key.name,
@@ -308,6 +322,7 @@ def same_date(key: ViewKey, recent: Film, prior: Film) -> Exclusion:
 
 
 def pair_of(key: ViewKey, recent: Film, prior: Film | None) -> Pair:
+    """Return a pair without marks. Its study, dates and age come from the images' headers."""
     dated = prior and prior.facts.day and prior.facts.day < recent.facts.day
     return Pair(
         **key._asdict(),

@@ -1,4 +1,4 @@
-"""What a look through an archive turns up. Each way of pairing yields these."""
+"""This module defines what a survey of an archive finds. Each method of pairing yields these."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,35 +11,37 @@ from breastcad.mammography.index.manifest import ImageSource, Pair
 
 
 class Film(NamedTuple):
-    """A file with what its header says."""
+    """A Film is one file of the archive, of any kind, with what its header says."""
 
     source: ImageSource
     patient: str
     facts: MammogramHeader
     problem: str
-    """Why there are no facts, or "" for a header that was read."""
+    """This says why the header could not be read, or is empty if it was read."""
     identity: Identity
 
 
 def different_people(films: Iterable[Film]) -> str:
-    """Why files with one patient ID cannot be one woman's, or ""."""
+    """Return why files with one patient ID cannot be one woman's, or "" if they can."""
     reason = identity_conflict([Header(film.source.file, {}, "", film.identity) for film in films])
     return reason[:1].upper() + reason[1:]
 
 
 class Exclusion(Note):
-    """A woman or a pair that cannot be used."""
+    """An Exclusion says why a woman or a pair cannot be used."""
 
 
 class InputWarning(Note):
-    """Something that looks wrong, but stops nothing."""
+    """An InputWarning reports something that looks wrong, but does not stop the run."""
 
 
 class MarkWarning(InputWarning):
-    """Something that looks wrong in the table of masses."""
+    """A MarkWarning reports something that looks wrong in the table of masses."""
 
 
 class UnusedImage(NamedTuple):
+    """An UnusedImage is a file that is in no pair, with the reason for `unused.csv`."""
+
     patient: str
     source: ImageSource
     reason: str

@@ -1,4 +1,4 @@
-"""The user's tables of pairs and of masses, and the list of every file that the index reads."""
+"""This module reads the user's tables of pairs and of masses, and lists all the input files."""
 
 import logging
 import os
@@ -35,32 +35,36 @@ LABELS: dict[str, Label | None] = {
 }
 IMAGE_SUFFIX = re.compile(r"\.(dcm|dicom|png|jpe?g|tiff?|pgm)$", re.IGNORECASE)
 NOT_A_PRIOR = re.compile(r"mask|roi|seg|overlay|crop|annot|label|thumb", re.IGNORECASE)
-"""Headings of other image files that a table of pairs may list."""
+"""These headings belong to columns of other images that a table of pairs may list."""
 
 log = logging.getLogger(__name__)
 
 
 class PairRow(NamedTuple):
+    """A PairRow is one row of the table of pairs or of pairings."""
+
     row: TableRow
     key: ViewKey
     recent: ImageSource | None
-    """None leaves the pair out."""
+    """A row with no recent image leaves its pair out."""
     prior: ImageSource | None
 
 
 class BreastLabel(NamedTuple):
-    """What a row with no view or place says of a whole breast."""
+    """A BreastLabel is the diagnosis of a whole breast, from a row with no view and no mark."""
 
     laterality: Laterality
     label: Label | None
-    """None if the breast is normal."""
+    """The label is None if the breast is normal."""
 
 
 class MassRow(NamedTuple):
+    """A MassRow is one row of the table of masses."""
+
     row: TableRow
     key: ViewKey | None
     mark: CircleMark | BoxMark | MaskMark | None
-    """Both are None in the row of a woman who was read and has no mass, or of a whole breast."""
+    """Both `key` and `mark` are None if the row is labelled normal, or labels a whole breast."""
     study: str
     breast: BreastLabel | None = None
 
@@ -70,7 +74,7 @@ class MassRow(NamedTuple):
 
 
 def list_inputs(settings: MammographyInput) -> Iterator[File]:
-    """The tree's files and those that the tables name, so that a change to any is noticed."""
+    """Yield the files in the image tree and those that the tables name, to detect any change."""
     if settings.images:
         yield from list_files(settings.images)
     for pair in [*read_pair_table(settings.pairs), *read_pair_table(settings.pairings)]:
@@ -81,6 +85,7 @@ def list_inputs(settings: MammographyInput) -> Iterator[File]:
 
 
 def read_pair_table(path: Path | None, warn: Warn = log.info) -> list[PairRow]:
+    """Read a table of pairs or of pairings. Drop repeated rows, and refuse conflicting ones."""
     required, optional = (*KEY_COLUMNS, "recent"), ("prior", "pixel_mm", "prior_pixel_mm")
     pairs: dict[ViewKey, PairRow] = {}
     rows = read_table(path, required, optional, warn) if path else []
@@ -98,7 +103,7 @@ def read_pair_table(path: Path | None, warn: Warn = log.info) -> list[PairRow]:
 
 
 def _refuse_misnamed_priors(rows: Sequence[TableRow], known: Sequence[str]) -> None:
-    """Without a column `prior`, another column of images is likely to hold the priors."""
+    """Refuse a table that has no column `prior`, but another that seems to hold the priors."""
     for row in (row for row in rows if "prior" not in row.headings):
         for column, cell in row.cells.items():
             if column in known or NOT_A_PRIOR.search(column):
@@ -114,7 +119,8 @@ def _refuse_misnamed_priors(rows: Sequence[TableRow], known: Sequence[str]) -> N
 def read_mass_table(path: Path | None, warn: Warn = log.info) -> list[MassRow]:
     """Read the table of masses, whose rows are marks, labels of whole breasts, or normal women.
 
-    In a table that labels no breast's lesion, a `normal` row speaks for the whole woman.
+    A `normal` row applies to the whole woman, unless the table gives any whole breast a benign or
+    suspicious label. In that case a `normal` row with a side and no view applies to that breast.
     """
     optional = ("view", *PLACE_COLUMNS, "segment", "study")
     rows = read_table(path, ("patient", "laterality", "label"), optional, warn) if path else []

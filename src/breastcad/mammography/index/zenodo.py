@@ -1,6 +1,8 @@
-"""The layout of Loizidou et al.'s data sets, in which names decide and headers are not trusted.
+"""This module reads the folder layout of Loizidou et al.'s data sets on Zenodo.
 
-`{Normal,Suspicious}_cases/<n>/{CC,MLO}_{prior,recent}.dcm`, each with a `*_GT.jpg` overlay.
+The images are `{Normal,Suspicious}_cases/<n>/{CC,MLO}_{prior,recent}.dcm`, each with a `*_GT.jpg`
+overlay that shows the radiologist's outlines. The patient, view and visit are taken from these
+names, since the headers are not trusted for them.
 """
 
 import re
@@ -36,10 +38,12 @@ GROUP = re.compile(r"(normal|suspicious)[ _-]?cases", re.IGNORECASE)
 NAME = re.compile(r"(cc|mlo)[ _-]*([a-z]+?)[ _-]*(gt)?\s*(?:\.\w+)*")
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png")
 ASSUMED_PIXEL_MM = 0.07
-"""That of the detector whose 3328 × 4096 pixels the data sets' images have."""
+"""This is the pixel size of the detector that makes the data sets' 3328 × 4096 images."""
 
 
 class ImageRole(NamedTuple):
+    """An ImageRole is what a file's name says that it holds. `visit` is prior or recent."""
+
     view: View
     visit: str
     is_overlay: bool
@@ -47,7 +51,7 @@ class ImageRole(NamedTuple):
 
 @dataclass
 class PatientFolder:
-    """One woman's folder."""
+    """A PatientFolder holds one woman's files. Her `group` is normal or suspicious."""
 
     folder: Path
     group: str
@@ -60,7 +64,7 @@ class PatientFolder:
 
 
 def find_cases(films: Iterable[Film]) -> tuple[list[PatientFolder], list[Film]]:
-    """The folders that are in this layout, and the files that lie in none of them."""
+    """Return the patient folders in this layout, and the files that lie in none of them."""
     folders = grouped(films, lambda film: film.source.path.parent)
     cases, rest = [], []
     for folder, inside in sorted(folders.items()):
@@ -79,7 +83,7 @@ def find_cases(films: Iterable[Film]) -> tuple[list[PatientFolder], list[Film]]:
 def pair_cases(
     cases: Sequence[PatientFolder], colours: OverlayColours | None, progress: TextIO | None
 ) -> Iterator[Found]:
-    """Each case's pairs, with the overlays' marks unless `colours` is None."""
+    """Yield each case's pairs, with the marks from its overlays unless `colours` is None."""
     described: dict[str, Described] = {}
     for top in sorted({case.folder.parents[1] for case in cases}):
         try:
@@ -137,7 +141,10 @@ def _sized(film: Film) -> Film:
 
 
 def _laterality(films: Sequence[Film]) -> Laterality:
-    """A case is of one breast. A left breast is hung with its chest wall on the left."""
+    """Return the side of a case's one breast, from any header or else from the first image.
+
+    A left breast is displayed with its chest wall on the left, so that half is brighter.
+    """
     if told := next((film.facts.laterality for film in films if film.facts.laterality), None):
         return told
     left, right = np.array_split(read_pixels(films[0].source)[0], 2, axis=1)
@@ -147,7 +154,11 @@ def _laterality(films: Sequence[Film]) -> Laterality:
 def _marked(
     case: PatientFolder, found: Sequence[Found], colours: OverlayColours
 ) -> Iterator[Found]:
-    """A normal case was read even where it has no overlay. A suspicious one must show its mass."""
+    """Yield `found` with the marks from the overlays attached to its pairs.
+
+    A normal case counts as read even without an overlay. A case counts as unread if it is
+    suspicious and has no suspicious outline, or is normal and has one.
+    """
     pairs = []
     for item in found:
         if not isinstance(item, Pair):
@@ -184,7 +195,7 @@ def _marked(
 def _read_overlay(
     source: ImageSource, colours: OverlayColours
 ) -> tuple[tuple[OutlineMark, ...], list[str]]:
-    """An overlay's marks, and whatever else on it may have been meant as one."""
+    """Return an overlay's marks, and warnings of other drawings that may be meant as marks."""
     rgb = np.asarray(read_picture(source).convert("RGB"))
     labels: Mapping[str, Label] = {colours.benign: "benign", colours.suspicious: "suspicious"}
     marks, warnings = [], []

@@ -1,4 +1,4 @@
-"""Age and breast density from the `Description.xlsx` of a tree in the Zenodo layout."""
+"""This module reads age and breast density from the `Description.xlsx` of a Zenodo data set."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ from breastcad.errors import InputError
 from breastcad.io.spreadsheets import read_sheets
 
 DENSITIES = dict(zip("abcd1234", "abcdabcd", strict=True))
-"""BI-RADS numbered its categories before its fifth edition."""
+"""Before its fifth edition, BI-RADS numbered the density categories a to d from 1 to 4."""
 HEADINGS = {
     "number": r"folder|case|patient|\b(id|no|number)\b|#",
     "age": r"\bage\b",
@@ -18,12 +18,17 @@ HEADINGS = {
 
 
 class Described(NamedTuple):
+    """This holds a woman's age in years and her BI-RADS density, where they are known."""
+
     age: int | None = None
     density: str = ""
 
 
 def read_description(folder: Path) -> dict[str, Described]:
-    """By patient. Each group has a sheet, whose name or title says which."""
+    """Return the age and density of each patient in the spreadsheets in `folder`.
+
+    The normal and the suspicious cases each have a sheet, whose name or title says which it is.
+    """
     women: dict[str, Described] = {}
     for path in sorted(folder.glob("[Dd]escription*.xlsx")):
         for name, lines in read_sheets(path):
@@ -55,7 +60,7 @@ def _women(title: str, lines: Iterable[Sequence[str]]) -> Iterator[tuple[str, De
 
 
 def _columns(cells: Sequence[str]) -> dict[str, int]:
-    """Where each heading stands, or nothing if this row is a title. Wordings vary."""
+    """Return the column of each heading, however it is worded, or {} if the row is a title."""
     columns: dict[str, int] = {}
     for column, cell in enumerate(cells):
         words = cell.lower().replace("_", " ")
