@@ -1,1 +1,1 @@
-"""The study around the detector: splits, training slices, findings, scores and the saved model."""
+"""This package runs an MRI study: its splits, training data, findings, scores and saved model."""

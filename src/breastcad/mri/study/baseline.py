@@ -1,4 +1,4 @@
-"""The ready detector on a study's patients, and the study against it."""
+"""This module compares a study with the ready (pretrained) detector, on the study's patients."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,9 +19,10 @@ from breastcad.settings.mri_preparation import Preparation
 
 
 def search_patient(model: Path, paths: MriPaths, name: str, prepared_by: Preparation) -> None:
-    """Write the ready model's findings in the patient whose folder is `name`.
+    """Write the ready model's findings for the patient whose folder is named `name`.
 
-    If the study prepared her by other settings than the model's, she is prepared again.
+    `prepared_by` holds the study's preparation settings. If they differ from the model's, the
+    patient is prepared again in a temporary folder.
     """
     patient, found = Prepared.read(paths.record(name)).patient, paths.ready_findings(name)
     preparation = Preparation(**ModelCard.read(model).settings["preparation"])

@@ -1,7 +1,8 @@
-"""Experiments side by side, and a sweep's winner in each fold.
+"""This module compares experiments, and chooses a sweep's winner in each fold.
 
-A fold's validation patients are other folds' test patients. A winner chosen over all folds would
-so have been chosen on the patients who then judge it; one chosen within each fold is not.
+A sweep is a group of experiments that have the same splits. One fold's validation patients are
+other folds' test patients, so a winner chosen over all folds would be tested on the patients who
+chose it. Choosing within each fold avoids that leak.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -43,9 +44,10 @@ def compare_experiments(
     seed: int,
     columns: Sequence[str] = (),
 ) -> None:
-    """Write `comparison.csv` and `tables`.
+    """Write `comparison.csv`, and the tables of the cohort, the winners and any hold-outs.
 
-    `funnelled` names the experiments in order, each with whether it uses the funnel.
+    `funnelled` names the experiments in order, each with whether it trains on only the central
+    slices of lesions. The winners that are written are those of the first sweep.
     """
     sweeps = _read_sweeps([paths.experiment(name) for name in funnelled])
     write_frame(paths.comparison, comparison(sweeps, rate, seed))
@@ -64,7 +66,7 @@ def compare_experiments(
 
 
 def _read_sweeps(experiments: Sequence[ExperimentPaths]) -> list[Experiments]:
-    """The experiments, grouped by their splits."""
+    """Read the experiments, and group those that have the same splits."""
     splits = [read_splits(experiment.splits) for experiment in experiments]
     sweeps = grouped(zip(experiments, splits, strict=True), lambda each: splits.index(each[1]))
     return [
@@ -74,7 +76,10 @@ def _read_sweeps(experiments: Sequence[ExperimentPaths]) -> list[Experiments]:
 
 
 def winners(sweep: Experiments) -> dict[int, str]:
-    """In each fold, the experiment that did best on its tuning patients; the first, in a tie."""
+    """Return the experiment with the highest tuning sensitivity in each fold, by fold number.
+
+    A tie goes to the first experiment.
+    """
     chosen = {}
     for rivals in zip(*sweep.values(), strict=True):
         scores = [fold.scores.tuning_sensitivity or 0 for fold in rivals]
@@ -83,9 +88,10 @@ def winners(sweep: Experiments) -> dict[int, str]:
 
 
 def comparison(sweeps: Sequence[Experiments], rate: float, seed: int) -> pd.DataFrame:
-    """A row for each experiment, and one for each sweep: experiments that share their splits.
+    """Return a row for each experiment, and one for the winners of each sweep of several.
 
-    A row is paired with the first of its sweep, and that one with the very first.
+    Sensitivity is taken at `rate` false findings per scan. Each row has a paired comparison with
+    the first experiment of its sweep, and that experiment has one with the first of all.
     """
     experiments = {name: pooled(folds) for sweep in sweeps for name, folds in sweep.items()}
     rows = []
@@ -103,7 +109,7 @@ def comparison(sweeps: Sequence[Experiments], rate: float, seed: int) -> pd.Data
 
 
 def _contenders(sweep: Experiments) -> Iterator[tuple[str, Sequence[ScoredFold], int | None]]:
-    """Each experiment with the number of folds that it won, then the folds' winners together."""
+    """Yield each experiment's name, folds and number of wins, and then the winning folds as one."""
     chosen = list(winners(sweep).values())
     for name, folds in sweep.items():
         yield name, folds, chosen.count(name) if len(sweep) > 1 else None
@@ -134,7 +140,10 @@ def _results(folds: Sequence[ScoredFold], rate: float, seed: int) -> dict[str, A
 def _paired(
     ours: ScanEvaluation, other: ScanEvaluation, rate: float, seed: int
 ) -> tuple[float, ...]:
-    """How many patients both tested, and the difference in sensitivity on those."""
+    """Return the number of patients whom both tested, and the difference in sensitivity on them.
+
+    The difference is followed by the limits of its interval and its p-value.
+    """
     shared = set(ours.cases["patient"]) & set(other.cases["patient"])
     first, second = ours.among(shared).froc(), other.among(shared).froc()
     statistics = partial(first.sensitivity, rate), partial(second.sensitivity, rate)

@@ -1,4 +1,4 @@
-"""One detector's boxes on every image of some patients' scans."""
+"""This module runs one detector on every image of some patients' scans."""
 
 import logging
 from collections.abc import Sequence
@@ -53,9 +53,11 @@ def detect_scans(
     patients: list[str],
     hardware: Hardware = ONE_CORE,
 ) -> pd.DataFrame:
-    """Return a row for each box in the breast mask, on the prepared grid.
+    """Return a row for each detected box whose centre lies in the breast mask.
 
-    Its score is weighted by its site and the background enhancement, where the mask gives those.
+    Slices and edges are in voxels of the prepared grid. A box's score is weighted by its anatomical
+    site and its contrast with the background enhancement, where the mask gives those. A box whose
+    weight is 0 is dropped.
     """
     search = _opened(model_folder, listing_digest(list_files(model_folder)), detector, hardware)
     rows = []
@@ -81,11 +83,12 @@ def detect_scans(
 
 @lru_cache(maxsize=MAX_OPEN_DETECTORS)
 def _opened(folder: Path, _files: str, detector: Detector, hardware: Hardware) -> ScanSearch:
-    """Load a detector, which stays loaded for as long as the digest of its `_files` is the same."""
+    """Load a detector and cache it. `_files` is a digest of its files, so a change reloads it."""
     return architecture_of(detector).open_search(folder, detector, hardware)
 
 
 def _spanned(found: Sequence[_Found]) -> Box:
+    """Return the 3D box that has the first box's edges and spans the slices of all of them."""
     top, left, bottom, right = found[0].edges
     slices = [one.image.slice for one in found]
     return Box((min(slices), top, left), (max(slices) + 1, bottom, right))

@@ -1,4 +1,4 @@
-"""An experiment's results: its folds' test patients, pooled."""
+"""This module pools the test patients of an experiment's folds, and writes its results."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -35,16 +35,22 @@ def pooled(folds: Sequence[ScoredFold]) -> ScanEvaluation:
 
 
 def excluded(folds: Sequence[ScoredFold]) -> int:
+    """Return the largest number of patients whom any one fold left out."""
     return max(fold.scores.excluded for fold in folds)
 
 
 def tuned_on(folds: Sequence[ScoredFold]) -> str:
+    """Return the sets on which the thresholds were chosen, such as "training and validation"."""
     return " and ".join(sorted({fold.scores.tuned_on for fold in folds}))
 
 
 def score_experiment(
     paths: ExperimentPaths, patient_table: Path | None, seed: int, columns: Sequence[str] = ()
 ) -> None:
+    """Write an experiment's pooled findings, metrics, FROC curve and tables.
+
+    The subgroups come from `patient_table`, and `columns` chooses among its columns.
+    """
     folds = read_folds(paths)
     evaluation, left_out = pooled(folds), excluded(folds)
     evaluation.write(paths)

@@ -1,4 +1,8 @@
-"""Findings judged against the marks: the three tables from which every result derives."""
+"""This module matches findings to the marked lesions.
+
+The result is three tables, of scans, lesions and findings, from which the whole-scan metrics are
+derived.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,7 +25,7 @@ from breastcad.settings.detector import Linking
 
 SCAN = ["patient", "study"]
 ROUNDING_MM = 0.0051
-"""Just over the most by which a centre in a table is off."""
+"""This is just over the largest rounding error of a centre's coordinate in a table."""
 SEARCHED_FOR = "enhancing lesions, not calcifications"
 COUNTS = ["findings", "lesions", "found", "false_findings"]
 COLUMNS = {
@@ -44,12 +48,14 @@ ResultRow = dict[str, Any]
 
 
 class ScanEvaluation(Evaluation):
+    """A ScanEvaluation holds the tables of scans (`cases`), marked lesions and findings."""
+
     CASE = SCAN
     SCORE, LESION, BEST_SCORE = "score", "lesion", "best_score"
 
     @classmethod
     def read(cls, paths: EvaluationPaths) -> Self:
-        """Without the studies that could not be read."""
+        """Read the three tables, leaving out the studies whose images could not be read."""
         cases, *others = (_typed(read_frame(path, ["scanner", "warnings"])) for path in paths.rows)
         cases = cases.dropna(subset="findings", ignore_index=True)
         return cls(
@@ -57,7 +63,7 @@ class ScanEvaluation(Evaluation):
         )
 
     def write(self, paths: EvaluationPaths, unread: Iterable[tuple[str, UnreadStudy]] = ()) -> None:
-        """Write the three tables. An `unread` study is a case with no number of findings."""
+        """Write the three tables. Each `unread` study gets a row in `cases` with empty counts."""
         rows = [
             (patient, study.study, study.scanner, f"{UNREAD}: {study.reason}")
             for patient, study in unread
@@ -70,10 +76,11 @@ class ScanEvaluation(Evaluation):
             write_frame(path, table)
 
     def patients(self, unread: Iterable[str] = ()) -> pd.DataFrame:
-        """Each patient's highest score, and each side's. Those of the `unread` are empty.
+        """Return a row for each patient, with her highest score overall and on each side.
 
-        So are both sides' scores of a patient with a finding whose side is not known.
-        `unread` names a patient once for each of her studies that could not be read.
+        `unread` names a patient once for each of her studies that could not be read. If none of her
+        studies was read, her scores are empty. If the side of one of her findings is not known,
+        both sides' scores are empty.
         """
         read = pd.Index(self.cases["patient"].unique(), name="patient")
         parts = {"score": self.findings} | {
@@ -89,7 +96,10 @@ class ScanEvaluation(Evaluation):
         return table.assign(unread=[missing[patient] for patient in table.index]).reset_index()
 
     def matched_again(self, scans: Iterable[PreparedScan]) -> "ScanEvaluation":
-        """Judge the findings by their present places. The cases keep their further columns."""
+        """Match the findings to the marks again, by their current centres.
+
+        Columns of `cases` that matching does not produce are kept.
+        """
         cases, lesions, findings = match(scans, self.findings, HitRule()).tables
         kept = self.cases[[name for name in self.cases if name in SCAN or name not in cases]]
         if "fold" in kept:
@@ -97,6 +107,7 @@ class ScanEvaluation(Evaluation):
         return ScanEvaluation(cases.merge(kept, "left", SCAN), lesions, findings)
 
     def in_fold(self, number: int) -> "ScanEvaluation":
+        """Return a copy with the column `fold` set to `number` in all three tables."""
         return ScanEvaluation(*(table.assign(fold=number) for table in self.tables))
 
 
@@ -106,9 +117,10 @@ def judge(
     threshold: float,
     linking: Linking,
 ) -> ScanEvaluation:
-    """Link each scan's boxes into findings, and match those to its marks.
+    """Link each scan's 2D boxes into 3D findings, and match those to the scan's marks.
 
-    `detections` has one table for each detector.
+    `detections` has one table from `detect_scans` for each detector. A finding counts if its score
+    reaches `threshold`.
     """
     boxes = pd.concat(table.assign(detector=number) for number, table in enumerate(detections))
     by_scan = dict(iter(boxes.groupby(SCAN)))
@@ -122,9 +134,10 @@ def judge(
 
 
 def match(scans: Iterable[PreparedScan], findings: pd.DataFrame, rule: HitRule) -> ScanEvaluation:
-    """Judge a table of findings, in which each scan's rows run from the best down.
+    """Match a table of findings to the scans' marks, and return the three tables.
 
-    It needs `rank`, `score`, `above_threshold` and the centre, and for the IoU rule the box.
+    Each scan's rows must run from the highest score down. They need the columns `rank`, `score`,
+    `above_threshold` and the centre, and also the box if `rule` is an IoU rule.
     """
     rows_of = findings.groupby(SCAN).indices
     hit, lesion = np.full(len(findings), None), np.full(len(findings), None)

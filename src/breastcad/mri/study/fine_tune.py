@@ -1,4 +1,4 @@
-"""Finds and opens saved detectors, and chooses the one that a fold may fine-tune."""
+"""This module finds and opens saved detectors, and chooses the one that a fold may fine-tune."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,10 +17,10 @@ from breastcad.settings.mri import Mri
 from breastcad.settings.training import READY
 
 PUBLIC_PATIENTS = "training_patients.txt"
-"""Only a detector that was trained on public data names its patients."""
+"""This file lists a detector's training patients. Only one trained on public data has it."""
 NETWORK_FILES = ("*.tflite", "saved_model.pb", "variables/[!.]*")
 FORMAT_2_READY = SHIPPED / "format-2/mri"
-"""The ready detector of the release whose studies kept no copy of it."""
+"""This folder is for the ready detector of format 2, whose studies kept no copy of their own."""
 SHAPING_KEYS = (
     "architecture",
     "backbone",
@@ -30,7 +30,7 @@ SHAPING_KEYS = (
     "head_convolutions",
     "head_units",
 )
-"""The settings of a detector that its weights must fit."""
+"""These settings fix the shapes of a detector's weights, so fine-tuning cannot change them."""
 
 
 def saved_detectors(model: Path) -> list[Path]:
@@ -41,13 +41,16 @@ def saved_detectors(model: Path) -> list[Path]:
 
 
 def network_checksums(detector: Path) -> dict[str, str]:
-    """Return what a detector's card records of the files in its folder."""
+    """Return the SHA-256 of each network file in a detector's folder, by relative path."""
     files = sorted(file for pattern in NETWORK_FILES for file in detector.glob(pattern))
     return {str(file.relative_to(detector)): checksum(read_verified(file, None)) for file in files}
 
 
 def verified(detector: Model) -> Model:
-    """Refuse a detector whose files differ from its card's. Formats 1 and 2 list no checksums."""
+    """Return the detector, or raise an InputError if its files do not match its card's checksums.
+
+    Cards of formats 1 and 2 list no checksums, and always pass.
+    """
     listed = detector.card.networks
     if listed and (differing := listed.items() ^ network_checksums(detector.folder).items()):
         raise InputError(
@@ -58,15 +61,20 @@ def verified(detector: Model) -> Model:
 
 
 def ready_to_fine_tune(latest: bool) -> Path:
-    """Return the model that `start_from: ready` names: the one that the study began with."""
+    """Return the folder of the model that `start_from: ready` names.
+
+    This is the ready model that the study began with or, with `latest`, that of this release.
+    """
     is_older = not latest and MRI.study.exists() and StudyRecord.read(MRI.study).format <= 2
     return FORMAT_2_READY if is_older and FORMAT_2_READY.is_dir() else ready_model(MRI, latest)
 
 
 def ready_network(settings: Mri, given: Mapping[str, Any], latest: bool) -> dict[str, Any]:
-    """Return the ready detector's settings for each part of `mri` that fine-tunes it.
+    """Return overrides for the `mri` settings that describe the ready detector's network.
 
-    `given` is the user's own section. It wins, and is refused where the weights would not fit it.
+    They go to the top level or to each experiment, wherever `start_from` is `ready`. `given` is the
+    `mri` section as the user wrote it. Its values take precedence, but one that would change the
+    shapes of the weights raises an InputError.
     """
 
     def completed(section: Mapping[str, Any], name: str) -> dict[str, Any]:
@@ -101,7 +109,11 @@ def earlier_detectors(run: Path, latest: bool = False) -> list[Path]:
 
 
 def open_detector(folder: Path) -> Model:
-    """Open it with its patients' IDs, if its run is around it. They catch another visit."""
+    """Open a saved detector, with the IDs of the patients whom it saw if they can be found.
+
+    The IDs come from its `PUBLIC_PATIENTS` file, or from the results folder that holds it. They
+    identify another visit of a seen patient, which the fingerprints on the card do not.
+    """
     if (folder / PUBLIC_PATIENTS).exists():
         return Model.open(folder, set((folder / PUBLIC_PATIENTS).read_text().split()))
     seen = ModelCard.read(folder).seen
@@ -114,7 +126,11 @@ def open_detector(folder: Path) -> Model:
 
 
 def continued(fold: FoldPatients, cohort: ScanCohort, detectors: Sequence[Path]) -> FoldPatients:
-    """Start the fold from a detector that saw no test patient and the fewest tuning ones."""
+    """Return `fold`, set to fine-tune one of `detectors` and to count what that one saw as seen.
+
+    The chosen detector saw none of the fold's test patients, and the fewest of its tuning patients.
+    If every detector saw a test patient, an InputError is raised.
+    """
     cases = [case for patient in fold.detect for case in cohort.by_patient[patient]]
 
     def overlap(model: Model) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""One fold's findings and its `metrics.json`."""
+"""This module scores one fold, and writes its findings and its `metrics.json`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -25,29 +25,31 @@ SECONDS_AN_HOUR = 3600
 MetricValue = Annotated[
     float | None, AfterValidator(lambda value: None if pd.isna(value) else value)
 ]
-"""Null where it is undefined, as sensitivity is without a lesion. JSON has no NaN."""
+"""An undefined metric, such as sensitivity without a lesion, is None, because JSON has no NaN."""
 
 
 class FoldScores(Record, frozen=True):
+    """FoldScores holds a fold's threshold and results, and is stored as its `metrics.json`."""
+
     fold: int
     threshold: float
     threshold_note: str = ""
-    """Why the settings' rule did not set it, if it did not."""
+    """If the threshold could not be set by the rule in the settings, this says why."""
     tuned_on: TuningSet
     tuning_patients: int
     tuning_sensitivity: MetricValue
-    """Their mean over the FROC's rates. It picks a sweep's winner."""
+    """This is the tuning patients' mean FROC sensitivity, by which a sweep's winner is chosen."""
     training_patients: int
     test_patients: int
     excluded: int
     test: dict[str, MetricValue]
-    """On the test patients' whole volumes."""
+    """These metrics are measured on the whole scans of the test patients."""
     paper: dict[str, MetricValue]
-    """Under the paper's protocol."""
+    """These metrics follow the paper's slice-wise protocol."""
 
 
 def score_fold(paths: MriPaths, fold: FoldPaths, number: int, scoring: Scoring, seed: int) -> None:
-    """Set the threshold on the tuning patients, and only then look at the test patients."""
+    """Set the threshold on the tuning patients, then score the test patients and write results."""
     patients = FoldPatients.read(fold.patients)
     detections = read_frame(fold.detections)
     tuning = judge(read_scans(paths, patients.tuning), [detections], 0, scoring.linking)
@@ -74,7 +76,7 @@ def score_fold(paths: MriPaths, fold: FoldPaths, number: int, scoring: Scoring, 
 
 
 def _starting_threshold(patients: FoldPatients) -> Thresholds | None:
-    """Return that of the detector that the fold fine-tuned, if the default rule set it."""
+    """Return the threshold of the detector that was fine-tuned, if the default rule set it."""
     if not patients.start_from:
         return None
     card = ModelCard.read(Path(patients.start_from))

@@ -1,4 +1,4 @@
-"""Measures judged findings, and judges them again where their outlines have moved them."""
+"""This module measures findings, and matches them to the marks again by their outlines."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -18,7 +18,11 @@ def write_measured(
     target: EvaluationPaths,
     extent: Extent,
 ) -> ScanEvaluation:
-    """Write the measured tables to `target`, and return the evaluation that they hold."""
+    """Measure the findings, write their tables to `target`, and return the evaluation.
+
+    If `extent` is `outline`, a finding takes the centre of its segmentation, so the findings are
+    matched to the marks again. Lesions that have masks then also get a Dice coefficient.
+    """
     judged.write(target)
     measure_findings(paths, target, extent)
     if extent == "box":

@@ -1,4 +1,7 @@
-"""Whole-volume results with patient-level intervals, overall and by group."""
+"""This module computes the metrics on whole scans, overall and by subgroup.
+
+Their confidence intervals take the patient as the unit.
+"""
 
 from collections.abc import Iterator
 
@@ -13,11 +16,14 @@ from breastcad.mri.study.findings import SCAN, ScanEvaluation
 
 TOP_RANKS = (1, 3)
 SIZE_BANDS = {"up to 10 mm": 10, "10 to 20 mm": 20, "20 to 50 mm": 50, "over 50 mm": np.inf}
-"""Each band's upper end: those of the tumour stages T1b, T1c and T2."""
+"""Each band has its upper limit in mm. The limits are those of tumour stages T1b, T1c and T2."""
 
 
 def scan_metrics(evaluation: ScanEvaluation) -> Metrics:
-    """Return the shared metrics, with those of ranks and, where lesions have masks, of outlines."""
+    """Return the metrics that both modalities have, and the hit rates of the top-ranked findings.
+
+    Where lesions have masks, the mean Dice coefficient of the found lesions is added.
+    """
     shared = evaluation.metrics()
     results = {name: shared[name] for name in map(sensitivity_at, RATES)}
     results |= {f"top_{rank}": _top(evaluation, rank) for rank in TOP_RANKS} | shared
@@ -35,7 +41,10 @@ def metrics(evaluation: ScanEvaluation, excluded: int, seed: int) -> pd.DataFram
 def described(
     evaluation: ScanEvaluation, results: Metrics, excluded: int, seed: int
 ) -> pd.DataFrame:
-    """Return each result with its interval, beside the numbers that it rests on."""
+    """Return a row for each metric, with its interval and the numbers of patients and lesions.
+
+    `excluded` is the number of patients who were left out, which every row repeats.
+    """
     patients = evaluation.cases["patient"].nunique()
     return metrics_table(results, seed).assign(
         patients=patients, lesions=len(evaluation.lesions), excluded=excluded
@@ -43,12 +52,19 @@ def described(
 
 
 def mean_sensitivity(froc: Froc) -> float:
-    """The mean over `RATES`. It sums up the curve, and is steadier than any one point."""
+    """Return the mean sensitivity over the false-positive rates in `RATES`.
+
+    It summarises the FROC curve, and varies less than any one point on it.
+    """
     return float(np.mean([froc.sensitivity(rate) for rate in RATES]))
 
 
 def subgroups(evaluation: ScanEvaluation, groups: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Results at the operating threshold by lesion size, by scanner and by each of `groups`."""
+    """Return the sensitivity and false findings per scan of each subgroup, at the threshold.
+
+    The subgroups are by lesion size, by scanner and by each column of `groups`, which is indexed by
+    patient.
+    """
     return pd.DataFrame(
         {
             "characteristic": characteristic,
@@ -70,7 +86,7 @@ def _sensitivity(rows: pd.DataFrame, seed: int) -> Estimate:
 def _divisions(
     evaluation: ScanEvaluation, groups: pd.DataFrame
 ) -> Iterator[tuple[str, pd.DataFrame, "pd.Series[str]"]]:
-    """Each characteristic, with the rows that it divides and each row's group."""
+    """Yield each characteristic's name, the table that it divides, and each row's group."""
     lesions = evaluation.lesions.assign(lesions=1, false_findings=np.nan)
     sizes = pd.cut(
         lesions["size_mm"].astype(float), [0, *SIZE_BANDS.values()], labels=[*SIZE_BANDS]
@@ -83,6 +99,6 @@ def _divisions(
 
 
 def _top(evaluation: ScanEvaluation, rank: int) -> Metric:
-    """Of the scans with a lesion, the share in which one of the first `rank` findings hits."""
+    """Return the share of scans with a lesion in which one of the top `rank` findings is a hit."""
     best = evaluation.lesions.groupby(SCAN, as_index=False)["best_rank"].min()
     return Metric(share(best["best_rank"].astype(float) <= rank), list(best["patient"]))

@@ -1,4 +1,7 @@
-"""The saved model: each fold's winning detector, with all that prediction needs and no ID."""
+"""This module saves a study's model, which is the winning detector of each fold.
+
+The saved model holds all that prediction needs, and no patient's ID.
+"""
 
 import shutil
 from collections.abc import Mapping
@@ -25,7 +28,11 @@ This is research software, not a medical device.
 
 
 def save_model(paths: MriPaths, methods: Mapping[str, dict[str, Any]], folder: Path) -> None:
-    """`methods` holds each experiment's settings, for the cards."""
+    """Copy each fold's winning detector into `folder`, with a card for each and one for all.
+
+    `methods` maps each experiment's name to the settings that the cards record. The top card has
+    the mean of the folds' thresholds, and the settings of the experiment that won most folds.
+    """
     chosen = read_frame(paths.table("winners"))
     phantoms = {case.patient for case in ScanCohort.read(paths.cohort).cases if case.phantom}
     cards, trained_on = [], set()

@@ -1,4 +1,4 @@
-"""A saved model's findings on new patients."""
+"""This module runs a saved model on new patients, and scores it if they have marks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,7 +31,7 @@ def predict(
     folder: Path,
     hardware: Hardware = ONE_CORE,
 ) -> None:
-    """Write the detectors' merged and measured findings for those of `patients` who are usable."""
+    """Write the model's findings to `folder`, for those of `patients` who are in the cohort."""
     cohort = ScanCohort.read(paths.cohort)
     usable = [patient for patient in patients if patient in cohort.by_patient]
     search(model, paths, usable, folder, hardware)
@@ -40,7 +40,10 @@ def predict(
 def search(
     model: Path, paths: MriPaths, usable: list[str], folder: Path, hardware: Hardware = ONE_CORE
 ) -> None:
-    """Write the merged and measured findings of the model's detectors in prepared patients."""
+    """Run the model's detectors on prepared patients, and write the merged findings to `folder`.
+
+    The findings are measured too. The threshold is the mean of the detectors' thresholds.
+    """
     detectors = [verified(open_detector(fold)) for fold in saved_detectors(model)]
     threshold = mean(detector.card.threshold for detector in detectors)
     detections = [
@@ -56,7 +59,7 @@ def search(
 
 
 def mark_cohort(model: Path, paths: MriPaths, settings: MriInput) -> None:
-    """Give the prepared scans their marks, unless the model has seen any of them."""
+    """Attach the marks to the prepared scans, and refuse if the model has seen a marked patient."""
     cohort, marked = apply_marks(paths, settings), MriPaths(paths.marked)
     detectors = map(open_detector, saved_detectors(model))
     Model.open(model, {p for each in detectors for p in each.patients}).refuse_seen(cohort.cases)
@@ -68,7 +71,10 @@ def mark_cohort(model: Path, paths: MriPaths, settings: MriInput) -> None:
 def gather_findings(
     paths: MriPaths, batches: Sequence[EvaluationPaths], threshold: float | None
 ) -> None:
-    """Pool the batches, and judge them by the marks and the threshold that now hold."""
+    """Pool the batches' findings, match them to the current marks, and write the tables.
+
+    If `threshold` is given, it replaces the model's own.
+    """
     pooled = ScanEvaluation.pooled(map(ScanEvaluation.read, batches))
     if threshold is not None:
         pooled.findings["above_threshold"] = pooled.findings["score"] >= threshold
@@ -82,7 +88,7 @@ def gather_findings(
 
 
 def validate(paths: MriPaths, seed: int) -> None:
-    """Write the metrics and the curve of the scans that were read, or empty files if none was."""
+    """Write the metrics and FROC curve of the marked scans, or empty files if there are none."""
     cohort = ScanCohort.read(paths.cohort_with_marks)
     if not cohort.can_be_scored:
         for path in paths.predicted.metrics, paths.predicted.froc:

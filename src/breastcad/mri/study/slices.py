@@ -1,4 +1,4 @@
-"""Which slices of the training patients the detector learns from."""
+"""This module chooses the slices of the training patients that the detector learns from."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -17,14 +17,17 @@ SAME_BREAST = re.compile(r"multifocal|multicentric|unboxed", re.IGNORECASE)
 
 
 def funnel(tumour: range, a: float, b: float) -> range:
-    """The middle of a tumour's slices: towards its ends it fills little of its box."""
+    """Return the central ceil(n · a · ln b) of a tumour's n slices, or all if that is more.
+
+    Towards its ends, a tumour fills little of its bounding box.
+    """
     kept = min(len(tumour), ceil(len(tumour) * a * log(b)))
     first = (len(tumour) - kept) // 2
     return tumour[first : first + kept]
 
 
 def with_unboxed_cancer(table: PatientTable) -> list[str]:
-    """The patients who, by the patient table, have cancer that their box may leave out."""
+    """Return the patients who, by the patient table, may have cancer outside their boxes."""
     return sorted(
         patient
         for patient, facts in table.facts.items()
@@ -33,7 +36,10 @@ def with_unboxed_cancer(table: PatientTable) -> list[str]:
 
 
 def fully_marked(table: PatientTable) -> list[str]:
-    """The patients who, by the patient table, have no further cancer in the marked breast."""
+    """Return the patients who, by the patient table, have no other cancer in the marked breast.
+
+    Those whom `with_unboxed_cancer` returns are left out.
+    """
     answers = {
         patient: [cell for name, cell in facts.items() if SAME_BREAST.search(name)]
         for patient, facts in table.facts.items()
@@ -45,7 +51,11 @@ def fully_marked(table: PatientTable) -> list[str]:
 
 
 def unread_tissue(scan: PreparedScan, has_more_cancer: bool) -> Rectangle | None:
-    """Where unboxed cancer may lie: the marked breast from the midline out, or else anywhere."""
+    """Return the region of a slice where unmarked cancer may lie, which the loss must ignore.
+
+    It is the whole slice if `has_more_cancer`. Otherwise it is each side of the midline that has a
+    lesion, or None if there is no lesion. The edges are in pixels of the prepared grid.
+    """
     _, rows, columns = scan.grid.shape
     if has_more_cancer:
         return 0, 0, rows, columns
@@ -57,7 +67,11 @@ def unread_tissue(scan: PreparedScan, has_more_cancer: bool) -> Rectangle | None
 def training_images(
     scans: Sequence[PreparedScan], settings: Funnel, unboxed: Collection[str], seed: int
 ) -> Iterator[tuple[PreparedScan, SliceImage]]:
-    """The images of each lesion's central slices, and lesion-free ones from all who have any."""
+    """Yield the images of each lesion's central slices, and a sample of lesion-free slices.
+
+    The lesion-free slices are shared evenly among the scans that have any. None is taken from the
+    `unboxed` patients, who may have cancer outside their boxes.
+    """
     central = [_central_slices(scan, settings) for scan in scans]
     free = [[] if s.patient in unboxed else _free_slices(s, settings.margin_mm) for s in scans]
     wanted = round(settings.lesion_free * sum(map(len, central)))
@@ -68,7 +82,7 @@ def training_images(
 
 
 def _central_slices(scan: PreparedScan, settings: Funnel) -> set[int]:
-    # The funnel rounds towards a tumour's start, which the paper counts by InstanceNumber.
+    # The funnel rounds towards a tumour's first slice, in InstanceNumber order as in the paper.
     step = 1 if scan.duke_slice(0) < scan.duke_slice(scan.grid.shape[0] - 1) else -1
     tumours = [lesion.slices[::step] for lesion in scan.lesions]
     if settings.enabled:
@@ -83,6 +97,6 @@ def _free_slices(scan: PreparedScan, margin_mm: float) -> list[int]:
 
 
 def _sample(slices: list[int], count: int, random: Random) -> set[int]:
-    """Slices at even steps from a random start, so that they cover the chest from end to end."""
+    """Choose evenly spaced slices from a random start, so that they cover the whole chest."""
     count, offset = min(count, len(slices)), random.random()
     return {slices[int((step + offset) * len(slices) / count)] for step in range(count)}

@@ -1,4 +1,4 @@
-"""An MRI experiment's folds, each with the validation patients that choose its threshold."""
+"""This module divides an experiment's patients into folds of training, validation and test sets."""
 
 from collections.abc import Sequence
 
@@ -24,7 +24,11 @@ MIN_TO_VALIDATE = 3
 
 
 def experiment_folds(cases: Sequence[Case], count: int, split: ExperimentSplit, seed: int) -> Folds:
-    """Patients with lesions are spread evenly over the folds."""
+    """Return an experiment's folds by number, with patients who have lesions spread evenly.
+
+    `count` is the number of folds, unless `split` names a table or a hold-out set. A fold that has
+    no validation patients takes some from its training patients, if it has enough.
+    """
     with_lesions = {case.patient for case in cases if case.lesions}
     if not with_lesions:
         raise InputError("No usable patient has a box to train on. Set mri.boxes or mri.masks.")

@@ -1,4 +1,4 @@
-"""What a fold is given: its patients and its training images."""
+"""This module lists a fold's patients and writes its training images."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -19,22 +19,23 @@ TuningSet = Literal["validation", "training"]
 
 
 class FoldPatients(Record, frozen=True):
-    """A fold's `patients.json`."""
+    """FoldPatients gives the role of each patient in a fold, and is stored as `patients.json`."""
 
     train: list[str]
     test: list[str]
     tuning: list[str]
-    """Those who choose the threshold and a sweep's winner."""
+    """The threshold and a sweep's winner are chosen on these patients."""
     tuned_on: TuningSet
     detect: list[str]
+    """The trained detector is run on these: the test patients and the tuning patients."""
     excluded: int
-    """The patients whom preparation or the user's splits left out."""
+    """This is the number of patients whom preparation or the splits left out."""
     start_from: str | None
-    """The folder of the detector to fine-tune."""
+    """This is the folder of the detector to fine-tune, if there is one."""
     seen_patients: list[str]
-    """Those of training and tuning, in this run or in one that it goes on from."""
+    """These were used in training or tuning, by this fold or by the detector it fine-tunes."""
     seen: list[str]
-    """The fingerprints of their studies."""
+    """These are the fingerprints of the studies that were used in that way."""
 
 
 def write_fold_records(
@@ -46,7 +47,11 @@ def write_fold_records(
     folder: Path,
     fully_marked: Collection[str] = (),
 ) -> None:
-    """Write the records of the fold's training patients, and `images.csv`, which lists them."""
+    """Write the TFRecords of the fold's training patients, and `images.csv`, which lists them.
+
+    `unboxed` names the patients who may have cancer outside their boxes. `fully_marked` names those
+    who are known to have none, so that all their unmarked tissue is trained on as normal.
+    """
     examples, rows = [], []
     scans = list(read_scans(paths, fold.train))
     ignored = {
@@ -72,6 +77,10 @@ def write_fold_records(
 
 
 def fold_patients(cohort: ScanCohort, fold: Fold) -> FoldPatients:
+    """Return the roles of a fold's patients, with no detector to fine-tune.
+
+    A fold without validation patients is tuned on a sample of its training patients.
+    """
     tuning = fold.validation or spread(fold.train, MAX_TRAINING_PATIENTS_TO_TUNE)
     seen = sorted(fold.train + fold.validation)
     cases = [case for patient in seen for case in cohort.by_patient[patient]]

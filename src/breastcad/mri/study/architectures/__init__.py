@@ -1,1 +1,1 @@
-"""The kinds of detector that a study can train, each behind the same interface."""
+"""This package gives one interface to the detector architectures that a study can train."""

@@ -1,4 +1,4 @@
-"""The architecture that a detector's settings name."""
+"""This module selects the architecture that a detector's settings name."""
 
 from breastcad.mri.study.architectures import faster_rcnn, unet
 from breastcad.mri.study.architectures.interface import Architecture

@@ -1,4 +1,4 @@
-"""Faster R-CNN as a study's detector: it sees each slice alone."""
+"""This module implements `Architecture` with Faster R-CNN, which sees one slice at a time."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from breastcad.learning.devices import Devices
 
 MAX_SHRINKING = 1.1
-"""A slice that is this much wider than the network's window is shrunk to fit, not cut in four."""
+"""A slice up to this many times as wide as the network's input is shrunk to fit, and not tiled."""
 
 
 def train(fold: FoldTraining, devices: "Devices", model: Path, board: Path) -> None:
@@ -42,7 +42,11 @@ def rehearse(
 
 
 def open_search(model: Path, detector: Detector, hardware: Hardware) -> ScanSearch:
-    """TensorFlow runs on a GPU, and runs a detector of format 1 or 2 that has no LiteRT file."""
+    """Load a saved detector, and return a function that searches a scan with it.
+
+    It runs in LiteRT on a CPU. TensorFlow is used on a GPU, and for a detector of format 1 or 2
+    that has no LiteRT file.
+    """
     if hardware.gpu or not (model / LITE_DETECTOR).exists():
         from breastcad.detector.loading import load
 
@@ -62,7 +66,10 @@ def _search(model: Searcher, detector: Detector, tissue: ScanTissue) -> Iterator
 
 
 def _images(tissue: ScanTissue) -> Iterator[Pixels]:
-    """Outside the mask nothing enhances, so that the heart takes none of a slice's proposals."""
+    """Yield the scan's images, with the enhancement outside the breast mask removed.
+
+    The heart would otherwise take some of a slice's limited number of proposals.
+    """
     scan = tissue.scan
     for image in scan.images:
         pixels = decode_png(image_path(tissue.paths, scan, image).read_bytes())

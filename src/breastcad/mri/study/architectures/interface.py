@@ -1,4 +1,4 @@
-"""What the rules ask of a detector's architecture: to train and save it, and to search with it."""
+"""This module defines what a detector architecture provides: training, rehearsal and inference."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,16 +15,16 @@ if TYPE_CHECKING:
     from breastcad.learning.devices import Devices
 
 ScanSearch = Callable[[ScanTissue], Iterator[Detections]]
-"""From a prepared scan to the boxes on each of `Scan.images`."""
+"""A ScanSearch takes a prepared scan, and yields the boxes on each of `PreparedScan.images`."""
 
 
 @dataclass(frozen=True)
 class FoldTraining:
-    """All that a fold's detector learns from."""
+    """A FoldTraining holds the data, settings and starting weights for a fold's detector."""
 
     paths: MriPaths
     records: Path
-    """The folder of the chosen slices, which its `images.csv` lists by patient."""
+    """This folder holds the training slices' TFRecords, and `images.csv`, which lists them."""
     detector: Detector
     training: Training
     seed: int
@@ -33,7 +33,7 @@ class FoldTraining:
 
 
 class Architecture(Protocol):
-    """A module with these functions. Importing it must not import TensorFlow."""
+    """An Architecture is a module with these functions. Importing it must not import TensorFlow."""
 
     def train(self, fold: FoldTraining, devices: "Devices", model: Path, board: Path) -> None:
         """Write the folder `model`: `detector.tflite`, `history.csv`, and weights in `variables/`.
@@ -49,7 +49,10 @@ class Architecture(Protocol):
         devices: "Devices",
         folder: Path,
     ) -> float:
-        """Train, resume, save and detect on generated images. Return the examples a second."""
+        """Train, resume, save and detect on generated images. Return the examples per second."""
 
     def open_search(self, model: Path, detector: Detector, hardware: Hardware) -> ScanSearch:
-        """Load the saved detector. On a CPU it must not import TensorFlow."""
+        """Load the detector saved in `model`, and return a function that searches a scan with it.
+
+        On a CPU, a detector that has a LiteRT file must load without importing TensorFlow.
+        """

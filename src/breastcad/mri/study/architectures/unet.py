@@ -1,4 +1,7 @@
-"""The U-Net as a study's detector: it sees each slice with its neighbours, and finds in 3D."""
+"""This module implements `Architecture` with the U-Net.
+
+The U-Net sees each slice together with its neighbours, and its lesions are 3D from the start.
+"""
 
 import re
 import shutil
@@ -38,7 +41,10 @@ if TYPE_CHECKING:
     from breastcad.learning.devices import Devices
 
 TAPER = 0.001
-"""A lesion's score falls by this share a slice from its middle, which is then its best slice."""
+"""A box's score falls by this fraction for each slice from the middle of its lesion.
+
+This makes the middle slice the lesion's best one.
+"""
 
 
 def train(fold: FoldTraining, devices: "Devices", model: Path, board: Path) -> None:
@@ -73,14 +79,17 @@ def rehearse(
 
 
 def open_search(model: Path, detector: Detector, hardware: Hardware) -> ScanSearch:
-    """A scan takes about two seconds on one core, so no GPU is used."""
+    """Load a saved detector, and return a function that searches a scan with it.
+
+    A scan takes about two seconds on one core, so no GPU is used.
+    """
     return partial(
         _search, LiteNetwork.open(model / LITE_DETECTOR, None, hardware.threads), detector
     )
 
 
 def _search(network: LiteNetwork, detector: Detector, tissue: ScanTissue) -> Iterator[Detections]:
-    """Each lesion has the same box on all of its slices."""
+    """Yield the boxes on each image of a scan. A lesion has the same box on all of its slices."""
     signals, searched = _input(tissue, detector)
     scan = tissue.scan
     scale = np.divide(scan.grid.shape, searched.shape)
@@ -95,6 +104,7 @@ def _search(network: LiteNetwork, detector: Detector, tissue: ScanTissue) -> Ite
 
 
 def _input(tissue: ScanTissue, detector: Detector) -> tuple[Volume, Voxels]:
+    """Return the network's input for a scan, and the mask to search on the same grid."""
     pixel_mm = detector.pixel_mm or PIXEL_MM
     signals = network_input(tissue.phases, tissue.background, tissue.scan.voxel_mm, pixel_mm)
     return signals, resized_labels(tissue.labels, signals.shape[:3]) > 0
@@ -105,7 +115,7 @@ def _scaled(box: Box, scale: Volume) -> Box:
 
 
 def _write_patches(fold: FoldTraining, chosen: pd.DataFrame, file: Path, threads: int) -> None:
-    """Write the patches of the slices that the records list, in their order."""
+    """Write training patches to a NumPy file, for each slice in `chosen` and in that order."""
     file.parent.mkdir(parents=True, exist_ok=True)
     shape = (len(chosen) * PATCHES_PER_SLICE, *PATCH_SHAPE)
     patches = np.lib.format.open_memmap(file, "w+", np.float16, shape)

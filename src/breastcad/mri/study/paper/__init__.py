@@ -1,1 +1,1 @@
-"""The paper's own metrics and tables."""
+"""This package reproduces the metrics and tables of the MRI paper."""

@@ -1,4 +1,7 @@
-"""The MRI paper's metrics. They look only at images that show a lesion, and count no false box."""
+"""This module computes the MRI paper's slice-wise metrics.
+
+They use only the images that show a lesion, and count no false positives.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,7 +19,10 @@ AVERAGES = ["iou", "score", "max_iou", "score_at_max_iou"]
 
 
 class TopBox(NamedTuple):
-    """An image's best box. Both are 0 where no box scores enough."""
+    """A TopBox is the highest-scoring box on an image, as its IoU with a lesion and its score.
+
+    Both are 0 if no box reaches the minimum score.
+    """
 
     iou: float
     score: float
@@ -25,7 +31,10 @@ class TopBox(NamedTuple):
 def top_boxes(
     scans: Iterable[PreparedScan], detections: pd.DataFrame, least_score: float
 ) -> list[list[TopBox]]:
-    """For each patient with a lesion, the top box of each image that shows it."""
+    """Return, for each patient with a lesion, the top box on each image that shows a lesion.
+
+    Boxes that score below `least_score` are ignored.
+    """
     counted = detections[detections["score"] >= least_score].sort_values("score", kind="stable")
     images = counted[[*SCAN, "image"]].itertuples(index=False, name=None)
     best = dict(zip(images, counted[[*EDGES, "score"]].to_numpy(float), strict=True))
@@ -39,7 +48,11 @@ def top_boxes(
 
 
 def paper_metrics(patients: Sequence[Sequence[TopBox]]) -> dict[str, float]:
-    """Means within each patient, then over all patients and over those with any overlap."""
+    """Return the paper's counts and averages, given the result of `top_boxes`.
+
+    Each average is taken within a patient, and then over all patients. Those whose names end in
+    `_if_found` are over the true positives: the patients in whom any top box overlaps a lesion.
+    """
     each = pd.DataFrame(map(_averages, patients), columns=AVERAGES, dtype=float)
     found = each["max_iou"] > 0
     return {

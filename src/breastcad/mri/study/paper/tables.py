@@ -1,4 +1,7 @@
-"""Tables 6 to 9 of the MRI paper, with a run's values beside those published for Duke's data."""
+"""This module builds Tables 6 to 9 of the MRI paper.
+
+Each shows a run's values beside those that the paper published for the Duke data set.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -10,7 +13,7 @@ from breastcad.mri.study.fold_scores import FoldScores
 
 
 class Line(NamedTuple):
-    """A row of a table: its label, the value of `FoldScores.paper` in it, and what was printed."""
+    """A Line is a table row: a label, a key in `FoldScores.paper`, a unit and published values."""
 
     label: str
     key: str
@@ -67,7 +70,7 @@ PUBLISHED_FOLDS = [str(number) for number in range(1, 11)]
 
 
 def fold_tables(folds: Sequence[FoldScores]) -> dict[str, pd.DataFrame]:
-    """Tables 7 and 9, for a cross-validation: each row of the run above the published one."""
+    """Return Tables 7 and 9 for a cross-validation, with each row above its published one."""
     scores = {str(fold.fold): fold for fold in folds}
     return {
         "paper_table_7": _above_published(TABLE_7, scores, ["mean"]),
@@ -78,7 +81,10 @@ def fold_tables(folds: Sequence[FoldScores]) -> dict[str, pd.DataFrame]:
 def holdout_tables(
     experiments: Mapping[str, FoldScores], funnelled: Mapping[str, bool]
 ) -> dict[str, pd.DataFrame]:
-    """Tables 6 and 8, for experiments with one test set, before the published models A and B."""
+    """Return Tables 6 and 8 for hold-out experiments, followed by the published models A and B.
+
+    `funnelled` says whether each experiment was trained on only the central slices of its lesions.
+    """
     images = _beside_published(TABLE_6, experiments, []).T.astype(int)
     has_funnel = [*(funnelled[name] for name in experiments), False, True]
     images.insert(0, "Slices", np.where(has_funnel, "funnel", "all with tumour"))

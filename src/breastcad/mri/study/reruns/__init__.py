@@ -1,1 +1,4 @@
-"""When a fold is trained or searched again, and how a format-1 study keeps its folds."""
+"""This package decides when a fold's training or detection must run again.
+
+It also migrates a format-1 study, so that its trained folds are kept.
+"""

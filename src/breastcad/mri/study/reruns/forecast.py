@@ -1,4 +1,4 @@
-"""What a dry run says of each fold."""
+"""This module tells a dry run whether each fold will be trained."""
 
 from breastcad.cohort.paths import FoldPaths, MriPaths
 from breastcad.models.kept import Kept, Plan
@@ -15,7 +15,11 @@ UNSURE = (
 def forecast(
     paths: MriPaths, fold: FoldPaths, experiment: Experiment, seed: int, input_may_change: bool
 ) -> tuple[bool, str]:
-    """Whether a fold is sure to train, and a sentence on why, without running any job."""
+    """Return whether a fold is sure to be trained, and a message on why, without running a job.
+
+    `input_may_change` says that jobs before training are due to run. The data in the last plan may
+    then be out of date, so only the settings and the seed are compared.
+    """
     earlier = Kept(fold.kept_model).made_from() or settings_of(paths, fold)
     if earlier is None:
         return True, verdict(fold, None)

@@ -1,4 +1,7 @@
-"""Taking over the folds that format 1 trained, which recorded no plan."""
+"""This module migrates the folds of a format-1 study, which recorded no plans.
+
+A plan is the record of the settings, seed and data from which a cached result was made.
+"""
 
 import json
 import shutil
@@ -19,7 +22,10 @@ from breastcad.runtime.format_1 import format_1_params
 
 
 def take_over(paths: MriPaths) -> None:
-    """Work out each finished fold's plan from its files, before preparation replaces any."""
+    """Reconstruct each finished fold's plan from its files, and record the study as format 1.
+
+    Call this before preparation replaces any of those files.
+    """
     digest_of_png = cache(_pixels_digest)
     trained_on: set[str] = set()
     for fold in paths.folds():
@@ -40,7 +46,11 @@ def take_over(paths: MriPaths) -> None:
 
 
 def settings_of(paths: MriPaths, fold: FoldPaths) -> Plan | None:
-    """A finished fold's plan without its data: by Snakemake's record, or else by its saved copy."""
+    """Return a finished fold's plan without its data digests, or None if it is not finished.
+
+    The settings come from Snakemake's metadata, or else from the card of the saved model if that
+    has the same weights. If neither has them, the plan's settings are None.
+    """
     if not fold.history.exists():
         return None
     settings, seed, saved = None, None, paths.model / fold.folder.name
@@ -56,7 +66,10 @@ def settings_of(paths: MriPaths, fold: FoldPaths) -> Plan | None:
 def _take_over_detections(
     paths: MriPaths, fold: FoldPaths, patients: list[str], digest_of_png: Callable[[Path], str]
 ) -> None:
-    """Unless they are older than the prepared images, or those are gone."""
+    """Keep a fold's detections as a cached result, if they are still valid.
+
+    They are not kept if they are older than the cohort or the model, or if the images are gone.
+    """
     earlier = fold.folder / fold.detections.name
     try:
         if earlier.stat().st_mtime < max(

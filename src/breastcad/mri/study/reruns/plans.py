@@ -1,4 +1,8 @@
-"""What decides a fold's detector and its detections, by content."""
+"""This module builds the plans of a fold's training and detection.
+
+A plan holds the settings, the seed and digests of the input's content. A cached result is made
+again only if its plan changes.
+"""
 
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,22 +21,31 @@ from breastcad.settings.mri import Experiment
 IMAGES, PATIENTS, WEIGHTS = "training images", "training patients", "starting weights"
 
 SearchedScan = tuple[str, str, Sequence[tuple[str, int, str]]]
-"""A patient, her study, and the name, series number and pixels' digest of each of its images."""
+"""A SearchedScan is a patient's ID, a study's ID and a description of each image of the scan.
+
+An image is described by its name, its series number and the digest of its pixels.
+"""
 
 
 def training_settings(experiment: Experiment) -> dict[str, Any]:
+    """Return the part of an experiment's settings that a training plan records."""
     return {"detector": experiment.detector.plain(), "training": experiment.training.method()}
 
 
 def training_plan(
     fold: FoldPaths, settings: Mapping[str, Any], seed: int, imagenet: Path | None
 ) -> Plan:
+    """Return the plan for training a fold's detector.
+
+    `settings` comes from `training_settings`. `imagenet` is the file of the backbone's pretrained
+    weights, if training starts from those.
+    """
     summary, patients = Records.read(fold.records).summary, FoldPatients.read(fold.patients)
     data = {IMAGES: summary.digest, WEIGHTS: starting_weights(patients.start_from, imagenet)}
     if settings["detector"]["pixel_mm"]:
         data["training images' sizes"] = summary.fields_digest
     if settings["detector"]["architecture"] == "unet":
-        # It also sees the slices around those of the records, and the breasts' background.
+        # The U-Net also sees adjacent slices and background enhancement, which the records lack.
         scans = read_scans(MriPaths(fold.folder.parents[2]), patients.train)
         data["training scans"] = digest_of(
             [(s.voxel_mm, s.nipples, [image.digest for image in s.images]) for s in scans]
@@ -44,6 +57,7 @@ def training_plan(
 
 
 def detection_plan(paths: MriPaths, fold: FoldPaths, settings: Mapping[str, Any]) -> Plan:
+    """Return the plan for running a fold's detector on its test and tuning patients."""
     scans = [
         (scan.patient, scan.study, [(i.name, i.series_number, i.digest) for i in scan.images])
         for scan in read_scans(paths, FoldPatients.read(fold.patients).detect)
@@ -53,17 +67,22 @@ def detection_plan(paths: MriPaths, fold: FoldPaths, settings: Mapping[str, Any]
 
 
 def detection_data(fold: FoldPaths, scans: Iterable[SearchedScan]) -> dict[str, str]:
+    """Return the digests of a fold's trained weights and of the scans that it searches."""
     return {"detector": _weights(fold.model), "test images": digest_of(list(scans))}
 
 
 def starting_weights(start_from: str | None, imagenet: Path | None) -> str:
+    """Return the digest of the weights that training starts from, or "" if they are random."""
     if start_from:
         return _weights(Path(start_from))
     return content_digest(imagenet) if imagenet else ""
 
 
 def verdict(fold: FoldPaths, changes: Sequence[str] | None) -> str:
-    """Whether a fold trains, and why. `changes` is None if it has no model."""
+    """Return a sentence on whether a fold is trained, and why.
+
+    `changes` lists what differs from the plan of the fold's model. It is None if there is no model.
+    """
     name = f"{fold.folder.parent.name}/{fold.folder.name}"
     if changes is None:
         return f"{name} trains: it has no model yet."
@@ -73,7 +92,10 @@ def verdict(fold: FoldPaths, changes: Sequence[str] | None) -> str:
 
 
 def remove_other_folds(experiment: ExperimentPaths) -> None:
-    """Those of an earlier number of folds, once the present ones are complete."""
+    """Delete the folders of folds that are not in the experiment's splits.
+
+    A run with more folds leaves them behind. Call this once the current folds are complete.
+    """
     current = {experiment.fold(number).folder for number in read_splits(experiment.splits)}
     for folder in set(experiment.folder.glob("fold-*")) - current:
         shutil.rmtree(folder)
