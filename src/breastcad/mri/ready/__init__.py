@@ -1,1 +1,1 @@
-"""Training the ready MRI detector, which ships with the package."""
+"""This package trains the shipped MRI networks: the ready detector and the chest network."""

@@ -1,7 +1,8 @@
-"""Training slices for the chest network: a few real chests, varied far beyond their scanner.
+"""This module makes the chest network's training slices from a few real scans.
 
-Breasts of other shapes and densities are painted onto each, and its fat, its coil and its field of
-view are changed (domain randomisation; Billot et al. 2023). Every number is part of the recipe.
+Breasts of other shapes and densities are painted onto each, and its fat signal, coil sensitivity
+and field of view are varied (domain randomisation; Billot et al. 2023). Every number is part of the
+training recipe of the shipped weights.
 """
 
 from collections.abc import Sequence
@@ -20,10 +21,16 @@ ROWS, COLUMNS = np.indices((SIDE_PX, SIDE_PX), np.float32)
 
 
 class Chests:
+    """Chests is a sampler of randomised training slices for the chest network."""
+
     def __init__(self, scans: Sequence[WholeScan]) -> None:
         self.scans = scans
 
     def batch(self, size: int, random: Generator) -> tuple[Plane, ...]:
+        """Draw `size` slices, and return their inputs, targets and loss weights.
+
+        The targets and weights are at half resolution, with one channel each for chest and body.
+        """
         return stacked(self._draw(random) for _ in range(size))
 
     def _draw(self, random: Generator) -> tuple[Plane, Plane, Plane]:
@@ -52,7 +59,7 @@ class Chests:
         return _single(image[..., None]), targets, weights
 
     def _warped(self, random: Generator) -> tuple[Plane, Plane, Plane]:
-        """Return a slice's signal, its depth in the chest and its body, bent and shifted."""
+        """Return a random slice's signal, `chest_mm` and body mask, all randomly warped alike."""
         scan = self.scans[int(random.integers(len(self.scans)))]
         index = random.integers(len(scan.signal))
         planes = np.dstack([scan.signal[index], scan.chest_mm[index], scan.body[index]])
@@ -92,7 +99,7 @@ def _with_drawn_chest(image: Plane, chest_mm: Plane, level: float, random: Gener
 def _with_other_breasts(
     image: Plane, chest_mm: Plane, body: Plane, level: float, random: Generator
 ) -> tuple[Plane, Plane]:
-    """Return the image and the body with new breasts, fat, gland and lumps."""
+    """Return the image and the body mask with synthetic breasts, fat, gland and lumps."""
     outside = (-chest_mm / 4).clip(0, 1)
     surface = np.argwhere((np.abs(chest_mm) < 3) & (np.gradient(chest_mm, axis=0) > 1.5))
     if not len(surface):
@@ -112,7 +119,7 @@ def _with_other_breasts(
         painted = np.where(inner, fat, np.where(tissue, skin, image))
         image = image + (-chest_mm / 6).clip(0, 1) * (smoothed(_single(painted), 0.5) - image)
     inner = outside * smoothed(_single(cv2.erode(tissue.view(np.uint8), NEIGHBOURS)), 0.5)
-    # One scan in ten has no fat suppression.
+    # One slice in ten simulates a scan without fat suppression.
     image = image * (
         1 + inner * (factor((0.25, 1.2) if random.random() < 0.9 else (2, 4), random) - 1)
     )
@@ -121,7 +128,7 @@ def _with_other_breasts(
     gland *= inner * ((-chest_mm - random.uniform(0, 10)) / 4).clip(0, 1)
     image = image + gland * (level * factor((0.9, 3), random) * (1 + 0.1 * texture) - image)
     for centre in centres[: random.integers(3)]:
-        # It is a cancer, a cyst or an implant, and may lie against the muscle.
+        # The lump stands for a cancer, a cyst or an implant, and may lie against the muscle.
         shape = _ellipse(
             centre + random.normal(0, 6, 2), factor((2, 17), random) * random.uniform(0.8, 1.2, 2)
         )
@@ -131,7 +138,10 @@ def _with_other_breasts(
 
 
 def _field_of_view(chest_mm: Plane, random: Generator) -> Plane:
-    """Cut the field short behind the breasts, and often to one side, as a sagittal scan does."""
+    """Return the mask of a random field of view, which often ends just behind the breasts.
+
+    It is also often narrowed from left to right, as that of a sagittal scan is.
+    """
     field = np.ones((SIDE_PX, SIDE_PX), np.float32)
     front = (chest_mm > 0).any(axis=1).argmax()
     if random.random() < 0.6:

@@ -1,8 +1,8 @@
-"""Training windows for the ready detector (copy-paste augmentation; Ghiasi et al. 2021).
+"""This module makes the ready detector's training windows by copy-paste (Ghiasi et al. 2021).
 
 Normal tissue comes from whole scans, and from the crops once their cancers are erased. It is given
 background enhancement and more vessels, and cancers are pasted in at the sizes that are usual at
-diagnosis. Every number here is part of the recipe.
+diagnosis. Every number here is part of the training recipe of the shipped weights.
 """
 
 from collections.abc import Sequence
@@ -32,35 +32,40 @@ from breastcad.mri.unet.windows import (
 )
 
 LESION_MM = (7, 45)
-"""The limits of a pasted cancer's longer side."""
+"""The longer side of a pasted cancer is drawn between these limits."""
 LESION_GAIN = (0.09, 0.9)
-"""The limits of its peak enhancement, as a share of white."""
+"""A pasted cancer's peak enhancement is moved towards a value in this range, where 1 is white."""
 MIN_CONTRAST = 1.35
-"""A cancer enhances at least this many times as much as the background does."""
+"""The value drawn from `LESION_GAIN` is at least this many times the background enhancement."""
 CROP_GAIN = 1.6
-"""A crop's white is its study's brightest voxel, which is above a prepared image's white."""
+"""This factor brings a crop to the scale of the prepared images.
+
+White in a crop is its study's brightest voxel, which is brighter than a prepared image's white.
+"""
 MIN_PEAK, MIN_AREA_PX, MIN_FILL = 0.06, 80, 0.3
-"""A slice shows its cancer well if it is this bright and large, and fills this much of its box."""
+"""A slice shows its cancer clearly from this peak enhancement, area and filled share of its box."""
 
 
 class _Crops(NamedTuple):
-    """A cancer's slices, outlined."""
+    """A _Crops holds the slices of one cancer with their labels. `gain` is the enhancement."""
 
     pre: NDArray[np.float32]
     gain: NDArray[np.float32]
     labels: NDArray[np.float32]
     near: NDArray[np.float32]
-    """Weights of 1 on and around all that may be the cancer."""
+    """These weights are 1 on and around all that may be the cancer, and fade to 0 beyond."""
     slice_mm: float
     peak: float
     clear: list[tuple[int, NDArray[np.intp]]]
-    """The slices that show it well, each with its outline's first and last row and column."""
+    """These slices show the cancer clearly. Each is an index and [[top, left], [bottom, right]]."""
 
     def neighbours(self, index: int, zoom: float, random: Generator) -> list[int]:
+        """Return `index` and the indices of two slices that stand for the slabs below and above."""
         step = max(1, round(np.mean(SLAB_MM) * random.uniform(0.7, 1.3) / (self.slice_mm * zoom)))
         return [index, index - step, index + step]
 
     def window(self, indices: list[int], erased: bool) -> LabelledWindow:
+        """Return the slices from `neighbours` as a window, with the cancer `erased` or kept."""
         within = np.clip(indices, 0, len(self.gain) - 1)
         gains = self.gain[within]
         if erased:
@@ -73,21 +78,26 @@ class _Crops(NamedTuple):
 
 
 class _Host(NamedTuple):
+    """A _Host is a whole scan that supplies normal tissue into which cancers are pasted."""
+
     signals: NDArray[np.float32]
-    """[slice, row, column, channel]."""
+    """The axes are [slice, row, column, channel]."""
     breast: NDArray[np.float32]
     pixel_mm: float
     places: NDArray[np.intp]
-    """The voxels around which windows are cut. Those that enhance are listed more often."""
+    """Windows are cut around these voxels. Those that enhance are listed more often."""
 
 
 class Collages:
+    """Collages is a sampler of the lesion network's training windows, made from crops and scans."""
+
     def __init__(self, cancers: Sequence[crops.Cancer], scans: Sequence[WholeScan]) -> None:
         self.crops = list(map(_outlined, cancers))
         self.clear = [each for each in self.crops if each.clear]
         self.hosts = list(map(_host, scans))
 
     def batch(self, size: int, random: Generator) -> tuple[Plane, ...]:
+        """Draw `size` windows, and return their inputs, targets and loss weights."""
         return stacked(self._draw(random) for _ in range(size))
 
     def _draw(self, random: Generator) -> tuple[Planes, Plane, Plane]:
@@ -113,7 +123,7 @@ class Collages:
         return as_example(window, background * is_known, gain, random)
 
     def _as_taken(self, random: Generator) -> tuple[LabelledWindow, float]:
-        """Return a cancer in its own breast, and a level that its background may have."""
+        """Return a window of a cancer in its own breast, and a plausible background enhancement."""
         cancer = self.clear[random.integers(len(self.clear))]
         index, bounds = cancer.clear[random.integers(len(cancer.clear))]
         zoom = factor((0.7, 1.4), random)
@@ -123,6 +133,7 @@ class Collages:
         return window, cancer.peak * factor((0.05, 0.45), random)
 
     def _in_crop(self, random: Generator) -> tuple[LabelledWindow, Plane]:
+        """Return a window of a crop whose cancer is erased, and a soft mask of its breast."""
         cancer = self.crops[random.integers(len(self.crops))]
         zoom = factor((0.8, 1.3), random)
         indices = cancer.neighbours(int(random.integers(len(cancer.pre))), zoom, random)
@@ -132,6 +143,7 @@ class Collages:
         return window, (6 * pre / (pre.mean() + 1e-6) - 1.5).clip(0, 1)
 
     def _in_scan(self, random: Generator) -> tuple[LabelledWindow, Plane]:
+        """Return a window of a whole scan, and the mask of its breast tissue."""
         host = self.hosts[random.integers(len(self.hosts))]
         index, *place = host.places[random.integers(len(host.places))]
         # Shrinking a coarse scan gives it finer detail.
@@ -146,7 +158,11 @@ class Collages:
     def _paste(
         self, window: LabelledWindow, background: float | None, breast: Plane, random: Generator
     ) -> None:
-        """Blend a cancer in. With no `background` it is erased, so that a seam is no clue."""
+        """Blend a random cancer into the window, in place.
+
+        If `background` is None, an erased cancer is pasted and labelled as normal, so that the
+        network cannot learn to detect the seam.
+        """
         cancer = self.clear[random.integers(len(self.clear))]
         index, bounds = cancer.clear[random.integers(len(cancer.clear))]
         longer_mm = crops.PIXEL_MM * np.ptp(bounds, axis=0).max()
@@ -205,7 +221,7 @@ def _outlined(cancer: crops.Cancer) -> _Crops:
 
 
 def _host(scan: WholeScan) -> _Host:
-    """Simulate the enhancement of a scan that has one phase."""
+    """Make a host from a scan that has only one phase, by simulating its enhancement."""
     breast = ndimage.binary_erosion(scan.body, np.ones((1, 3, 3))) & (scan.chest_mm < -3)
     # Only thin structures enhance outside the chest, because a thick one may be a lesion.
     thin = ndimage.white_tophat(scan.signal, 3) * ndimage.binary_erosion(scan.body, iterations=2)
@@ -224,11 +240,11 @@ def _host(scan: WholeScan) -> _Host:
 
 
 def _add_background(window: LabelledWindow, breast: Plane, random: Generator) -> float:
-    """Make the gland enhance, in specks, in patches or all over. Return the level that results."""
+    """Add speckled, patchy or diffuse background enhancement to the gland, and return its level."""
     pre = window.signals[..., 0]
     fine = smooth_noise(random.integers(14, 40), SIDE_PX, random)
     if random.random() < 0.4:
-        # A dense breast's gland is drawn, since few of the real ones are dense.
+        # A synthetic dense gland is painted, since few of the real breasts are dense.
         shape = smooth_noise(random.integers(3, 8), SIDE_PX, random) + 0.5 * fine
         gland = breast * (2 * shape + random.uniform(-1.5, 2)).clip(0, 1)
         pre += gland * (factor((0.15, 0.45), random) * (1 + 0.08 * fine) - pre)
@@ -281,7 +297,7 @@ def _add_node(signals: Planes, random: Generator) -> None:
 
 
 def _add_nipple(signals: Planes, random: Generator) -> None:
-    """Draw an enhancing knob on the skin, if the window shows any air."""
+    """Draw an enhancing nipple on the skin, if the window shows any air."""
     pre = signals[..., 0]
     dark = smoothed(pre) < 0.15 * np.percentile(pre[::2, ::2], 90)
     air = cv2.morphologyEx(dark.view(np.uint8), cv2.MORPH_OPEN, np.ones((13, 13), np.uint8))

@@ -1,4 +1,4 @@
-"""Crops around real cancers, as `crops.csv` lists them."""
+"""This module reads the crops around real cancers that `crops.csv` lists."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -16,15 +16,18 @@ EDGES = ["top", "left", "bottom", "right"]
 
 
 class Cancer(NamedTuple):
-    """A few slices through one patient's cancer."""
+    """A Cancer holds a few cropped slices through one patient's cancer, in the order of `z_mm`."""
 
     patient: str
     collection: str
     z_mm: NDArray[np.float64]
     phases: NDArray[np.float32]
-    """[slice, row, column, (pre-contrast, early, late)], where 1 is the study's brightest voxel."""
+    """The axes are [slice, row, column, (pre-contrast, early, late)].
+
+    The value 1 is the signal of the study's brightest voxel.
+    """
     boxes: NDArray[np.float64]
-    """The `EDGES` of its box on each slice, in pixels."""
+    """Each row has the `EDGES` of the cancer's box on one slice, in pixels."""
 
 
 def read_cancers(table: Path) -> list[Cancer]:
@@ -50,5 +53,5 @@ def read_cancers(table: Path) -> list[Cancer]:
 
 
 def training_cancers(table: Path) -> list[Cancer]:
-    """Leave out Duke's, so that a Duke study may start from the weights without a leak."""
+    """Read all cancers but Duke's, so that a Duke study can fine-tune without a leak."""
     return [cancer for cancer in read_cancers(table) if cancer.collection != DUKE]

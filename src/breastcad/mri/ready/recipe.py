@@ -1,4 +1,4 @@
-"""The settings of the ready detector and of the chest network, and their training."""
+"""This module holds the settings and training of the ready detector and of the chest network."""
 
 import shutil
 from collections.abc import Collection
@@ -21,7 +21,7 @@ from breastcad.settings.mri import Mri
 
 SEED = 0
 THRESHOLD = 0.7
-"""The model's card says how it was chosen."""
+"""This is the ready detector's threshold. The shipped model's README says how it was chosen."""
 TRAINING = Training(
     epochs=None,
     steps=1,
@@ -37,7 +37,11 @@ CHEST_BATCH_SIZE = 16
 def train_ready_model(
     crops: Path, scans: Path, steps: int, devices: Devices, model: Path, board: Path
 ) -> None:
-    """Write the folder `model`. After an interruption, it resumes from a checkpoint beside it."""
+    """Train the ready detector, and write it to the folder `model`.
+
+    `crops` is the path of `crops.csv`, and `scans` is the folder of whole scans. TensorBoard's
+    events go to `board`. An interrupted run resumes from a checkpoint beside `model`.
+    """
     cancers, checkpoints = training_cancers(crops), model.with_name(f".{model.name}-training")
     training = TRAINING.model_copy(update={"steps": steps})
     key = content_digest(crops.parent, scans)
@@ -49,6 +53,7 @@ def train_ready_model(
 
 
 def train_chest_network(scans: Path, steps: int, devices: Devices, file: Path, board: Path) -> None:
+    """Train the chest network on the whole scans in `scans`, and write it to `file` for LiteRT."""
     checkpoints = file.with_name(f".{file.stem}-training")
     training = TRAINING.model_copy(update={"batch_size": CHEST_BATCH_SIZE})
     key = content_digest(scans)
@@ -59,7 +64,11 @@ def train_chest_network(scans: Path, steps: int, devices: Devices, file: Path, b
 
 
 def describe(model: Path, patients: Collection[str], training: Training) -> None:
-    """Write the cards. The patients are public, and are listed so that none is ever scored."""
+    """Write the model's cards and the list of its training patients.
+
+    The patients are from public data sets. They are listed so that the model is never scored on
+    one.
+    """
     card = ModelCard(
         modality="mri",
         settings=Mri(detector=Detector(architecture="unet"), training=training).method("default"),
@@ -70,7 +79,8 @@ def describe(model: Path, patients: Collection[str], training: Training) -> None
     card.write(model)
     networks = network_checksums(model / fold_name(1))
     card.model_copy(update={"networks": networks}).write(model / fold_name(1))
-    # Collections that repackage these patients write their IDs with underscores, all as I-SPY's.
+    # Collections that repackage these patients write their IDs with underscores, and give
+    # ACRIN-6698's patients the prefix ISPY2.
     spellings = {name.replace("ACRIN-6698", "ISPY2").replace("-", "_") for name in patients}
     names = sorted({*patients, *spellings})
     (model / fold_name(1) / PUBLIC_PATIENTS).write_text("".join(f"{name}\n" for name in names))

@@ -1,4 +1,4 @@
-"""Whole scans without marks, from which the ready networks learn normal anatomy.
+"""This module reads the unmarked whole scans from which the ready networks learn normal anatomy.
 
 `chest_walls.csv` holds the front of the chest wall on six slices of each scan, as x and y in
 millimetres. Those outlines are model-labelled: no radiologist drew or checked them.
@@ -23,16 +23,18 @@ from breastcad.mri.prepare.uptake import HEADROOM, WHITE_PERCENTILE
 
 CHEST_WALLS = Path(__file__).with_name("chest_walls.csv")
 BODY_LEVEL = 0.3
-"""Where the body begins, from the signal of the air (0) to that of the tissue (1)."""
+"""The body's threshold lies this share of the way from the signal of air to that of tissue."""
 
 
 class WholeScan(NamedTuple):
+    """A WholeScan is one phase with its chest and body, each with axes [slice, row, column]."""
+
     signal: Volume
-    """One phase, as a share of the prepared images' white."""
+    """The signal is scaled so that 1 is white in the prepared images."""
     is_enhanced: bool
     voxel_mm: Point
     chest_mm: Volume
-    """How far each voxel lies inside the chest wall's outline. It is negative outside."""
+    """This is each voxel's distance inside the chest wall's outline. It is negative outside."""
     body: NDArray[np.bool_]
 
 
@@ -54,7 +56,7 @@ def _read(folder: Path, name: str, outlines: list[dict[str, str]]) -> WholeScan:
 
 
 def _body(signal: Volume, chest_mm: Volume) -> NDArray[np.bool_]:
-    """Take what is clearly brighter than the air and joins the chest, with all that it encloses."""
+    """Return the body mask: what is clearly brighter than air and joins the chest, holes filled."""
     body = np.zeros(signal.shape, bool)
     for own, plane, depth_mm in zip(body, signal, chest_mm, strict=True):
         air, tissue = np.percentile(plane[:12], 90), np.median(plane[np.abs(depth_mm) < 6])
