@@ -1,1 +1,1 @@
-"""The MRI branch's part of the HTML pages."""
+"""This package builds the MRI part of the HTML reports, and writes findings as DICOM and NIfTI."""

@@ -1,4 +1,4 @@
-"""`results/mri/check.html`."""
+"""This module writes `results/mri/check.html`, on which a user checks the prepared scans."""
 
 from collections import Counter
 from pathlib import Path
@@ -20,7 +20,7 @@ LEGEND = "A post-contrast slice through the first mark, beside the subtraction's
 
 
 def write_page(paths: MriPaths, boxes: Path | None) -> None:
-    """`boxes` is the user's table, whose rows the warnings name."""
+    """Write the page. `boxes` is the user's table of boxes, whose rows the warnings cite."""
     cohort = gather(paths)
     rows = _rows_in_doubt(paths, {note.patient for note in cohort.warnings if note.case}, boxes)
     warnings = [note._replace(reason=rows.get(note, "") + note.reason) for note in cohort.warnings]
@@ -36,7 +36,10 @@ def write_page(paths: MriPaths, boxes: Path | None) -> None:
 
 
 def _rows_in_doubt(paths: MriPaths, patients: set[str], boxes: Path | None) -> dict[Note, str]:
-    """The row of each box with a warning. Records hold no row numbers, which any edit shifts."""
+    """Map each warning about a box to a prefix that names the box's row in the user's table.
+
+    The prepared records hold no row numbers, because an edit of the table would shift them.
+    """
     rows = {(row.patient, row.value): row.row for row in read_boxes(boxes, None)} if boxes else {}
     return {
         Note(scan.patient, flag.message, scan.study): f"{row}: "

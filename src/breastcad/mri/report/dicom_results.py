@@ -1,4 +1,7 @@
-"""Predicted findings for a viewer: each study's structured report, segmentation and label map."""
+"""This module writes predicted findings in formats that image viewers read.
+
+Each study gets a NIfTI label map. A DICOM study also gets a structured report and a segmentation.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
@@ -44,9 +47,16 @@ Headers = Callable[[str], Dataset]
 def write_results(
     paths: MriPaths, dicom: Path, volumes: Path, cautions: Sequence[str], uids: Uids
 ) -> None:
-    """Write the findings that count. Every report bears `cautions`.
+    """Write each study's findings that reach the threshold.
 
-    `uids` stands for the model and the threshold.
+    A DICOM study that could not be read gets a report that says so.
+
+    Args:
+        paths: The paths of the prediction.
+        dicom: The folder for the structured reports and segmentations.
+        volumes: The folder for the NIfTI label maps.
+        cautions: The warnings that the report of every searched study carries.
+        uids: The source of the new UIDs, which depends on the model and the threshold.
     """
     findings = read_frame(paths.predicted.findings, ["site", "quadrant"]).query("above_threshold")
     for folder in (dicom, volumes):
@@ -81,7 +91,11 @@ def study_results(
     cautions: Sequence[str],
     uids: Uids,
 ) -> tuple[Dataset, Dataset]:
-    """The report and the segmentation. A finding has the same tracking UID in both."""
+    """Return one study's structured report and segmentation.
+
+    `labels` is the findings' label map on the delivered grid. A finding has the same tracking UID
+    in both results.
+    """
     evidence: dict[str, Dataset] = {}
 
     def header(source: str) -> Dataset:
@@ -120,7 +134,7 @@ def _segmentation(
     header: Headers,
     uids: Uids,
 ) -> Dataset:
-    """On the first post-contrast phase. Without a finding, it has one empty segment."""
+    """Return the segmentation of `phase`. If there is no finding, it has one empty segment."""
     used = np.flatnonzero(labels.any(axis=(1, 2))).tolist() or [0]
     span = slice(used[0], used[-1] + 1)
     return outlines.volume_segmentation(
@@ -133,7 +147,7 @@ def _segmentation(
 
 
 def _source(scan: PreparedScan, phase: Phase, number: int) -> SliceSource:
-    """Return the phase's image that is nearest to the slice with this number in the tables."""
+    """Return the phase's image nearest to slice `number`, counted from 1 as in the tables."""
     _, rows, columns = scan.delivered.shape
     index = phase.grid.from_mm(scan.delivered.to_mm((number - 0.5, rows / 2, columns / 2)))[0]
     return phase.sources[min(max(int(index), 0), len(phase.sources) - 1)]
@@ -160,7 +174,11 @@ def _curve_type(finding: Any) -> list[sr.QualitativeEvaluation]:
 def _groups(
     scan: PreparedScan, run: DynamicRun, finding: Any, segment: SegmentDescription, header: Headers
 ) -> Iterator[reports.VolumetricGroup | reports.PlanarGroup]:
-    """The box on each of its slices, in the series where it shows best, and then its centre."""
+    """Yield a finding's measurement groups: one for its box, and one for its centre.
+
+    The box is drawn on each of its slices, in the series where the finding shows best. The centre
+    is left out if that series has no frame of reference.
+    """
     role = next(image.role for image in scan.images if image.name == finding.image)
     phase = next(phase for phase in run.posts if phase.role == role)
     best = _source(scan, phase, finding.slice)

@@ -1,4 +1,4 @@
-"""The MRI methods paragraphs, from the settings that were used."""
+"""This module writes the MRI methods paragraphs from the settings that were used."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -46,7 +46,7 @@ UNBOXED_IGNORED = (
 
 
 class FoldSizes(NamedTuple):
-    """The number of patients in each set of a fold."""
+    """FoldSizes holds the number of patients in each set of a fold."""
 
     training: int
     validation: int
@@ -54,7 +54,7 @@ class FoldSizes(NamedTuple):
 
 
 def study(settings: Mri, folds: Mapping[str, Sequence[FoldSizes]] = {}) -> list[str]:
-    """Return a study's paragraphs. `folds` has the sizes of each experiment's folds, as run."""
+    """Return a study's methods paragraphs. `folds` has the actual fold sizes of each experiment."""
     names, scoring = settings.experiment_names, settings.scoring
     experiments = [
         (f"Experiment {name}. " if len(names) > 1 else "")
@@ -74,6 +74,7 @@ def study(settings: Mri, folds: Mapping[str, Sequence[FoldSizes]] = {}) -> list[
 
 
 def prediction(settings: Mri) -> list[str]:
+    """Return the methods paragraphs for a prediction with a saved model."""
     searched = (
         f"Every slice was searched by each of the model's detectors. {_detector(settings.detector)}"
         f" {_linking(settings.scoring.linking)} Scores were the detectors' mean. {MEASURING}"

@@ -1,4 +1,4 @@
-"""The report of a saved MRI model on new patients."""
+"""This module builds the report of a saved MRI model's predictions on new patients."""
 
 from statistics import mean
 

@@ -1,4 +1,4 @@
-"""An MRI evaluation's tables, for the shared builders."""
+"""This module reads an MRI evaluation for the report builders that both modalities share."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -25,6 +25,11 @@ def read_results(
     report: ReportPaths,
     boxes: Path | None = None,
 ) -> BranchResults[ScanFinding]:
+    """Read the findings and lesions in `tables`, with a function that opens a patient's scans.
+
+    `thresholds` is one threshold for all, or one for each patient. `boxes` is the user's table of
+    boxes, if there is one.
+    """
     backgrounds = {
         (row.patient, row.study): row.words for row in read_rows(tables.cases, Background)
     }

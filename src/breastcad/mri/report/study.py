@@ -1,4 +1,4 @@
-"""The MRI chapter of a study's report."""
+"""This module builds the MRI chapter of a study's report."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -41,6 +41,8 @@ OPEN_SUBGROUPS = ("lesion size", "scanner")
 
 
 class FoldRow(NamedTuple):
+    """A FoldRow is a row of an experiment's `folds.csv`."""
+
     fold: int
     threshold: float
     tuned_on: str
@@ -53,11 +55,15 @@ class FoldRow(NamedTuple):
 
 
 class TestedRow(NamedTuple):
+    """A TestedRow is the part of a row of `cases.csv` that says which fold tested a patient."""
+
     patient: str
     fold: int
 
 
 class ExperimentRow(NamedTuple):
+    """An ExperimentRow is a row of `comparison.csv`."""
+
     experiment: str
     folds_won: int | None
     patients: int
@@ -73,6 +79,8 @@ class ExperimentRow(NamedTuple):
 
 
 class SubgroupRow(NamedTuple):
+    """A SubgroupRow is a row of an experiment's `subgroups.csv`."""
+
     characteristic: str
     group: str
     patients: int
@@ -84,11 +92,11 @@ class SubgroupRow(NamedTuple):
 
 
 FoldRows = Mapping[str, Sequence[FoldRow]]
-"""By experiment."""
+"""FoldRows maps each experiment's name to its folds."""
 
 
 def chapter(paths: MriPaths, run: Settings, report: ReportPaths) -> Chapter:
-    """The summary and the patients' pages are of the first experiment."""
+    """Build the chapter. Its summary and the patients' pages describe the first experiment."""
     experiments = {name: paths.experiment(name) for name in run.mri.experiment_names}
     folds = {name: list(read_rows(at.table("folds"), FoldRow)) for name, at in experiments.items()}
     scores = {
@@ -209,7 +217,7 @@ def _folds(folds: FoldRows) -> Table:
 
 
 def _paper_tables(paths: MriPaths, folds: FoldRows) -> Iterator[Table]:
-    """Cross-validations give Tables 7 and 9, and hold-outs give Tables 6 and 8."""
+    """Yield the paper's Tables 7 and 9 for cross-validations, and 6 and 8 for hold-outs."""
     for number in sorted(HOLDOUT_TABLES | FOLD_TABLES):
         table = f"paper_table_{number}"
         if number in HOLDOUT_TABLES and any(len(rows) == 1 for rows in folds.values()):
@@ -221,7 +229,10 @@ def _paper_tables(paths: MriPaths, folds: FoldRows) -> Iterator[Table]:
 
 
 def _as_printed(path: Path) -> list[Cells]:
-    """The paper prints counts whole, and all else with two decimals. The columns vary by run."""
+    """Read a table for display as in the paper: counts whole, and all else with two decimals.
+
+    Its columns depend on the run's folds or experiments.
+    """
     rows = []
     for row in read_frame(path).to_dict("records"):
         is_count = "metric" in row and LINES[row["metric"]].unit == "count"

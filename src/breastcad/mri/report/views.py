@@ -1,4 +1,4 @@
-"""A prepared scan as a radiologist would hang it: a projection beside the axial slices."""
+"""This module lays out a prepared scan for the report, as a projection beside the axial slices."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -59,13 +59,13 @@ TERMS = Terms(
     "The scan was searched for enhancing lesions. MRI does not show calcifications.",
 )
 LABELS = {"": "lesion", "normal": "lesion", "malignant": "suspicious"}
-"""What these labels of a given box are saved as."""
+"""A box with one of these labels in the user's table is saved from the page under the new label."""
 CHANNELS = {"Post-contrast": 1, "Subtraction": 2, "Pre-contrast": 0}
 CLOSE_UP_MM = 110.0
 
 
 class ScanFinding(NamedTuple):
-    """A row of `findings.csv`."""
+    """A ScanFinding is a row of `findings.csv`."""
 
     patient: str
     study: str
@@ -99,7 +99,7 @@ class ScanFinding(NamedTuple):
 
 
 class ScanLesion(NamedTuple):
-    """A row of `lesions.csv`."""
+    """A ScanLesion is a row of `lesions.csv`."""
 
     patient: str
     study: str
@@ -121,7 +121,7 @@ class ScanLesion(NamedTuple):
 
 
 class Background(NamedTuple):
-    """From a row of `cases.csv`: the median enhancement of each breast's gland."""
+    """A Background is the median enhancement of each breast's gland, from a row of `cases.csv`."""
 
     patient: str
     study: str
@@ -135,7 +135,7 @@ class Background(NamedTuple):
 
 
 def read_given(path: Path | None) -> Iterator[MarkCells]:
-    """Yield the rows of a table of boxes, as a reader's saved table repeats them.
+    """Yield the rows of the user's table of boxes, for the table that a reader saves from a page.
 
     Training takes every box as a lesion, so only the pages read the column `label`.
     """
@@ -151,6 +151,8 @@ def read_given(path: Path | None) -> Iterator[MarkCells]:
 
 
 class ScanView(CaseView[ScanFinding]):
+    """A ScanView supplies the images, marks and annotated findings of one scan to the pages."""
+
     marks: list[Annotation]
 
     def __init__(
@@ -161,7 +163,11 @@ class ScanView(CaseView[ScanFinding]):
         measured: EvaluationPaths | None,
         background: str = "",
     ) -> None:
-        """`index` is its place among her scans. `measured` holds the findings' outlines, if any."""
+        """Open the view of a scan.
+
+        `index` is the scan's position among the patient's scans, from 0. `measured` locates the
+        findings' outlines, if there are any. `background` describes the background enhancement.
+        """
         self.paths, self.scan, self.index, self.measured = paths, scan, index, measured
         self.background = background
         self.case, (slices, rows, columns) = scan.case, scan.grid.shape
@@ -187,6 +193,7 @@ class ScanView(CaseView[ScanFinding]):
                 self.marks[at] = self.marks[at]._replace(contours=list(map(_rectangle, sections)))
 
     def annotate(self, finding: ScanFinding) -> Annotation:
+        """Return a finding's annotation, with its outline and kinetics if it was measured."""
         duke = DukeBox(*attrgetter(*DukeBox._fields)(finding))
         box = self.scan.delivered.carry(duke.box(), self.scan.grid)
         best = next(image for image in self.scan.images if image.name == finding.image)
@@ -230,7 +237,8 @@ class ScanView(CaseView[ScanFinding]):
             layers = [ImageLayer(f"Post-contrast {n}", sources) for n, sources in stacks]
         projection = self.paths.projection(self.scan.patient, self.index)
         whole = ImageLayer("Subtraction", [album.link(projection.name, projection)])
-        # An earlier release kept no depths, and a click then finds only the slices of outlines.
+        # A scan prepared by an older release has no file of depths. A click on its projection then
+        # finds a slice only where there is an outline.
         file = projection.with_name(DEPTHS_FILE.format(self.index))
         depths = np.load(file).tolist() if file.exists() else []
         return [
@@ -293,7 +301,10 @@ class ScanView(CaseView[ScanFinding]):
         )
 
     def _contours(self, measured: Measurement) -> Iterator[Contour]:
-        """Its voxels lie on the delivered grid, so they are looked up from the prepared one."""
+        """Yield the contours of a finding's segmentation on each slice of the prepared grid.
+
+        The segmentation is on the delivered grid, and is resampled by nearest neighbour.
+        """
         if not measured.runs:
             return
         delivered, grid = self.scan.delivered, self.scan.grid
@@ -326,7 +337,10 @@ def scan_views(
     measured: EvaluationPaths | None = None,
     backgrounds: Mapping[tuple[str, str], str] = {},
 ) -> list[ScanView]:
-    """Open her scans. `backgrounds` words the background enhancement, by patient and study."""
+    """Return a view of each of a patient's scans.
+
+    `backgrounds` maps a patient and a study to a description of the background enhancement.
+    """
     scans = read_marked_scans(paths, [patient])
     return [
         ScanView(paths, scan, index, measured, backgrounds.get((patient, scan.study), ""))
@@ -341,13 +355,13 @@ def _rectangle(box: Box) -> Contour:
 
 
 def _affine(source: Grid, target: Grid) -> NDArray[np.float64]:
-    """The 3 × 4 matrix that takes a place on `source` to the same place on `target`."""
+    """Return the 3 × 4 matrix that maps voxel coordinates on `source` to those on `target`."""
     *axes, origin = (target.from_mm(source.to_mm(point(place))) for place in np.eye(4, 3))
     return np.column_stack([*np.subtract(axes, origin), origin]).round(6)
 
 
 def _outlines(mask: NDArray[np.bool_]) -> Iterator[NDArray[np.float64]]:
-    """Polygons of (x, y) along the outer edges of the pixels, without their collinear points."""
+    """Yield the mask's outlines as (x, y) polygons along pixel edges, without collinear points."""
     from skimage.measure import find_contours
 
     for contour in find_contours(np.pad(mask, 1), 0.5, fully_connected="high"):
