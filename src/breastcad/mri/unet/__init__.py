@@ -1,1 +1,1 @@
-"""The U-Net detector: a map of lesions on each axial slice, seen with its neighbours."""
+"""This package holds the U-Net detector, which maps lesions on each axial slice of a scan."""

@@ -1,4 +1,7 @@
-"""What the lesion network sees of a slice. Signals are shares of the prepared images' white."""
+"""This module builds the lesion network's input.
+
+Signals are scaled so that 1 is white in the prepared images.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,19 +12,27 @@ from breastcad.geometry.resampling import Volume, resize, resize_levels
 from breastcad.settings.detector import UNET_PIXEL_MM
 
 CHANNELS = ("pre-contrast", "enhancement", "below", "above", "background")
-"""The third and fourth are the enhancement in the slabs beside the slice. The last is the level of
-the background enhancement, or 0 where there is no other breast to tell it from."""
+"""These are the network's input channels, in order.
+
+`below` and `above` are the mean enhancement in a slab on each side of the slice. `background` is
+the level of the background enhancement, or 0 if there is no second breast to estimate it from.
+"""
 PIXEL_MM, SLICE_MM = UNET_PIXEL_MM, 2.0
 SLAB_MM = (1.0, 7.0)
-"""The distances from a slice between which its neighbours are averaged."""
+"""A slab of neighbouring slices is averaged between these distances from the slice."""
 
 
 def network_input(
     images: NDArray[np.uint8], background: Volume, voxel_mm: Point, pixel_mm: float
 ) -> Volume:
-    """Resample a scan's prepared images to [slice, row, column, `CHANNELS`].
+    """Resample a scan to the network's input, with axes [slice, row, column, `CHANNELS`].
 
-    The `background` covers the same field on any grid. Slices are never made thinner.
+    Args:
+        images: The prepared images, with axes [slice, row, column, (pre-contrast, post-contrast)].
+        background: The level of background enhancement, on any grid of the same field of view.
+        voxel_mm: The spacing of the slices, rows and columns of `images`.
+        pixel_mm: The in-plane spacing of the result. Its slices are about `SLICE_MM` thick, unless
+            the scan's own are thicker.
     """
     sizes_mm = np.multiply(images.shape[:3], voxel_mm)
     spacing_mm = max(SLICE_MM, voxel_mm[0]), pixel_mm, pixel_mm
@@ -32,7 +43,10 @@ def network_input(
 
 
 def with_neighbours(pre: Volume, gain: Volume, slice_mm: float) -> Volume:
-    """Stack the first four `CHANNELS` of every slice along a new last axis."""
+    """Return the first four `CHANNELS` of every slice, along a new last axis.
+
+    `pre` is the pre-contrast signal, and `gain` is the enhancement: post-contrast minus `pre`.
+    """
     reach = int(SLAB_MM[1] / slice_mm + 0.5) + 1
     edges = (np.arange(-reach, reach + 2) - 0.5) * slice_mm
     weights = np.diff(edges.clip(*SLAB_MM)) / np.ptp(SLAB_MM)

@@ -1,4 +1,4 @@
-"""The U-Nets that mark lesions and the chest (Ronneberger et al. 2015), and their losses."""
+"""This module builds the lesion and chest U-Nets (Ronneberger et al. 2015), and their losses."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,27 +12,32 @@ from breastcad.mri.unet.inputs import CHANNELS
 LESION_WIDTHS = (16, 32, 48, 64, 64)
 CHEST_WIDTHS = (8, 16, 32, 32, 48)
 PEAK_WEIGHT = 0.05
-"""The weight of each window's highest cells in the lesion loss, against the mean of all cells."""
+"""This weighs the lesion loss's term for peak logits against its mean over all pixels."""
 FAR_LOGIT = 30.0
+"""The negative of this stands in for the logit of a pixel that is left out of a maximum."""
 
 
 def lesion_network() -> tf_keras.Model:
-    """Map the `CHANNELS` of a slice to the logits of a lesion, at half its resolution."""
+    """Build the network that maps a slice's `CHANNELS` to lesion logits, at half its resolution."""
     images = tf_keras.Input((None, None, len(CHANNELS)))
     features = layers.Lambda(_features, dtype="float32")(images)
     return tf_keras.Model(images, _unet(features, LESION_WIDTHS, maps=1, prior_logit=-4))
 
 
 def chest_network() -> tf_keras.Model:
-    """Map a slice of any phase to the logits of the chest and the body, at half its resolution."""
+    """Build the network that maps a slice of any phase to logits of the chest and of the body.
+
+    Its output has half the resolution of its input.
+    """
     images = tf_keras.Input((None, None, 1))
     return tf_keras.Model(images, _unet(images, CHEST_WIDTHS, maps=2, prior_logit=0))
 
 
 def lesion_loss(network: Any, batch: Sequence[tf.Tensor]) -> tf.Tensor:
-    """Add the cross-entropy of each window's highest cells to the weighted one of all cells.
+    """Return the weighted mean cross-entropy of all pixels, plus that of each window's peaks.
 
-    A finding is scored by its peak, so one false cell costs a user as much as a large patch.
+    The peaks are the highest logit on a lesion and the highest away from any. A finding is scored
+    by its peak, so one false pixel costs a user as much as a large false region.
     """
     images, targets, weights = batch
     logits = tf.cast(network(images), tf.float32)[..., 0]
@@ -55,7 +60,7 @@ def chest_loss(network: Any, batch: Sequence[tf.Tensor]) -> tf.Tensor:
 
 
 def _features(images: tf.Tensor) -> tf.Tensor:
-    """Compress the signals, and relate the enhancement to the tissue and to the background."""
+    """Compress the signals' range, and add the enhancement relative to tissue and to background."""
     pre, gain, below, above, background = tf.split(images, len(CHANNELS), axis=-1)
     gains = tf.concat([gain, below, above, background], axis=-1)
     return tf.concat(

@@ -1,4 +1,7 @@
-"""A study's training windows for the lesion network, from patches of its chosen slices."""
+"""This module cuts patches from a study's training slices, and samples windows from them.
+
+A patch is cut once and stored. A window is a smaller, randomly augmented view of a patch.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +29,7 @@ from breastcad.mri.unet.windows import (
 
 PATCH_PX = 96
 PATCH_SHAPE = (PATCH_PX, PATCH_PX, len(CHANNELS) + 2)
-"""The network's channels are followed by a window's two labels."""
+"""A patch has the network's `CHANNELS`, followed by the two labels of a `LabelledWindow`."""
 PATCHES_PER_SLICE = 2
 PEAK_PERCENTILE = 98
 SHIFT_PX = 20
@@ -34,18 +37,22 @@ ZOOM, GAIN = (0.75, 1.3), (0.6, 1.5)
 
 
 class ChosenSlice(NamedTuple):
-    """A slice to learn from. Its places are on the grid of the network's input."""
+    """A ChosenSlice is a training slice, with coordinates on the grid of the network's input."""
 
     number: int
     lesions: Sequence[Box]
     unread: slice
-    """The columns in which tissue outside the lesions is not known to be normal."""
+    """In these columns, tissue outside the lesions is not known to be normal."""
 
 
 def cut_patches(
     signals: Volume, searched: NDArray[np.bool_], chosen: ChosenSlice, random: Generator
 ) -> Iterator[Planes]:
-    """Cut `PATCHES_PER_SLICE` patches: around the slice's lesions, or else where it enhances."""
+    """Yield `PATCHES_PER_SLICE` patches of `PATCH_SHAPE` from one slice of the network's input.
+
+    They are centred on the slice's lesions. If it has none, they are centred at random within the
+    mask `searched`, most often on normal tissue that enhances strongly.
+    """
     planes, gain = signals[chosen.number], signals[chosen.number, ..., 1]
     lesion, unknown = np.zeros((2, *gain.shape), np.float32)
     unknown[:, chosen.unread] = 1
@@ -69,11 +76,12 @@ def cut_patches(
 
 @dataclass(frozen=True)
 class Patches:
-    """Draws windows from a NumPy file of patches, which may be larger than memory."""
+    """Patches samples windows from a NumPy file of patches, which may be larger than memory."""
 
     file: Path
 
     def batch(self, size: int, random: Generator) -> tuple[Plane, ...]:
+        """Draw `size` augmented windows, and return their inputs, targets and loss weights."""
         patches = np.load(self.file, mmap_mode="r")
         return stacked(
             _draw(patches[at], random) for at in random.integers(len(patches), size=size)

@@ -1,4 +1,4 @@
-"""A short training of the U-Net on generated patches, to prove a node and measure its speed."""
+"""This module briefly trains the U-Net on generated patches, to test a node and time it."""
 
 from pathlib import Path
 
@@ -22,7 +22,7 @@ LESION = np.s_[:, 40:56, 40:56]
 
 
 def rehearse(training: Training, devices: Devices, folder: Path) -> float:
-    """Train, resume, save the model and detect with it. Return the windows a second."""
+    """Train, resume, save the model and run it. Return the windows trained on per second."""
     patches = np.random.default_rng(0).uniform(0, 0.1, (PATCHES, *PATCH_SHAPE)).astype(np.float32)
     patches[..., len(CHANNELS) :] = 0
     patches[LESION][..., [CHANNELS.index("enhancement"), len(CHANNELS)]] = 0.5, 1

@@ -1,4 +1,4 @@
-"""From the U-Net's map of a scan to its lesions, as scored boxes."""
+"""This module turns the U-Net's map of a scan into scored 3D boxes."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,19 +14,27 @@ from breastcad.learning.lite import LiteNetwork
 from breastcad.mri.tissue.chest import slice_logits
 
 LEVELS = (0.0, -1.5, -3.0)
-"""The logits at which the map is cut into lesions. A lower cut adds only those that are new."""
+"""The map is thresholded at each of these logits.
+
+A lower level adds only the connected components that no higher level has found.
+"""
 FLOOR_LOGIT = -6.0
 SMOOTHING_MM = 1.6
-"""The SD over which adjacent slices' maps are averaged."""
+"""The map is smoothed across slices by a Gaussian with this standard deviation."""
 TEMPERATURE = 1.5
 """Logits are divided by this, so that scores near 1 still differ in two decimals."""
 REACH = 0.15
-"""A part belongs to a larger one if it comes within this share of that one's size."""
+"""A component joins a larger one if the gap on each axis is under this share of the larger one."""
 MAX_LESIONS = 60
 MIN_BACKGROUND_ML = 5.0
+"""A component with a smaller volume than this is never cleared as background enhancement."""
 DISTINCT_UPTAKE, DISTINCT_MM = 1.35, 2.0
-"""Tissue stands out if, smoothed by this SD, it enhances this many times as much as the gland."""
+"""Tissue is distinct if its relative enhancement exceeds `DISTINCT_UPTAKE` times the gland's.
+
+The signals are first smoothed by a Gaussian with a standard deviation of `DISTINCT_MM`.
+"""
 MIN_DISTINCT = 0.3
+"""A large component counts as background enhancement if less than this share of it is distinct."""
 
 
 class MappedLesion(NamedTuple):
@@ -41,7 +49,16 @@ def find_lesions(
     voxel_mm: Point,
     background_uptake: float,
 ) -> list[MappedLesion]:
-    """Search the network's input within a mask on the same grid."""
+    """Run the network on a scan, and return its lesions from the highest score down.
+
+    Args:
+        network: The lesion network.
+        signals: Its input, with axes [slice, row, column, channel]. The boxes are on this grid.
+        searched: The mask within which to search, on the same grid.
+        voxel_mm: The spacing of the grid's slices, rows and columns.
+        background_uptake: The normal gland's enhancement as a share of its pre-contrast signal, or
+            0 if that is not known.
+    """
     if not searched.any():
         return []
     (window,) = ndimage.find_objects(searched.view(np.uint8))
@@ -58,9 +75,10 @@ def find_lesions(
 
 
 def clear_background(logits: Volume, signals: Volume, voxel_mm: Point, uptake: float) -> None:
-    """Clear the large parts of a map that mostly enhance by little more than the gland's `uptake`.
+    """Suppress, in place, the large components of `logits` that are background enhancement.
 
-    What stands out within such a part stays, so that a cancer is not lost with its background.
+    Most of such a component enhances little more than the normal gland, whose relative enhancement
+    is `uptake`. Its distinct tissue stays, so that a cancer is not lost with its background.
     """
     labels, _ = ndimage.label(logits > LEVELS[0])
     for number, window in enumerate(ndimage.find_objects(labels), start=1):
@@ -77,7 +95,10 @@ def clear_background(logits: Volume, signals: Volume, voxel_mm: Point, uptake: f
 
 
 def lesions_in(logits: Volume) -> list[MappedLesion]:
-    """Cut a map into lesions, best first. The parts of a large cancer are joined."""
+    """Threshold a map into lesions, from the highest score down.
+
+    Nearby components above the highest level are joined, because a large cancer may have several.
+    """
     strong, *faint = (
         list(_parts(logits, *cuts)) for cuts in zip(LEVELS, (np.inf, *LEVELS[:-1]), strict=True)
     )
@@ -95,7 +116,7 @@ def lesions_in(logits: Volume) -> list[MappedLesion]:
 
 
 def _parts(logits: Volume, level: float, ceiling: float) -> Iterator[MappedLesion]:
-    """Yield the connected parts above `level` whose peak is not above `ceiling`."""
+    """Yield the connected components above `level` whose peak is not above `ceiling`."""
     labels, _ = ndimage.label(logits > level)
     for number, window in enumerate(ndimage.find_objects(labels), start=1):
         if (peak := logits[window][labels[window] == number].max()) <= ceiling:

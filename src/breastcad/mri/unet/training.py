@@ -1,4 +1,4 @@
-"""Trains a U-Net on a sampler's windows, and saves it for LiteRT."""
+"""This module trains a U-Net on a sampler's windows, and saves it for LiteRT."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -24,13 +24,17 @@ WEIGHT_DECAY = 0.03
 def trained(
     task: Task, sampler: Sampler, devices: Devices, checkpoints: Path, board: Path
 ) -> Trainer:
+    """Train a task to its last step with `WEIGHT_DECAY`, and return the trainer.
+
+    Training resumes from the folder `checkpoints`, and TensorBoard's events go to `board`.
+    """
     trainer = Trainer(replace(task, weight_decay=WEIGHT_DECAY), devices, checkpoints, board)
     trainer.train_until(task.steps, sampled(sampler))
     return trainer
 
 
 def for_litert(network: tf_keras.Model) -> bytes:
-    """Convert a U-Net, for one slice of any size at a time."""
+    """Convert a U-Net to a LiteRT file that takes one slice at a time, of variable size."""
     images = tf.TensorSpec((1, None, None, network.input_shape[-1]), name="images")
     return export({SIGNATURE: (lambda images: {"logits": network(images)}, [images])})
 

@@ -1,4 +1,4 @@
-"""Training windows for the lesion network: random views of slices whose lesions are outlined."""
+"""This module labels lesions from their boxes, and makes augmented training windows of them."""
 
 from collections.abc import Iterable, Sequence
 from math import exp, log
@@ -10,28 +10,36 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 Plane = NDArray[Any]
-"""[row, column]. OpenCV's functions do not state the type of their results."""
+"""A Plane has axes [row, column]. Its dtype is open, since OpenCV does not declare its results'."""
 Planes = NDArray[Any]
-"""[row, column, channel]."""
+"""Planes have axes [row, column, channel]."""
 
 SIDE_PX = 64
 SMOOTHING_PX = 1.0
 LESION_LEVEL, UNSURE_LEVEL = 0.5, 0.33
-"""In a lesion's box, as shares of its peak enhancement. Fainter tissue counts as normal."""
+"""These are thresholds within a lesion's box, as shares of the lesion's peak enhancement.
+
+Tissue between them is labelled unknown, and fainter tissue is labelled normal.
+"""
 MIN_PART = 0.25
-"""A separate part belongs to a lesion's outline if it has this share of the main part's area."""
+"""A component belongs to a lesion's outline if it has at least this share of the largest's area."""
 USUAL_LESION_CELLS = 60
 
 
 class LabelledWindow(NamedTuple):
     signals: Planes
-    """The network's first four channels."""
+    """These are the network's first four channels."""
     labels: Planes
-    """The share of each pixel that is a lesion, and the share of which that is not known."""
+    """The two channels are the share of a pixel that is lesion, and the share that is unknown."""
 
 
 def outlined(gain: Plane, box: Sequence[float], peak: float) -> Planes:
-    """Label the bulk of what enhances in a box as the lesion, and its specks and rim as unknown."""
+    """Return the labels of a `LabelledWindow` for one lesion's box on a slice.
+
+    The main enhancing components in the box are the lesion, and its specks and rim are unknown.
+    `gain` is the slice's enhancement, and `peak` is the lesion's peak enhancement. `box` is top,
+    left, bottom and right, in pixels.
+    """
     top, left, bottom, right = np.round(box).clip(0).astype(int)
     level = np.zeros_like(gain)
     level[top:bottom, left:right] = smoothed(gain)[top:bottom, left:right] / max(peak, 1e-6)
@@ -50,12 +58,15 @@ def smoothed(plane: Plane, sigma_px: float = SMOOTHING_PX) -> Plane:
 
 
 def factor(limits: tuple[float, float], random: Generator) -> float:
-    """Draw a number whose logarithm is uniform between the limits'."""
+    """Draw a number from the log-uniform distribution between the two limits."""
     return exp(random.uniform(log(limits[0]), log(limits[1])))
 
 
 def smooth_noise(cells: int | np.integer, side: int, random: Generator) -> Plane:
-    """Draw a square of noise with an SD near 1, which varies `cells` times across it."""
+    """Draw a square of smooth noise, `side` pixels wide, with a standard deviation near 1.
+
+    It is interpolated from `cells` by `cells` independent values.
+    """
     coarse = random.standard_normal((cells, cells), np.float32)
     return np.asarray(cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC))
 
@@ -63,7 +74,10 @@ def smooth_noise(cells: int | np.integer, side: int, random: Generator) -> Plane
 def view(
     source: LabelledWindow, centre: NDArray[np.float64], zoom: float, random: Generator
 ) -> LabelledWindow:
-    """Cut a window around a row and column, turned at random and perhaps mirrored."""
+    """Cut a window `SIDE_PX` wide around `centre`, rotated and mirrored at random.
+
+    `centre` is a row and a column of `source`, and `zoom` is the magnification.
+    """
     angle, mirror = random.uniform(0, 2 * np.pi), random.choice([-1, 1])
     cos, sin = np.cos(angle) / zoom, np.sin(angle) / zoom
     turn = np.array([[mirror * cos, -sin], [mirror * sin, cos]])
@@ -77,13 +91,18 @@ def view(
 
 
 def stacked(examples: Iterable[tuple[Plane, ...]]) -> tuple[Plane, ...]:
+    """Stack examples, each a tuple of arrays, into one tuple of batched arrays."""
     return tuple(map(np.stack, zip(*examples, strict=True)))
 
 
 def as_example(
     window: LabelledWindow, background: float, gain: float, random: Generator
 ) -> tuple[Planes, Plane, Plane]:
-    """Give a window another scanner's gain and noise. Return the input, targets and weights."""
+    """Vary a window's intensity, blur and noise, and return its input, targets and loss weights.
+
+    `background` is the level of the background enhancement, and `gain` is the factor on all
+    signals. The targets and weights have half the input's resolution.
+    """
     signals = (gain * window.signals).astype(np.float32)
     if random.random() < 0.5:
         signals[..., 2:] = signals[..., :1:-1]
@@ -98,7 +117,7 @@ def as_example(
     images = np.dstack([signals, np.full(signals.shape[:2], gain * background, np.float32)])
     halved = cv2.resize(window.labels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     targets, unknown = halved[..., 0], halved[..., 1]
-    # A small lesion matters as much as a large one.
+    # Small lesions get more weight per pixel, so that large ones do not dominate the loss.
     emphasis = np.clip(2 * np.sqrt(USUAL_LESION_CELLS / (targets.sum() + 1)), 0.7, 6)
     weights = np.where(targets >= 0.5, emphasis, unknown < 0.25)
     return images, targets, weights.astype(np.float32)
