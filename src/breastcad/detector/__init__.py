@@ -1,1 +1,1 @@
-"""Faster R-CNN on TensorFlow Model Garden: records, training and inference."""
+"""This package trains and runs Faster R-CNN, which is built on TensorFlow Model Garden."""

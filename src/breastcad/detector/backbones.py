@@ -1,4 +1,4 @@
-"""The networks that turn a slice into features at strides 4 to 32, and their ImageNet weights."""
+"""This module builds the backbones, with strides of 4 to 32, and loads their ImageNet weights."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -24,11 +24,14 @@ TIMM_STAGES = (
     *("conv2d_1a", "conv2d_2a", "conv2d_2b", "conv2d_3b", "conv2d_4a", "mixed_5b", "repeat"),
     *("mixed_6a", "repeat_1", "mixed_7a", "repeat_2", "block8", "conv2d_7b"),
 )
-"""The ResNets' stages, then Inception-ResNet-V2's, from the image onwards."""
+"""These are timm's names for the stages of the ResNets, then of Inception-ResNet-V2, in order."""
 
 
 class LayerRecorder:
-    """Stands in for `keras.layers`: it forces some options, and lists what was made, in order."""
+    """A LayerRecorder stands in for `keras.layers`, and records the layers it makes, in order.
+
+    Each keyword argument names a kind of layer, and gives options that are forced on that kind.
+    """
 
     def __init__(self, **forced: Mapping[str, object]) -> None:
         self.forced = forced
@@ -44,7 +47,10 @@ class LayerRecorder:
 
 
 def build_backbone(detector: Detector, weights: Path | None = None) -> keras.Model:
-    """From images of any size, with white at 255, to a map of features for each level."""
+    """Build a network from RGB images of any size, with white at 255, to a feature map per level.
+
+    Level n has a stride of 2 to the power n. `weights` is a file of timm's ImageNet weights.
+    """
     images = keras.Input((None, None, 3))
     stages, layers = BUILDERS[detector.backbone](images)
     if weights:
@@ -71,7 +77,10 @@ def _inception_resnet_v2(images: tf.Tensor) -> tuple[list[tf.Tensor], LayerRecor
 def _resnet(
     images: tf.Tensor, width: int, depths: Sequence[int], bottleneck: bool = False
 ) -> tuple[list[tf.Tensor], LayerRecorder]:
-    """Model Garden's own ResNet pads and projects otherwise, so timm's weights do not fit it."""
+    """Build a ResNet as timm does, and return the output of each stage and the recorded layers.
+
+    Model Garden's ResNet pads and projects differently, so timm's weights do not fit it.
+    """
     layers = LayerRecorder(BatchNormalization={"momentum": NORM_MOMENTUM, "epsilon": 1e-5})
     x = layers.Rescaling(list(1 / IMAGENET_SD), list(-IMAGENET_MEAN / IMAGENET_SD))(images)
     x = layers.ReLU()(_convolve(layers, x, width, 7, stride=2))
@@ -114,7 +123,7 @@ BUILDERS: dict[str, Callable[[tf.Tensor], tuple[list[tf.Tensor], LayerRecorder]]
 
 
 def _load_timm(layers: LayerRecorder, tensors: Tensors) -> None:
-    """Pair the convolutions, and then the batch norms, in the order in which both make them."""
+    """Load timm's weights, pairing its convolutions and batch norms with Keras's by their order."""
     convolutions = [name for name, tensor in tensors.items() if tensor.ndim == 4]
     norms = [name for name in tensors if name.endswith(".running_mean")]
     for kind, names in ("Conv2D", convolutions), ("BatchNormalization", norms):

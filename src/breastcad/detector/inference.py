@@ -1,4 +1,4 @@
-"""Boxes from a saved detector. Nothing here needs TensorFlow."""
+"""This module runs a loaded detector on images. It does not need TensorFlow."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice, product, tee
@@ -16,21 +16,23 @@ Pixels = NDArray[np.uint8]
 
 
 class Searcher(Protocol):
+    """A Searcher is a loaded detector, which runs in either TensorFlow or LiteRT."""
+
     @property
     def detect(self) -> Callable[[Pixels], Mapping[str, Any]]:
-        """From a batch of RGB images to their `boxes` and `scores`."""
+        """This function maps a batch of RGB images to their `boxes` and `scores`."""
 
 
 class Detections(NamedTuple):
-    """One image's, from the highest score down."""
+    """Detections holds the boxes on one image, from the highest score down."""
 
     boxes: NDArray[np.float32]
-    """Top, left, bottom and right, in the image's own pixels."""
+    """Each row is top, left, bottom and right, in the image's own pixels."""
     scores: NDArray[np.float32]
 
 
 def detect(model: Searcher, images: Iterable[Pixels]) -> Iterator[Detections]:
-    """Search each image whole. The network resizes it to its own input."""
+    """Yield the detections on each whole image, which the network resizes to its input size."""
     remaining = iter(images)
     while batch := list(islice(remaining, BATCH_SIZE)):
         found = model.detect(np.stack(batch))
@@ -43,9 +45,10 @@ def detect(model: Searcher, images: Iterable[Pixels]) -> Iterator[Detections]:
 def detect_in_windows(
     model: Searcher, images: Iterable[Pixels], side: int, window: int
 ) -> Iterator[Detections]:
-    """Resize each square image to `side`, and search it in windows of the network's input.
+    """Yield the detections on each square image, found in overlapping windows.
 
-    A box is taken from the window in which it lies most centrally.
+    An image is resized to `side` pixels and cut into windows `window` pixels wide. A box is kept
+    only from the window whose centre is nearest, and is returned in the original image's pixels.
     """
     starts = _window_starts(side, window)
     corners = np.array(list(product(starts, repeat=2)))

@@ -1,4 +1,4 @@
-"""A detector in LiteRT's format, which runs on a CPU without TensorFlow."""
+"""This module runs Faster R-CNN in LiteRT, on a CPU and without TensorFlow."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Opening a saved detector, which may come from anyone, without giving it access to files.
+"""This module loads a saved detector, which may be untrusted, without giving it access to files.
 
 `tf.saved_model.load` would rebuild every object in the file and run their initialisers. Here the
 weights are read as plain tensors, and only the graph of `detect` is imported, once each of its
@@ -28,7 +28,7 @@ ALLOWED_OPERATIONS = frozenset(
     Transpose Unpack
     """.split()
 )
-"""All that the detector uses, with any backbone. None reads a file or calls another function."""
+"""The detector uses only these, with any backbone. None reads a file or calls another function."""
 IMAGES = tf.TensorSpec((None, None, None, 3), tf.uint8)
 OUTPUTS = ("boxes", "scores")
 
@@ -36,10 +36,11 @@ OUTPUTS = ("boxes", "scores")
 class SavedDetector(NamedTuple):
     weights: list[tf.Variable]
     detect: Callable[[Any], dict[str, tf.Tensor]]
-    """From a batch of RGB images to their `boxes` and `scores`."""
+    """This function maps a batch of RGB images to their `boxes` and `scores`."""
 
 
 def load(folder: Path) -> SavedDetector:
+    """Load the SavedModel in `folder`, or raise an InputError if it is damaged or unsafe."""
     with _naming_damage(folder):
         (saved,) = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs
         objects = saved.object_graph_def
@@ -66,8 +67,8 @@ def load(folder: Path) -> SavedDetector:
 
 
 def read_weights(folder: Path) -> list[NDArray[np.float32]]:
-    """In the order of the network's own. TensorFlow verifies each tensor's checksum."""
-    # TensorFlow would take brackets in the path for a pattern.
+    """Return the saved weights in the network's order. TensorFlow verifies each one's checksum."""
+    # TensorFlow would read brackets in the path as a glob pattern, so the path is made relative.
     with _naming_damage(folder), chdir(folder):
         reader = tf.train.load_checkpoint("variables/variables")
         count = sum(key.startswith("weights/") for key in reader.get_variable_to_shape_map())
@@ -76,7 +77,7 @@ def read_weights(folder: Path) -> list[NDArray[np.float32]]:
 
 
 def _checked_graph(function: Any, folder: Path) -> tuple[tf.compat.v1.GraphDef, list[str]]:
-    """The function's body as a graph, and the names of its results."""
+    """Return a function's graph and its outputs' names, if all its operations are allowed."""
     if others := sorted({node.op for node in function.node_def} - ALLOWED_OPERATIONS):
         raise InputError(
             f"The detector in {folder} was not run: it holds operations that breastcad never saves "
@@ -94,6 +95,7 @@ def _checked_graph(function: Any, folder: Path) -> tuple[tf.compat.v1.GraphDef, 
 
 @contextmanager
 def _naming_damage(folder: Path) -> Iterator[None]:
+    """Turn the errors of reading a saved detector into an InputError that names its folder."""
     try:
         yield
     except OSError as error:

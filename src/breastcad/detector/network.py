@@ -1,4 +1,4 @@
-"""Faster R-CNN, assembled from Model Garden's parts."""
+"""This module assembles Faster R-CNN from Model Garden's parts."""
 
 from functools import partial
 from math import prod, sqrt
@@ -30,7 +30,7 @@ DETECTION_IOU = 0.5
 
 
 class FasterRcnn(MaskRCNNModel):  # type: ignore[misc]
-    """In training it also gives its RoIs, so that a loss can leave some of them out."""
+    """FasterRcnn also outputs its proposals in training, so that a loss can ignore some."""
 
     def _call_box_outputs(self, *arguments: Any, **options: Any) -> tuple[Any, Any]:
         outputs, intermediate = super()._call_box_outputs(*arguments, **options)
@@ -42,7 +42,10 @@ class FasterRcnn(MaskRCNNModel):  # type: ignore[misc]
 def build_network(
     detector: Detector, imagenet_weights: Path | None = None, xla: bool = False
 ) -> FasterRcnn:
-    """The network, with its variables. Layers that handle coordinates keep to float32."""
+    """Build the network and create its variables. Layers that handle coordinates stay in float32.
+
+    With `xla`, its proposals use a form of non-maximum suppression that XLA can compile.
+    """
     width = detector.pyramid_channels
     levels = {"min_level": MIN_LEVEL, "max_level": detector.max_level}
     backbone = build_backbone(detector, imagenet_weights)
@@ -70,9 +73,9 @@ def build_network(
         first_stage,
         second_stage,
         proposer(detector.proposals, xla),
-        # Training on every proposal leaves nothing to chance, so that a seed fixes the model.
+        # Training on every proposal avoids random sampling, so that a seed fixes the model.
         ROISampler(skip_subsampling=True, dtype="float32"),
-        # Its gradient adds into shared cells, which a GPU does slowly in bfloat16.
+        # The aligner's gradient adds into shared cells, which a GPU does slowly in bfloat16.
         MultilevelROIAligner(REGION_CELLS, dtype="float32"),
         DetectionGenerator(
             pre_nms_score_threshold=MIN_SCORE,
@@ -85,7 +88,10 @@ def build_network(
 
 
 def for_litert(network: FasterRcnn, detector: Detector) -> FasterRcnn:
-    """Share the network's layers with one that takes a single image, and gives raw detections."""
+    """Return a network that shares these layers, for export to LiteRT.
+
+    It takes a single image, and returns its detections before non-maximum suppression.
+    """
     return FasterRcnn(
         network.backbone,
         network.decoder,
@@ -99,7 +105,10 @@ def for_litert(network: FasterRcnn, detector: Detector) -> FasterRcnn:
 
 
 def anchors(detector: Detector, side: int) -> dict[str, tf.Tensor]:
-    """Each level's anchors on a square image, one to a row, as constants of the graph."""
+    """Return each level's anchors for a square image `side` pixels wide, as graph constants.
+
+    Each has the shape [1, anchors, 4], with top, left, bottom and right in pixels.
+    """
     with tf.init_scope():
         grids = Anchor(
             MIN_LEVEL,
@@ -113,7 +122,7 @@ def anchors(detector: Detector, side: int) -> dict[str, tf.Tensor]:
 
 
 def draw_uniformly(part: keras.layers.Layer, generator: np.random.Generator) -> None:
-    """Redraw every kernel within ±√(3 / n), where n is the number of a unit's inputs."""
+    """Redraw every kernel uniformly within ±√(3 / n), where n is its fan-in."""
     for kernel in part.weights:
         if kernel.shape.rank > 1:
             limit = sqrt(3 / prod(kernel.shape[:-1]))

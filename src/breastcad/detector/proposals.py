@@ -1,5 +1,7 @@
-"""Region proposals: from the outputs of the region proposal network (RPN) to the regions of
-interest (RoIs) that the second stage classifies."""
+"""This module turns the outputs of the region proposal network (RPN) into proposals.
+
+The proposals are the regions of interest (RoIs) that the second stage classifies.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -15,10 +17,10 @@ Levels = Mapping[str, tf.Tensor]
 
 
 def proposer(proposals: int, xla: bool) -> Callable[..., Any]:
-    """A function that decodes, ranks and suppresses proposals, always in float32.
+    """Return a function that decodes, ranks and suppresses proposals, always in float32.
 
-    XLA cannot compile TensorFlow's non-maximum suppression (NMS), and Model Garden's loops stall a
-    GPU, so the compiled step uses `fast_nms`.
+    It keeps `proposals` boxes for each image. XLA cannot compile TensorFlow's non-maximum
+    suppression (NMS), and Model Garden's loops stall a GPU, so with `xla` it uses `fast_nms`.
     """
     if xla:
         generate = MultilevelROIGenerator(
@@ -48,7 +50,7 @@ def proposer(proposals: int, xla: bool) -> Callable[..., Any]:
 def propose_in_one_image(
     offsets: Levels, logits: Levels, anchors: Levels, shape: tf.Tensor, *_: object, count: int
 ) -> Any:
-    """Propose what `proposer` does without XLA, using only operators that LiteRT has."""
+    """Return one image's proposals as `proposer` does without XLA, with LiteRT's operators."""
     by_level = []
     for level in sorted(logits):
         boxes = box_ops.decode_boxes(tf.reshape(offsets[level], (1, -1, 4)), anchors[level])
@@ -80,9 +82,10 @@ def nms_in_one_image(
 
 
 def fast_nms(boxes: tf.Tensor, scores: tf.Tensor, count: int) -> Any:
-    """The top `count` of boxes sorted by score. One that overlaps a higher-scoring box goes last.
+    """Return the top `count` boxes and scores, ranking last any box that overlaps a better one.
 
-    This is the one-pass Fast NMS of Bolya et al., "YOLACT", ICCV 2019.
+    The boxes must come sorted by falling score. This is the one-pass Fast NMS of Bolya et al.,
+    "YOLACT", ICCV 2019.
     """
     overlaps = box_ops.bbox_overlap(boxes, boxes)
     rank = tf.range(boxes.shape[1])

@@ -1,4 +1,4 @@
-"""Training images with their boxes, as TFRecords in the layout of Model Garden's own."""
+"""This module stores training images and their boxes as TFRecords, in Model Garden's layout."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -19,28 +19,32 @@ IGNORED_KEY = "image/ignored"
 BOX_KEYS = tuple(f"image/object/bbox/{edge}" for edge in ("ymin", "xmin", "ymax", "xmax"))
 
 Rectangle = tuple[float, float, float, float]
-"""Top, left, bottom and right, in pixels from 0, half-open."""
+"""A Rectangle is top, left, bottom and right, in pixels from 0. Bottom and right are exclusive."""
 
 
 class Example(NamedTuple):
+    """An Example is a training image with its lesions' boxes."""
+
     png: Path
     boxes: Sequence[Rectangle]
-    """None at all makes it an example of healthy tissue."""
+    """An image with no boxes is an example of healthy tissue."""
     field_mm: float = USUAL_FIELD_MM
-    """The side of the square image."""
+    """This is the side length of the square image."""
     ignored: Rectangle | None = None
-    """Where tissue outside the boxes is not known to be healthy, and counts in no loss."""
+    """In this region, tissue outside the boxes may not be healthy, so it is never a negative."""
     pixels: str = ""
-    """The digest of its pixels, if that is known without decoding them."""
+    """This is the digest of the image's pixels. If it is empty, it is computed from the PNG."""
 
 
 class Summary(Record, frozen=True):
+    """A Summary describes a folder of TFRecords, and is stored in it as `records.json`."""
+
     images: int
     most_boxes: int
     digest: str
-    """Of every image's pixels, boxes and ignored region, in order."""
+    """This digest covers every image's pixels, boxes and ignored region, in order."""
     fields_digest: str = ""
-    """Of their sizes in millimetres, which only some detectors use."""
+    """This digest covers the images' sizes in millimetres, which only some detectors use."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,11 @@ class Records:
 
 
 def write_records(examples: Iterable[Example], folder: Path) -> None:
-    """Copy the PNGs' bytes, shuffled so that every file is a fair sample of the patients."""
+    """Write the examples to TFRecord files in `folder`, with their `Summary`.
+
+    The PNGs' bytes are copied as they are. The examples are shuffled, so that every file is a fair
+    sample of the patients.
+    """
     import tensorflow as tf
 
     shuffled = list(examples)
@@ -76,7 +84,7 @@ def write_records(examples: Iterable[Example], folder: Path) -> None:
 
 
 def stored_digest(folder: Path) -> str:
-    """`Summary.digest`, from the records themselves."""
+    """Compute `Summary.digest` from the TFRecord files themselves."""
     import tensorflow as tf
 
     stream = tf.data.TFRecordDataset([str(file) for file in sorted(folder.glob("*.tfrecord"))])

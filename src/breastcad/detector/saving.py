@@ -1,6 +1,6 @@
-"""Saves a trained network in two forms, neither of which needs Model Garden.
+"""This module saves a trained network in two forms, neither of which needs Model Garden.
 
-LiteRT's file runs on a CPU without TensorFlow. The SavedModel serves GPUs and fine-tuning.
+The LiteRT file runs on a CPU without TensorFlow. The SavedModel serves GPUs and fine-tuning.
 """
 
 from collections.abc import Sequence
@@ -30,7 +30,10 @@ ONE_IMAGE = tf.TensorSpec((1, None, None, 3), tf.uint8, "images")
 
 
 def save_model(weights: Sequence[tf.Tensor], detector: Detector, folder: Path) -> None:
-    """Whatever it was trained on, the saved network is in float32, for one device of any kind."""
+    """Write a network with these weights to `folder`, as a SavedModel and as a LiteRT file.
+
+    Whatever it was trained on, the saved network is in float32, for one device of any kind.
+    """
     network = build_network(detector)
     network.set_weights(weights)
     # Saving the Keras model itself would trace each of its layers again.
@@ -57,6 +60,7 @@ def _detect(network: keras.Model, detector: Detector, images: tf.Tensor) -> dict
 
 
 def load_weights(network: keras.Model, folder: Path) -> None:
+    """Give `network` the weights saved in `folder`, or raise an InputError if they do not fit."""
     weights = read_weights(folder)
     if [values.shape for values in weights] != [tuple(each.shape) for each in network.weights]:
         raise InputError(

@@ -1,1 +1,1 @@
-"""Training the detector: input, losses, steps and checkpoints."""
+"""This package trains Faster R-CNN. It holds the input pipeline, augmentation and losses."""

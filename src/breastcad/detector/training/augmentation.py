@@ -1,4 +1,4 @@
-"""Random changes to a training image, which its boxes follow."""
+"""This module randomly augments a training image, and transforms its boxes to match."""
 
 from math import ceil, exp, log
 
@@ -11,11 +11,11 @@ from breastcad.settings.detector import Augmentation
 
 WHITE = 255
 PATCHES = 48
-"""The mottle's patches across a slice, which makes each about 7 mm wide."""
+"""The mottle has this many patches across a slice, which makes each about 7 mm wide."""
 UNIT_GAIN = 64
-"""Gains are kept in bytes, in which this stands for 1."""
+"""The mottle's gains are stored as bytes, in which this value stands for 1."""
 MIN_VISIBLE = 0.25
-"""The share of a box that must lie in the window for it to stay a box."""
+"""A box is kept if its visible part exceeds this share of its area, or of the window's if less."""
 
 Pixels = NDArray[np.uint8]
 Values = NDArray[np.float64]
@@ -31,9 +31,19 @@ def augment(
     random: Generator,
     ignored: Values = NOWHERE,
 ) -> tuple[Pixels, Values, Values]:
-    """A window `side` pixels wide on a slice that is `whole` wide, its boxes and ignored region.
+    """Cut a randomly augmented window from a slice. Return it, its boxes and its ignored region.
 
-    Both come as shares of the slice's height and width, and leave in the window's pixels.
+    The boxes and the region are top, left, bottom and right. They are given as shares of the
+    slice's height and width, and are returned in the window's pixels.
+
+    Args:
+        image: The slice, with axes [row, column, channel].
+        boxes: The lesions' boxes, one to a row.
+        side: The side of the square window, in pixels.
+        whole: The side that the whole slice has at a zoom of 1, in the window's pixels.
+        settings: The limits of the random changes.
+        random: The source of randomness.
+        ignored: The region in which tissue outside the boxes is not known to be healthy.
     """
     span = side / whole / _factor(settings.zoom, random)
     centre = _window_corner(boxes, span, random) + span / 2
@@ -48,14 +58,15 @@ def augment(
 
 
 def _factor(limits: tuple[float, float], random: Generator) -> float:
-    """Halving is as likely as doubling."""
+    """Draw a log-uniform factor between the limits, so that halving is as likely as doubling."""
     return exp(random.uniform(log(limits[0]), log(limits[1])))
 
 
 def _window_corner(boxes: Values, span: float, random: Generator) -> Values:
-    """A window that holds one of the lesions, if any, and as much of the slice as it can.
+    """Draw the top left corner of a window on one of the lesions, or anywhere if there is none.
 
-    It is drawn freely and then moved inside the slice, so that the edges are sampled as often.
+    The corner and the window's side, `span`, are shares of the slice's side. The window is drawn
+    freely and then moved inside the slice, so that the edges are not sampled less than the middle.
     """
     corner = random.random(2) - span / 2
     if len(boxes):
@@ -71,14 +82,17 @@ def _turn_and_flip(settings: Augmentation, random: Generator) -> Values:
 
 
 def _warp(image: Pixels, linear: Values, shift: Values, side: int) -> Pixels:
-    """OpenCV puts columns before rows, and measures from a pixel's centre instead of its corner."""
+    """Apply an affine map of (row, column) coordinates, which are measured from pixel corners.
+
+    OpenCV puts columns before rows and measures from pixel centres, so the map is converted.
+    """
     shift = shift + linear.sum(axis=1) / 2 - 0.5
     matrix = np.column_stack([linear[::-1, ::-1], shift[::-1]])
     return np.asarray(cv2.warpAffine(image, matrix, (side, side)), np.uint8)
 
 
 def _mottle(image: Pixels, patches: int, spread: float, random: Generator) -> Pixels:
-    """A smooth random gain field, which gives solid lesions heterogeneous enhancement."""
+    """Apply a smooth random gain field, which gives solid lesions heterogeneous enhancement."""
     gains = UNIT_GAIN * random.lognormal(0, spread, (patches, patches, 1)).repeat(3, axis=2)
     field = cv2.resize(gains.clip(max=WHITE).astype(np.uint8), image.shape[:2])
     return np.asarray(cv2.multiply(image, field, scale=1 / UNIT_GAIN), np.uint8)

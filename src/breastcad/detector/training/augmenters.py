@@ -1,4 +1,7 @@
-"""Decodes and augments a few images at a time. An input process can, without TensorFlow."""
+"""This module decodes and augments training images, a few at a time.
+
+It does not import TensorFlow, so that it can run in the input processes.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,27 +17,35 @@ Floats = NDArray[np.float32]
 
 
 class StoredImages(NamedTuple):
-    """A row for each image."""
+    """StoredImages holds a few images as they come from the TFRecords.
+
+    Each field but `pngs` has one row for each image.
+    """
 
     numbers: NDArray[np.int64]
+    """Each image's position in the training stream seeds its augmentation."""
     pngs: NDArray[np.uint8]
-    """Their bytes, one after another."""
+    """The bytes of the PNG files are concatenated. `lengths` gives the size of each."""
     lengths: NDArray[np.int32]
     boxes: Floats
-    """Padded with NaN."""
+    """The boxes are shares of the image's sides, with axes [image, box, edge], padded with NaN."""
     fields_mm: Floats
     ignored: Floats
 
 
 class Windows(NamedTuple):
+    """Windows holds augmented images, with their boxes and ignored regions in pixels."""
+
     images: Pixels
     boxes: Floats
-    """Padded with -1."""
+    """The axes are [image, box, edge], and missing boxes are padded with -1."""
     ignored: Floats
 
 
 @dataclass(frozen=True)
 class Augmenter:
+    """An Augmenter is a picklable function from stored images to windows `side` pixels wide."""
+
     detector: Detector
     settings: Augmentation
     side: int

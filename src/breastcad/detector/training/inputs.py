@@ -1,4 +1,4 @@
-"""The endless stream of augmented training images."""
+"""This module builds the endless stream of augmented training images."""
 
 from functools import partial
 from math import nan
@@ -23,7 +23,7 @@ IMAGES_PER_CALL = 32
 
 
 def window_px(detector: Detector, training: Training) -> int:
-    """The side of a training image."""
+    """Return the side of a training window in pixels, as a multiple of the coarsest stride."""
     return COARSEST_STRIDE * max(2, round(detector.input_px * training.crop / COARSEST_STRIDE))
 
 
@@ -35,10 +35,10 @@ def training_images(
     first: int = 0,
     processes: int = 0,
 ) -> tf.data.Dataset:
-    """Images, their boxes and their ignored regions, from the `first` on.
+    """Return an endless stream of images with their boxes and ignored regions.
 
-    Each depends on the seed and its own number alone, so a resumed job sees what it would have,
-    however many other `processes` prepare them.
+    It starts at image number `first`. Each element depends only on the seed and its own number, so
+    a resumed job sees the same images as an uninterrupted one, with any number of `processes`.
     """
     side, most = window_px(detector, training), max(records.summary.most_boxes, 1)
     augmenter = Augmenter(detector, training.augmentation, side, most, seed)
@@ -63,7 +63,10 @@ def training_images(
 
 
 def _epoch(records: Records, seed: int, epoch: tf.Tensor) -> tf.data.Dataset:
-    """`Dataset.shuffle` could reach an epoch's order only by going through those before it."""
+    """Return one epoch's records, in an order that depends only on the seed and the epoch.
+
+    `Dataset.shuffle` could reach an epoch's order only by going through the epochs before it.
+    """
 
     @as_written
     def shuffled(items: tf.Tensor) -> tf.Tensor:
@@ -74,9 +77,10 @@ def _epoch(records: Records, seed: int, epoch: tf.Tensor) -> tf.data.Dataset:
 
 
 def _parse(serialised: tf.Tensor) -> tuple[tf.Tensor, ...]:
-    """Parse the columns of `StoredImages` that records hold.
+    """Parse a batch of records into the fields of `StoredImages`, apart from `numbers`.
 
-    The PNGs are joined as bytes, since a string would be copied while holding Python's lock.
+    The PNGs are joined into one array of bytes, since strings would be copied while holding the
+    GIL.
     """
     edge = tf.io.FixedLenSequenceFeature([], tf.float32, allow_missing=True, default_value=nan)
     features = {IMAGE_KEY: tf.io.FixedLenFeature([], tf.string), **dict.fromkeys(BOX_KEYS, edge)}

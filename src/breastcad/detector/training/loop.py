@@ -1,4 +1,4 @@
-"""Training one detector, in as many jobs as it takes."""
+"""This module trains one Faster R-CNN detector, resuming over as many jobs as it takes."""
 
 import logging
 import shutil
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TrainingPlan:
-    """All that decides what a detector learns."""
+    """A TrainingPlan holds everything that determines what a detector learns."""
 
     records: Records
     detector: Detector
@@ -36,7 +36,7 @@ class TrainingPlan:
     earlier_model: Path | None = None
 
     def task(self, xla: bool = False) -> Task:
-        """Its key changes with the settings and the data, and not with their location."""
+        """Return the trainer's task, whose key depends on the data's content and not its paths."""
         earlier = self.earlier_model and self.earlier_model / "variables"
         start = content_digest(*filter(None, (self.imagenet_weights, earlier)))
         return Task(
@@ -50,6 +50,7 @@ class TrainingPlan:
         )
 
     def batches(self, request: BatchRequest) -> tf.data.Dataset:
+        """Return the stream of batches that `request` asks for, one device's share at a time."""
         first = request.first_step * request.size
         images = training_images(
             self.records, self.detector, self.training, request.seed, first, request.processes
@@ -58,7 +59,10 @@ class TrainingPlan:
 
 
 def train(plan: TrainingPlan, devices: Devices, model: Path, board: Path) -> None:
-    """Write the folder `model`, with checkpoints beside it until then, and `board`'s events."""
+    """Train the detector and write it to the folder `model`.
+
+    Until then, checkpoints are kept beside `model`. TensorBoard's events go to `board`.
+    """
     checkpoints = model.with_name("checkpoints")
     log.info(f"The records hold {plan.records.summary.images} images")
     trainer = Trainer(plan.task(devices.xla), devices, checkpoints, board)
@@ -69,6 +73,7 @@ def train(plan: TrainingPlan, devices: Devices, model: Path, board: Path) -> Non
 
 
 def initial_network(plan: TrainingPlan, xla: bool = False) -> keras.Model:
+    """Build the network with starting weights from an earlier model, ImageNet or random draws."""
     network = build_network(plan.detector, plan.imagenet_weights, xla)
     if plan.earlier_model:
         load_weights(network, plan.earlier_model)

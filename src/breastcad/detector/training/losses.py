@@ -1,7 +1,8 @@
-"""Faster R-CNN's losses on one device's part of a batch.
+"""This module computes Faster R-CNN's losses on one device's share of a batch.
 
-Model Garden's box losses exchange counts between devices, which XLA cannot compile. Its anchors are
-labelled in the input pipeline, which would leave the GPUs waiting. Here both stay on the device.
+Model Garden's box losses exchange counts between devices, which XLA cannot compile. It also labels
+anchors in the input pipeline, which would leave the GPUs waiting. Here both are done within each
+device.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +19,7 @@ from breastcad.settings.detector import Detector
 POSITIVE_IOU = 0.5
 NEGATIVE_IOU = 0.4
 PRIOR_LOGIT = -4.6
-"""A prior probability of 0.01, as in Lin et al., "Focal loss for dense object detection", 2017."""
+"""This is the logit of a 0.01 prior (Lin et al., "Focal loss for dense object detection", 2017)."""
 FOCAL = FocalLoss(alpha=0.25, gamma=2.0)
 
 
@@ -39,9 +40,11 @@ def total_loss(
     anchors: Mapping[str, tf.Tensor],
     ignored: tf.Tensor | None = None,
 ) -> tf.Tensor:
-    """`boxes` is [image, lesion, 4], padded with -1.
+    """Return the sum of the classification and box regression losses of both stages.
 
-    `ignored` is [image, 4]: an anchor or RoI that is centred there is never a negative.
+    `boxes` has axes [image, lesion, edge], and is padded with -1. `ignored` has axes [image, edge],
+    and an anchor or region of interest (RoI) that is centred in it is never a negative. The edges
+    are top, left, bottom and right, in pixels.
     """
     logits, offsets = _by_anchor(outputs["rpn_scores"], 1), _by_anchor(outputs["rpn_boxes"], 4)
     lesion, background, targets = label_anchors(boxes, _by_anchor(anchors, 4))
@@ -61,9 +64,9 @@ def total_loss(
 
 
 def label_anchors(boxes: tf.Tensor, anchors: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """Positive and negative anchors, as 0 or 1, and the box regression targets.
+    """Return masks of the positive and the negative anchors, and the box regression targets.
 
-    However small a lesion is, the anchor with the highest IoU is positive.
+    The masks hold 0 or 1. However small a lesion is, the anchor with the highest IoU is positive.
     """
     overlaps = box_ops.bbox_overlap(boxes, anchors)
     best_fit = (overlaps >= tf.reduce_max(overlaps, axis=2, keepdims=True)) & (overlaps > 0)
@@ -92,5 +95,8 @@ def _smooth_l1(errors: tf.Tensor, beta: float) -> tf.Tensor:
 
 
 def _count(flags: tf.Tensor) -> tf.Tensor:
-    """At least one an image, so that a batch without lesions does not outweigh the others."""
+    """Return the number of positives, but at least the number of images, to normalise a loss.
+
+    Without that minimum, a batch with no lesions would outweigh the others.
+    """
     return tf.maximum(tf.reduce_sum(flags), flags.shape[0])

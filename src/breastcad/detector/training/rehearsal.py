@@ -1,4 +1,4 @@
-"""A few minutes of training on generated images, to prove a node and to measure its speed."""
+"""This module briefly trains Faster R-CNN on generated images, to test a node and time it."""
 
 from pathlib import Path
 
@@ -38,7 +38,10 @@ def rehearse(
 
 
 def _generated_examples(folder: Path) -> list[Example]:
-    """Noise, which costs at least as much to decode as a real slice, with one bright square."""
+    """Write images of noise with one bright square each, and return them as examples.
+
+    Noise takes at least as long to decode as a real slice.
+    """
     random = np.random.default_rng(0)
     examples = []
     for number in range(IMAGES):
