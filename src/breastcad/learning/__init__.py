@@ -1,7 +1,7 @@
-"""What every convolutional network shares: training, starting weights, export and inference.
+"""This package trains, initialises, exports and runs the convolutional networks.
 
 Importing this package, `lite`, `pool` or `weights` does not import TensorFlow. A process that
-does must first call `runtime.jobs.configure_tensorflow`, as every job does.
+imports TensorFlow must first call `runtime.jobs.configure_tensorflow`, as every job does.
 """
 
 import os
@@ -14,9 +14,10 @@ from breastcad.learning.cuda import prefer_wheels
 
 @contextmanager
 def exiting_at_once() -> Iterator[None]:
-    """Run a job that imports TensorFlow within the block, and end the process with the block.
+    """Wrap a job that imports TensorFlow, and end the process as soon as the block ends.
 
-    TensorFlow's own shutdown can hang, holding the GPUs.
+    This skips TensorFlow's own shutdown, which can hang while it holds the GPUs. A SystemExit in
+    the block is printed, and gives the exit status 1.
     """
     prefer_wheels()
     status = 0

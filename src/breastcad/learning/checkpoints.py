@@ -1,4 +1,4 @@
-"""The state from which an interrupted training job resumes."""
+"""This module saves and restores the state from which an interrupted training job resumes."""
 
 import json
 import shutil
@@ -11,7 +11,7 @@ from breastcad.learning.progress import Report
 
 
 class Checkpoints:
-    """The latest checkpoint in `folder/key`. Those under any other key are of no further use.
+    """Checkpoints keeps the latest checkpoint in `folder/key`, and deletes those of other keys.
 
     TensorFlow names a checkpoint as the latest only once it is whole, and removes the one before
     only after that, so a kill at any moment leaves one to resume from.
@@ -26,7 +26,7 @@ class Checkpoints:
         self._manager = tf.train.CheckpointManager(self._state, str(folder / key), max_to_keep=1)
 
     def restore(self) -> list[Report]:
-        """Restore the state if there is a checkpoint, and give the history up to it."""
+        """Restore the state if there is a checkpoint, and return the history up to it."""
         try:
             self._state.restore(self._manager.latest_checkpoint)
         except (ValueError, tf.errors.OpError) as error:

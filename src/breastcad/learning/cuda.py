@@ -1,4 +1,4 @@
-"""Makes TensorFlow use the CUDA of NVIDIA's wheels, and not a toolkit that the node may have."""
+"""This module makes TensorFlow use the CUDA of NVIDIA's wheels, and not the node's own toolkit."""
 
 import ctypes
 import os
@@ -21,12 +21,15 @@ LIBRARIES = (
     "cudnn/lib/libcudnn_*.so.*",
     "nccl/lib/libnccl.so.*",
 )
-"""Each comes after those that it links to."""
+"""The libraries are loaded in this order, in which each comes after those that it links to."""
 DATA_FLAG = "--xla_gpu_cuda_data_dir"
 
 
 def prefer_wheels() -> None:
-    """Call this before TensorFlow is imported. Without the wheels it does nothing."""
+    """Point XLA and the dynamic linker at NVIDIA's wheels, if they are installed.
+
+    Call this before TensorFlow is imported.
+    """
     folders = (Path(entry, "nvidia") for entry in sys.path)
     wheels = next((folder for folder in folders if (folder / "cuda_nvcc").is_dir()), None)
     if wheels is None:

@@ -1,4 +1,4 @@
-"""The devices that a job computes on, and the precision that they support."""
+"""This module chooses the devices that a job computes on, and their numeric precision."""
 
 import logging
 from dataclasses import dataclass
@@ -12,35 +12,42 @@ from breastcad.settings.training import NetworkTraining
 log = logging.getLogger(__name__)
 
 UNSUPPORTED_CAPABILITY = (12, 0)
-"""TensorFlow 2.20 fails from here on: on the RTX 50 series and the RTX PRO Blackwell."""
+"""TensorFlow 2.20 fails from this compute capability on (RTX 50 series, RTX PRO Blackwell)."""
 MIN_BFLOAT16_CAPABILITY = (8, 0)
-"""NVIDIA's compute capability from Ampere on. A V100 has 7.0 and a T4 has 7.5."""
+"""bfloat16 needs the compute capability of Ampere or later. A V100 has 7.0 and a T4 has 7.5."""
 TRAINER_CORES = 2
+"""This many cores are kept for the training process. The others prepare its batches."""
 CPU_FEATURES = Path("/proc/cpuinfo")
 
 
 @dataclass(frozen=True)
 class Gpu:
     device: str
-    """TensorFlow's name for it, such as `GPU:0`."""
+    """This is TensorFlow's name for the device, such as `GPU:0`."""
     model: str
     capability: tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Devices:
+    """Devices says where and how to train: device names, Keras precision policy and use of XLA."""
+
     names: list[str]
     precision: str = "float32"
     xla: bool = False
     input_processes: int = 0
-    """How many other processes prepare the batches. A CPU's step needs none."""
+    """This many worker processes prepare the batches. Training on a CPU needs none."""
 
     def __str__(self) -> str:
         return f"{', '.join(self.names)}, in {self.precision}{' with XLA' if self.xla else ''}"
 
 
 def find_gpus(asked: int, required: bool = True) -> list[Gpu]:
-    """List the usable GPUs. A job that was given some must not fall back silently to the CPU."""
+    """Return up to `asked` usable GPUs, or all of them if `asked` is 0.
+
+    If `required`, a missing or unsupported GPU raises an InputError, so that a job that asked for
+    GPUs never falls back silently to the CPU.
+    """
     found = tf.config.list_physical_devices("GPU")
     if required and len(found) < asked:
         raise InputError(
@@ -71,9 +78,10 @@ def find_gpus(asked: int, required: bool = True) -> list[Gpu]:
 def training_devices(
     gpus: list[Gpu], training: NetworkTraining, cores: int = 1, cpu_bfloat16: bool = False
 ) -> Devices:
-    """Choose as many GPUs as divide the batch evenly, fed by the spare `cores`, or else the CPU.
+    """Choose the most GPUs that divide the batch evenly, or the CPU if there are none.
 
-    With `cpu_bfloat16`, a CPU that has instructions for bfloat16 uses mixed precision too.
+    On GPUs, the spare `cores` prepare the batches. With `cpu_bfloat16`, a CPU that has instructions
+    for bfloat16 may use mixed precision too.
     """
     if not gpus:
         mixed = cpu_bfloat16 and training.mixed_precision and _cpu_has_bfloat16()

@@ -1,4 +1,4 @@
-"""From TensorFlow functions to one file in LiteRT's format, which `lite` runs."""
+"""This module converts TensorFlow functions to one LiteRT file, which the module `lite` runs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from tempfile import TemporaryDirectory
@@ -6,11 +6,14 @@ from tempfile import TemporaryDirectory
 import tensorflow as tf
 
 Signature = tuple[Callable[..., Mapping[str, tf.Tensor]], Sequence[tf.TensorSpec]]
-"""A function that returns named tensors, and its named inputs. A side may be None."""
+"""A Signature is a function that returns named tensors, and the named specs of its inputs.
+
+A dimension of an input may be None.
+"""
 
 
 def export(signatures: Mapping[str, Signature], float16: bool = True) -> bytes:
-    """Convert the functions with the weights that they use, to built-in operators alone.
+    """Return a LiteRT file of the functions and their weights, which uses only built-in operators.
 
     With `float16` the weights are stored in half the space. The arithmetic stays in float32.
     """

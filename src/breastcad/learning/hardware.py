@@ -1,12 +1,14 @@
-"""Chooses where a trained network runs, without loading TensorFlow where there is no GPU."""
+"""This module chooses where a trained network runs. It loads TensorFlow only if a GPU is likely."""
 
 import shutil
 from typing import NamedTuple
 
 
 class Hardware(NamedTuple):
+    """Hardware says whether inference uses a GPU, and how many CPU threads it has."""
+
     gpu: bool = False
-    """Whether to run in TensorFlow on a GPU. If not, LiteRT runs on the CPU."""
+    """If this is true, TensorFlow runs the network on a GPU. If not, LiteRT runs it on the CPU."""
     threads: int = 1
 
 
@@ -14,7 +16,10 @@ ONE_CORE = Hardware()
 
 
 def find_hardware(gpus_asked: int, required: bool, threads: int) -> Hardware:
-    """Use a GPU that the scheduler gave this job, or one of this machine's own."""
+    """Choose a GPU if the scheduler gave this job one or the host has its own, and else the CPU.
+
+    If `required`, an InputError is raised when the `gpus_asked` GPUs cannot be used.
+    """
     if not (gpus_asked or shutil.which("nvidia-smi")):
         return Hardware(False, threads)
     from breastcad.learning.devices import find_gpus

@@ -1,4 +1,4 @@
-"""The stream of batches that a network is trained on."""
+"""This module builds the stream of batches that a network is trained on."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -9,31 +9,37 @@ import tensorflow as tf
 from breastcad.learning.pool import InputPool, Sampler, SeededSampler
 
 as_written: Callable[[Callable[..., Any]], Any] = tf.autograph.experimental.do_not_convert
-"""Spares a function AutoGraph's rewriting, which takes longer than tracing it."""
+"""This decorator turns off AutoGraph for a function, since rewriting takes longer than tracing."""
 
 
 class BatchRequest(NamedTuple):
-    """What the trainer asks of a network's input."""
+    """A BatchRequest describes the stream of batches that the trainer needs."""
 
     seed: int
     first_step: int
-    """The number of steps that have been taken already."""
+    """This is the number of steps that have been taken already."""
     size: int
-    """The examples of a step, over all devices."""
+    """This is the number of examples in a step, over all devices."""
     share: int
-    """The examples of a step on one device."""
+    """This is the number of examples in a step on one device."""
     processes: int
+    """This many worker processes may prepare the batches."""
     cleanup: ExitStack
-    """Unwinds once the trainer has taken its last batch from the stream."""
+    """This stack is closed once the trainer has taken its last batch from the stream."""
 
 
 Batches = Callable[[BatchRequest], tf.data.Dataset]
-"""Gives an endless stream with one device's share in each element. For a job to resume exactly, a
-step's examples must depend on the seed and the step alone."""
+"""A Batches function returns an endless stream, with one device's share in each element.
+
+For a job to resume exactly, a step's examples must depend on the seed and the step alone.
+"""
 
 
 def sampled(sampler: Sampler) -> Batches:
-    """Draw each step's batch from a picklable NumPy sampler, whose shapes do not vary."""
+    """Return a `Batches` function that draws each step's batch from a sampler.
+
+    The sampler must be picklable, and the shapes of its arrays must not vary.
+    """
 
     def batches(request: BatchRequest) -> tf.data.Dataset:
         draw = SeededSampler(sampler, request.size, request.seed)
@@ -63,7 +69,10 @@ def sampled(sampler: Sampler) -> Batches:
 
 
 def with_threads_for(processes: int, stream: tf.data.Dataset) -> tf.data.Dataset:
-    """Give the stream its own threads. Those that wait for a process would else be the step's."""
+    """Give the stream a private thread pool, if it waits on worker `processes`.
+
+    The waiting threads would otherwise be taken from the pool that runs the training step.
+    """
     options = tf.data.Options()
     if processes:
         options.threading.private_threadpool_size = processes + 1

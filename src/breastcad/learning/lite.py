@@ -1,4 +1,4 @@
-"""Runs a network in LiteRT's format on a CPU, without the seconds that TensorFlow takes to load.
+"""This module runs a LiteRT network on a CPU, without the seconds that TensorFlow takes to load.
 
 LiteRT is given its built-in operators alone, and none of them reads a file.
 """
@@ -19,7 +19,7 @@ def checksum(content: bytes) -> str:
 
 
 def read_verified(path: Path, sha256: str | None) -> bytes:
-    """Read a file of a model, and refuse it unless it has the checksum on the model's card."""
+    """Read a model's file, and raise an InputError if `sha256` is given and does not match."""
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -30,7 +30,7 @@ def read_verified(path: Path, sha256: str | None) -> bytes:
 
 
 class LiteNetwork:
-    """The named functions that `export` wrote. One thread at a time may run them."""
+    """A LiteNetwork runs the named functions that `export` wrote. It is not thread-safe."""
 
     def __init__(self, content: bytes, threads: int = 1) -> None:
         from ai_edge_litert.interpreter import Interpreter  # Building the DAG need not load it.
@@ -51,4 +51,5 @@ class LiteNetwork:
             raise InputError(f"{path} is damaged: LiteRT cannot read it. Copy it again.") from error
 
     def run(self, signature: str, /, **inputs: NDArray[Any]) -> dict[str, NDArray[np.float32]]:
+        """Run the function named `signature` on the named inputs, and return its named outputs."""
         return dict(self._runners[signature](**inputs))

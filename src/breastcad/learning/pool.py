@@ -1,7 +1,7 @@
-"""Processes that prepare training input.
+"""This module prepares training input in worker processes.
 
-Threads would share one interpreter's lock, which cannot feed four fast GPUs. Nothing here imports
-TensorFlow, so a process is small and starts quickly.
+Threads would share the GIL, and could not feed four fast GPUs. Nothing here imports TensorFlow, so
+a worker is small and starts quickly.
 """
 
 import os
@@ -20,18 +20,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 ALIGNMENT = 64
-"""TensorFlow copies an array that is aligned any less, and holds the lock while it does."""
+"""TensorFlow copies an array that is not aligned to this many bytes, and holds the GIL to do so."""
 PIPE_BYTES = 1 << 18
 
 
 class Sampler(Protocol):
+    """A Sampler draws random training batches with NumPy."""
+
     def batch(self, size: int, random: np.random.Generator, /) -> Any:
-        """Draw a tuple of arrays with `size` rows each. It may hold further tuples."""
+        """Draw a tuple of arrays with `size` rows each. The tuple may be nested."""
 
 
 @dataclass(frozen=True)
 class SeededSampler:
-    """A sampler's batch at each step, which depends on the seed and the step alone."""
+    """A SeededSampler maps a step to a batch that depends only on the seed and that step."""
 
     sampler: Sampler
     size: int
@@ -42,9 +44,10 @@ class SeededSampler:
 
 
 class InputPool:
-    """Calls a picklable function in other processes, for as many threads at once as there are.
+    """An InputPool calls a picklable function in worker processes.
 
-    Arrays come back through pipes, whose copying needs no lock. A process ends with its input.
+    As many threads as there are workers can call it at once. Arrays come back through pipes, which
+    are read without holding the GIL. A worker exits when its standard input is closed.
     """
 
     def __init__(self, function: Callable[[Any], Any], processes: int) -> None:
@@ -81,7 +84,7 @@ class InputPool:
 
 
 def serve() -> None:
-    """Answer a pool's requests until it closes this process's input."""
+    """Run a worker: answer the pool's requests until it closes this process's standard input."""
     cv2.setNumThreads(1)
     # Any of these means that the trainer has gone.
     ended = suppress(EOFError, pickle.UnpicklingError, BrokenPipeError, KeyboardInterrupt)

@@ -1,4 +1,4 @@
-"""Training progress, for the log, TensorBoard and `history.csv`."""
+"""This module reports training progress to the log, TensorBoard and `history.csv`."""
 
 import csv
 import logging
@@ -18,15 +18,19 @@ MAX_STEPS_PER_REPORT = 100
 
 
 class Report(NamedTuple):
+    """A Report is a row of `history.csv`. Its loss is the mean since the previous report."""
+
     step: int
     loss: float
     images_per_second: float
     seconds: float
-    """Spent on the steps so far, over all the jobs that took them."""
+    """This is the time spent on all steps so far, summed over the jobs that took them."""
     validation_loss: float | None = None
 
 
 class Progress:
+    """Progress collects the steps' losses, and appends a `Report` to `history` at intervals."""
+
     def __init__(self, steps: int, batch_size: int, board: Path, history: list[Report]) -> None:
         self.steps, self.batch_size, self.history = steps, batch_size, history
         self._board = tf.summary.create_file_writer(str(board))
@@ -40,6 +44,10 @@ class Progress:
     def count(
         self, step: int, loss: float, report_now: bool, validate: Callable[[], float] | None = None
     ) -> None:
+        """Record a step's loss, and report if one is due, or `report_now` or `validate` is given.
+
+        `validate` is a function that returns the validation loss.
+        """
         self._losses.append(loss)
         if report_now or validate or step % self._every == 0:
             self._report(step, validate)

@@ -1,4 +1,4 @@
-"""A few steps of training, which prove a node and measure its speed."""
+"""This module runs a few steps of training, to test a compute node and measure its speed."""
 
 from pathlib import Path
 
@@ -13,9 +13,10 @@ CPU_STEPS = 4
 def rehearse_training(
     task: Task, batches: Batches, devices: Devices, folder: Path
 ) -> tuple[Trainer, float]:
-    """Train, save a checkpoint, resume from it and train on.
+    """Train, save a checkpoint, resume from it and train further.
 
-    Return the trainer and its examples a second. The task's length sets only the learning rate.
+    Return the trainer and the examples trained on per second. The number of steps is fixed, so
+    `task.steps` sets only the learning rate's schedule.
     """
     steps = CPU_STEPS if devices.names == ["CPU:0"] else GPU_STEPS
     seconds = 0.0

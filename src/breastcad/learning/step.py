@@ -1,4 +1,4 @@
-"""One step of training, over all devices."""
+"""This module builds the optimizer, and the training step over all devices."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,13 +13,18 @@ MOMENTUM = 0.9
 CLIP_NORM = 10.0
 
 Loss = Callable[[Callable[..., Any], Any], tf.Tensor]
-"""From the network and one device's share of a batch to the mean loss of that share. The network
-comes with `training` set, and its outputs may be in bfloat16."""
+"""A Loss maps the network and one device's share of a batch to the mean loss of that share.
+
+The network comes with its `training` argument bound, and its outputs may be in bfloat16.
+"""
 OptimizerName = Literal["adam", "momentum"]
 
 
 def build_optimizer(name: OptimizerName, settings: NetworkTraining, steps: int) -> Any:
-    """Keras's `legacy` optimizers update a variable in one kernel, and the others in many."""
+    """Return an optimizer whose learning rate has a linear warm-up and a cosine decay over `steps`.
+
+    It is one of Keras's `legacy` optimizers, which update a variable in one kernel and not in many.
+    """
     warmup_steps = int(settings.warmup * steps)
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, steps - warmup_steps, warmup_target=settings.learning_rate, warmup_steps=warmup_steps
@@ -32,7 +37,11 @@ def build_optimizer(name: OptimizerName, settings: NetworkTraining, steps: int) 
 
 
 def gradient_function(network: keras.Model, loss: Loss, xla: bool) -> Any:
-    """One device's forward and backward pass. It has no all-reduce, so XLA can compile it."""
+    """Return a function that computes one device's loss and clipped gradients for a batch.
+
+    It has no all-reduce, so XLA can compile it. The gradients are divided by the number of devices,
+    because the optimizer sums them.
+    """
 
     def compute(batch: Any) -> tuple[tf.Tensor, list[tf.Tensor]]:
         with tf.GradientTape() as tape:

@@ -1,4 +1,4 @@
-"""Gives Keras layers the weights of timm's PyTorch modules."""
+"""This module loads the weights of timm's PyTorch modules into Keras layers."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import tf_keras as keras
 
 Tensors = Mapping[str, Any]
-"""The arrays of a `model.safetensors`, by name."""
+"""Tensors maps names to the arrays of a `model.safetensors` file."""
 
 VARIABLES = {
     "kernel": ("weight", (2, 3, 1, 0)),
@@ -17,7 +17,7 @@ VARIABLES = {
     "moving_mean": ("running_mean", None),
     "moving_variance": ("running_var", None),
 }
-"""For each of Keras's variables, PyTorch's name and the order in which to take its axes."""
+"""This maps each Keras variable to its name in PyTorch and the transposition that it needs."""
 
 
 def load_module(layer: keras.layers.Layer, tensors: Tensors, module: str) -> None:

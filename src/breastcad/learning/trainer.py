@@ -1,4 +1,4 @@
-"""The training loop of every convolutional network, which may take several jobs to finish."""
+"""This module holds the resumable training loop that every convolutional network uses."""
 
 import logging
 import shutil
@@ -38,30 +38,30 @@ VALIDATIONS = 20
 
 @dataclass(frozen=True)
 class Task:
-    """A network, and all that decides what it learns from its batches."""
+    """A Task describes a network and how to train it, apart from the batches themselves."""
 
     build: Callable[[], keras.Model]
-    """Makes the network with its starting weights. Layers that are not `trainable` stay frozen."""
+    """This builds the network with its starting weights. Non-`trainable` layers stay frozen."""
     loss: Loss
     settings: NetworkTraining
     steps: int
-    """The length of the learning rate's schedule."""
+    """This is the length of the learning rate's schedule."""
     seed: int
     key: str
-    """A digest of whatever else shapes the result: architecture, data and starting weights."""
+    """This is a digest of the result's other inputs: architecture, data and starting weights."""
     optimizer: OptimizerName = "adam"
     weight_decay: float = 0.0
     validation: Sequence[Any] = ()
-    """Batches whose mean loss is added to the history, and decides nothing."""
+    """The mean loss of these batches is recorded in the history. It does not affect training."""
 
     def checkpoint_key(self) -> str:
-        """Only a checkpoint under this name is resumed."""
+        """Return the name of this task's checkpoints. One under another name is never resumed."""
         method = self.settings.method(), self.steps, self.optimizer, self.weight_decay
         return digest_of([self.key, self.seed, method])[:16]
 
 
 class Trainer:
-    """A network in training, restored from the latest checkpoint if there is one.
+    """A Trainer trains a task's network, starting from the latest checkpoint if there is one.
 
     Args:
         task: What to train.
@@ -94,7 +94,7 @@ class Trainer:
         self._saved_at = time.monotonic()
 
     def train_until(self, last_step: int, batches: Batches) -> None:
-        """Take the steps up to `last_step` that are left. A later call may bring other batches."""
+        """Take the remaining steps up to `last_step`. A later call may pass different `batches`."""
         if self.step < last_step:
             with ExitStack() as cleanup:
                 self._take_steps(last_step, self._distributed(batches, cleanup))
@@ -122,11 +122,11 @@ class Trainer:
         log.info(f"Saved a checkpoint at step {self.step}")
 
     def weights(self) -> list[Any]:
-        """Return the present weights as arrays, in the network's own order."""
+        """Return the current weights as arrays, in the network's own order."""
         return list(self._network.get_weights())
 
     def trained_network(self) -> keras.Model:
-        """Return a copy with the present weights, in float32 and for one device of any kind."""
+        """Return a copy of the current network, in float32 and for one device of any kind."""
         network = _built(self.task, "float32")
         network.set_weights(self.weights())
         return network
@@ -152,7 +152,7 @@ class Trainer:
 
 @cache
 def _strategy(*devices: str) -> tf.distribute.Strategy:
-    """Return the process's one strategy. A second would reuse the first's keys for all-reduce."""
+    """Return a cached strategy, since a second would reuse the first one's keys for all-reduce."""
     return tf.distribute.MirroredStrategy(list(devices))
 
 

@@ -1,4 +1,4 @@
-"""The ImageNet weights that networks start from, each pinned to one of timm's revisions."""
+"""This module fetches timm's ImageNet weights, each pinned to a revision and a checksum."""
 
 import shutil
 from pathlib import Path
@@ -10,11 +10,13 @@ from breastcad.settings.training import WEIGHTS_FILE
 
 
 class PublishedWeights(NamedTuple):
+    """PublishedWeights identifies one file of weights on the Hugging Face hub."""
+
     repository: str
     revision: str
     sha256: str
     tensors: int
-    """By this number a file from the user's folder, which may be fine-tuned, is recognised."""
+    """A user's own file is checked only by this number of tensors, since it may be fine-tuned."""
 
 
 PUBLISHED = {
@@ -46,7 +48,7 @@ PUBLISHED = {
 
 
 def pinned_weights(backbone: str, folder: Path | None = None) -> Path:
-    """Find the backbone's weights in `folder`, or else download the pinned ones."""
+    """Return the path of the backbone's weights in `folder`, or download them if that is None."""
     from safetensors import SafetensorError, safe_open
 
     published = PUBLISHED[backbone]
