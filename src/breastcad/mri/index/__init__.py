@@ -1,1 +1,1 @@
-"""From an archive to one manifest for each patient."""
+"""This package indexes an archive of scans, and writes one manifest for each patient."""

@@ -1,4 +1,4 @@
-"""Indexing an archive: a manifest for each patient, and an account of every other file."""
+"""This module indexes an archive: it writes each patient's manifest, and lists unused files."""
 
 import logging
 from collections import Counter
@@ -66,7 +66,7 @@ log = logging.getLogger(__name__)
 
 
 class UnusedFileList:
-    """The files that belong to no MR study, each with the reason."""
+    """An UnusedFileList collects the files that belong to no MR study, each with the reason."""
 
     def __init__(self) -> None:
         self.reasons: dict[str, str] = {}
@@ -82,7 +82,10 @@ class UnusedFileList:
             self.reasons[path] = "not part of an MR study" if patient else "it has no PatientID"
 
     def damage_beside(self, files: Sequence[File]) -> str:
-        """A sentence about an unreadable file that looks like one of these, if there is one."""
+        """Return a sentence about an unreadable file with the folder and suffix of one of `files`.
+
+        Return "" if there is none.
+        """
         for file in files if self.damaged else ():
             if path := self.damaged.get(_folder_and_suffix(file.path)):
                 return f" Also see {path}: {self.reasons[path]}."
@@ -102,9 +105,9 @@ class UnusedFileList:
 class _Archive(NamedTuple):
     patients: Collection[str]
     studies: Iterable[tuple[str, list[FoundStudy]]]
-    """By patient. A DICOM archive is gone through once, one patient at a time."""
+    """Each patient comes with her studies. For a DICOM archive this can be iterated only once."""
     study_names: Collection[str] = ()
-    """Of studies in NIfTI or NRRD files."""
+    """These are the names of the studies in NIfTI or NRRD files."""
     masks: Sequence[TableEntry[Mark]] = ()
 
 
@@ -114,7 +117,11 @@ def index_archive(
     progress: TextIO | None = None,
     accept_departures: bool = False,
 ) -> None:
-    """Write `index.json`, the manifests, `unused.csv` and a header cache."""
+    """Index the archive, and write `index.json`, the manifests, `unused.csv` and a header cache.
+
+    Progress bars go to `progress`, if it is given. Unless `accept_departures` is set, raise an
+    InputError if patients on whom the study was trained are missing or unusable.
+    """
     unused = UnusedFileList()
     warnings: list[str] = []
     archive = _open_archive(settings, paths, unused, warnings.append, progress)
@@ -158,7 +165,10 @@ def index_archive(
 def _open_archive(
     settings: MriInput, paths: MriPaths, unused: UnusedFileList, warn: Warn, progress: TextIO | None
 ) -> _Archive:
-    """A folder with any DICOM MR image is read as DICOM, and any other as NIfTI or NRRD."""
+    """Open the table `mri.scans` if it is set, and otherwise the folder `mri.images`.
+
+    A folder with any DICOM MR image is read as DICOM, and any other as NIfTI or NRRD.
+    """
     if settings.scans:
         rows = read_scan_table(settings.scans, warn)
         masks = [TableEntry[Mark](r.patient, r.study, r.mask, r.row) for r in rows if r.mask]
@@ -190,7 +200,7 @@ def _volume_archive(studies: dict[str, list[FoundStudy]]) -> _Archive:
 def _dicom_patients(
     patients: Iterable[tuple[str, list[Header]]], unused: UnusedFileList
 ) -> Iterator[tuple[str, list[FoundStudy]]]:
-    """Each patient's MR studies. Her other files go to `unused`."""
+    """Yield each patient with her MR studies, and add her other files to `unused`."""
     for patient, headers in patients:
         frames = [frame for header in headers for frame in frames_of(header)]
         studies = {frame.study for frame in frames if patient and frame.modality == "MR"}
@@ -236,7 +246,7 @@ def _instructions(
 
 
 def _certain_problem(study: StudyManifest, settings: MriInput, record: Path) -> str:
-    """Why the study is excluded, unless its pixels could settle the matter."""
+    """Return a reason to exclude the study that its pixels cannot change, or else ""."""
     if study.problem:
         return study.problem
     suppressed = settings.preparation.fat_suppression == "required"
@@ -251,13 +261,13 @@ def _certain_problem(study: StudyManifest, settings: MriInput, record: Path) -> 
 
 
 class _EarlierRoles(Record, frozen=True):
-    """The part of a patient's record that an index reads."""
+    """This is the part of a prepared patient's record that indexing reads."""
 
     series: list[SeriesRole] = []
 
 
 def _lost_phases(study: StudyManifest, record: Path) -> bool:
-    """Whether any images are gone from the phases with which the study was last prepared."""
+    """Return whether images are missing from the phases with which the study was last prepared."""
     earlier = _EarlierRoles.read(record).series if record.exists() else []
     used = (row for row in earlier if row.study == study.uid and row.role != "other")
     whole = Counter((stack.header.number, stack.slices) for stack in study.stacks if stack.grid)
@@ -269,7 +279,7 @@ def _folder_and_suffix(path: str) -> tuple[str, str]:
 
 
 def _case(patient: str, study: StudyManifest) -> Case:
-    """A mask counts as one lesion until it is read."""
+    """Describe a study as a case. A mask is not read yet, so it counts as one lesion."""
     return Case(
         patient=patient,
         name=study.uid,

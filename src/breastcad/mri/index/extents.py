@@ -1,15 +1,18 @@
-"""Whether a volume's stated size could be that of a scan of the breasts."""
+"""This module checks that a volume's stated size is possible for a breast MRI."""
 
 from breastcad.errors import UnusableError
 from breastcad.geometry.grids import Grid
 
 MIN_VOXEL_MM = 0.15
 MIN_FIELD_MM, MAX_FIELD_MM, MAX_HEIGHT_MM = 40.0, 650.0, 520.0
-"""No magnet images a field of more than about 550 mm, or 500 mm from feet to head."""
+"""No scanner images a field of view of more than about 550 mm, or 500 mm from feet to head."""
 
 
 def refuse_impossible_grid(grid: Grid, name: str) -> None:
-    """Refuse a default matrix, and a size that no scanner gives. `name` begins the message."""
+    """Raise an UnusableError for a default affine matrix, or for a size that no scanner gives.
+
+    The message begins with `name`.
+    """
     if grid.is_default:
         raise UnusableError(
             f"{name} has lost its geometry: it has the default matrix, with voxels of exactly "
@@ -29,7 +32,7 @@ def refuse_impossible_grid(grid: Grid, name: str) -> None:
 
 
 def stated_size(grid: Grid) -> str:
-    """The voxel size and the field that it implies, in words that follow a file's name."""
+    """Describe the voxel size and the field of view, in words that can follow a file's name."""
     voxel, field = (
         " × ".join(f"{mm:.{digits}g}" for mm in reversed(lengths))
         for lengths, digits in (

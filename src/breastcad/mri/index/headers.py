@@ -1,4 +1,4 @@
-"""What is kept of an MR file's header: one `Frame` for each image in it."""
+"""This module reads an MR file's DICOM header into one `Frame` for each image in the file."""
 
 import re
 import struct
@@ -32,7 +32,7 @@ KEYWORDS = """
 """.split()
 PHILIPS_CREATOR = "Philips MR Imaging DD 001"
 PHILIPS_SLOPES = {0x2005_0010 + block: 0x2005_100E + 0x100 * block for block in range(6)}
-"""For each private block that may be that creator's: the tags of its creator and scale slope."""
+"""This maps the creator tag of each private block that Philips may use to its scale slope tag."""
 PHILIPS_TAGS = [*PHILIPS_SLOPES, *PHILIPS_SLOPES.values()]
 SHARED, PER_FRAME = "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"
 ASCII_VRS = {"CS", "DA", "DS", "DT", "IS", "TM", "UI"}
@@ -40,7 +40,10 @@ WANTED = {int(Tag(keyword)): (keyword, dictionary_VR(keyword)) for keyword in KE
 
 
 def frames_of(header: Header) -> list[Frame]:
-    """JSON has made a list of the last value, which is a tuple."""
+    """Rebuild a file's frames from the cached values that `describe` returned.
+
+    The cache is JSON, which stores the tuple `Frame.plain` as a list.
+    """
     return [
         Frame._make((header.file, *values, plain and tuple(plain)))
         for *values, plain in header.facts.get("frames", ())
@@ -48,6 +51,10 @@ def frames_of(header: Header) -> list[Frame]:
 
 
 def describe(header: Dataset) -> dict[str, Any]:
+    """Return the values to cache for a DICOM header: those of each `Frame`, without its file.
+
+    The result is empty if the header names no series, or is of an MR image without a size.
+    """
     tags = _texts(header) | _scale_slope(header)
     is_mr = tags.get("Modality") == "MR"
     if "SeriesInstanceUID" not in tags or (is_mr and "Columns" not in tags):
@@ -67,7 +74,10 @@ READER = Reader(3, (*KEYWORDS, *PHILIPS_TAGS, SHARED, PER_FRAME, "PixelData"), d
 
 
 def _texts(dataset: Dataset) -> dict[str, str]:
-    """The wanted values as text, most taken from their bytes: converting them is slow."""
+    """Return the values of the wanted tags as text, by keyword, leaving out empty ones.
+
+    Most are decoded straight from their bytes, because pydicom's conversion is slow.
+    """
     texts = {}
     for tag, element in list(dataset.items()):
         keyword, vr = WANTED.get(int(tag), ("", ""))
@@ -82,7 +92,7 @@ def _texts(dataset: Dataset) -> dict[str, str]:
 
 
 def _group_texts(group: Dataset) -> dict[str, str]:
-    """The values of an enhanced file's functional groups, as if they stood in a classic header."""
+    """Return the values in an enhanced file's functional group, as `_texts` does for a header."""
     texts: dict[str, str] = {}
     for macro in (element for element in group if element.VR == "SQ"):
         for item in macro.value:
@@ -91,7 +101,10 @@ def _group_texts(group: Dataset) -> dict[str, str]:
 
 
 def _scale_slope(dataset: Dataset) -> dict[str, str]:
-    """Philips' private scale slope. Anonymisers may remove its creator, or forget its type."""
+    """Return Philips' private scale slope under the key "ScaleSlope", if the dataset has it.
+
+    Anonymisers may remove the tag's private creator, or lose its value representation.
+    """
     for creator, tag in PHILIPS_SLOPES.items():
         if (element := dataset.get_item(tag)) is None:
             continue
@@ -157,7 +170,7 @@ def _frame(header: Dataset, tags: Mapping[str, str], index: int | None) -> Frame
 def _storage(
     header: Dataset, tags: Mapping[str, str], pixels: int, index: int | None
 ) -> tuple[str, tuple[int, str, int] | None]:
-    """A frame's `fault` and `plain`."""
+    """Return the `fault` and `plain` fields of the frame with this `index` and count of pixels."""
     element = header.get_item(PIXEL_DATA, keep_deferred=True)
     if not isinstance(element, RawDataElement):
         return CUT_SHORT, None
@@ -175,7 +188,10 @@ def _storage(
 
 
 def _spectral_option(tags: Mapping[str, str]) -> str:
-    """The classic ScanOptions value for what enhanced and Philips' headers say in other tags."""
+    """Return the classic ScanOptions code for fat suppression that is stated in other tags.
+
+    Enhanced files and Philips' headers state it in the spectral selection tags.
+    """
     if tags.get("SpectrallySelectedExcitation") == "WATER":
         return "WE"
     return "FS" if "FAT" in tags.get("SpectrallySelectedSuppression", "") else ""
@@ -191,6 +207,6 @@ def _numbers(text: str) -> list[float]:
 
 
 def _seconds(text: str) -> float | None:
-    """The time of day in a DICOM time, or date and time."""
+    """Return the seconds since midnight in a DICOM time or date-time, or None if it has none."""
     clock = re.fullmatch(r"(?:\d{8})?(\d\d):?(\d\d):?(\d\d(?:\.\d*)?)?(?:[+-]\d{4})?", text)
     return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3] or 0) if clock else None

@@ -1,4 +1,4 @@
-"""What the index writes: a manifest for each patient, and `index.json` for the archive."""
+"""This module defines what indexing writes: each patient's manifest, and `index.json`."""
 
 import re
 from collections.abc import Sequence
@@ -12,17 +12,20 @@ from breastcad.io.files import File
 from breastcad.io.records import Record
 
 PRE = 0
-"""A phase is 0 before contrast, and n for the nth after it."""
+"""The pre-contrast phase has the number 0, and the nth post-contrast phase has the number n."""
 CUT_SHORT = "is cut short"
 UID = re.compile(r"[012](\.\d+){3,}")
 
 
 class Frame(NamedTuple):
-    """What is kept of one image's header."""
+    """A Frame holds the values that are kept from the header of one 2D image.
+
+    `SliceSource` explains the fields that the two have in common.
+    """
 
     file: File
     fault: str = ""
-    """Why its pixels cannot be used, or ""."""
+    """This says why the pixels cannot be used, or is "" if they can."""
     study: str = ""
     date: str = ""
     scanner: str = ""
@@ -30,6 +33,7 @@ class Frame(NamedTuple):
     modality: str = "MR"
     body_part: str = ""
     number: int = 0
+    """This is the SeriesNumber."""
     description: str = ""
     is_colour: bool = False
     image_type: str = ""
@@ -39,8 +43,9 @@ class Frame(NamedTuple):
     echo_ms: float = 0
     flip_degrees: float = 0
     clock_s: float | None = None
+    """This is the time of day of the acquisition, in seconds, if the header gives it."""
     moment: Sequence[float] = (0, 0, 0)
-    """The other tags that order a series' phases."""
+    """The temporal position, TriggerTime (ms) and AcquisitionNumber also order a series' phases."""
     instance: int = 1
     position: Sequence[float] = ()
     orientation: Sequence[float] = ()
@@ -56,38 +61,45 @@ class Frame(NamedTuple):
 
 
 class SliceSource(NamedTuple):
-    """Where one slice's pixels are. One source stands for all slices of a NIfTI or NRRD volume."""
+    """A SliceSource says where one slice's pixels are, and how to rescale them.
+
+    A single source stands for all the slices of a NIfTI or NRRD volume.
+    """
 
     file: File
     sop_uid: str = ""
     frame: int | None = None
-    """From 0: the frame in a multi-frame file, or the volume in a 4D one."""
+    """This is the index, from 0, of the frame in a multi-frame file or the volume in a 4D file."""
     plain: tuple[int, str, int] | None = None
-    """For uncompressed pixels: their offset in the file, their type, and their bits in use."""
+    """Uncompressed 16-bit pixels have a byte offset in the file, a NumPy type and BitsStored."""
     slope: float = 1
     intercept: float = 0
     scale: float = 0
-    """Philips' rescaled value for one unit of signal, which differs between series. Else 0."""
+    """In Philips' files, this is the rescaled value of one unit of signal. In others it is 0.
+
+    It differs from series to series.
+    """
 
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """One volume: the images of one series at one moment."""
+    """A Stack is one volume: the images of one series at one time point."""
 
     header: Frame
     slices: int
     grid: Grid | None
     fault: str
-    """Why it has no grid."""
+    """This says why the stack has no grid, or is "" if it has one."""
     sources: list[SliceSource]
-    """In the order of their InstanceNumber."""
+    """The sources are in the order of their InstanceNumber."""
     phase: int = 0
+    """This is the index, from 0, of the stack's time point within its series."""
     phases: int = 1
-    """How many stacks its series was split into."""
+    """This is the number of time points into which the stack's series was split."""
     start_s: float | None = None
     first_instance: int = 1
     starts_late: bool = False
-    """Whether its series lacks any instance number before `first_instance`."""
+    """This is true if the series lacks any InstanceNumber from 1 up to `first_instance`."""
 
     def __str__(self) -> str:
         series = f"series {self.header.number}"
@@ -95,6 +107,8 @@ class Stack:
 
 
 class PhaseRole(NamedTuple):
+    """A PhaseRole gives a stack's phase number, or None if it is not used, and the reason."""
+
     phase: int | None
     reason: str
     warning: str = ""
@@ -105,44 +119,46 @@ class PhaseRole(NamedTuple):
 
 
 class SeriesRole(NamedTuple):
-    """One row of `series.csv`."""
+    """A SeriesRole is one row of `series.csv`."""
 
     series_number: int
     description: str
     role: str
-    """pre, post1, post2 and so on, or other."""
+    """The role is pre, post1, post2 and so on, or other."""
     reason: str
     slices: int
     study: str
 
 
 class Phase(NamedTuple):
+    """A Phase is one volume of a dynamic run, with its delivered grid and its pixels' sources."""
+
     role: str
     series_number: int
     grid: Grid
     sources: list[SliceSource]
     start_s: float | None = None
-    """When its acquisition began, on the study's clock, if the headers tell."""
+    """This is when the acquisition began, in seconds on the study's clock, if the headers tell."""
     is_turned: bool = False
-    """Whether the pixels show the body's front where `grid` puts its back."""
+    """This is true if the pixels show the front of the body where `grid` puts its back."""
 
     def __str__(self) -> str:
         return f"series {self.series_number} ({self.sources[0].file.path})"
 
     @property
     def is_dicom(self) -> bool:
-        """Whether each slice has a source. A phase always has several slices."""
+        """Return whether each slice has its own source, as in DICOM. A phase has several slices."""
         return len(self.sources) > 1
 
 
 class DynamicRun(Record, frozen=True):
-    """A study's phases, once the pixels have confirmed them."""
+    """A DynamicRun holds a study's pre-contrast phase and its post-contrast phases in order."""
 
     pre: Phase
     posts: list[Phase]
-    """The boxes count on the first."""
+    """The user's boxes are given in the voxel indices of the first post-contrast phase."""
     has_kinetics: bool = True
-    """Whether the phases share one scale of intensity, without which no curve can be measured."""
+    """This is true if the phases share one intensity scale, which kinetic curves require."""
 
     def turned(self) -> "DynamicRun":
         """Return the run with every phase turned by 180° about the axis from feet to head."""
@@ -151,6 +167,8 @@ class DynamicRun(Record, frozen=True):
 
 
 class Visit(NamedTuple):
+    """A Visit identifies one of a patient's studies, by its date and its UID or name."""
+
     date: str
     uid: str
 
@@ -159,6 +177,8 @@ class Visit(NamedTuple):
 
 
 class BoxRow(NamedTuple):
+    """A BoxRow is a user's box, with the table and row that it came from, for use in messages."""
+
     box: DukeBox
     row: str
 
@@ -166,27 +186,29 @@ class BoxRow(NamedTuple):
 class MaskFile(NamedTuple):
     file: File
     segments: tuple[str, ...]
-    """The names or numbers of the lesions' segments, if the user gave any."""
+    """These are the names or numbers of the lesions' segments, if the user gave any."""
 
 
 class StudyManifest(NamedTuple):
+    """A StudyManifest holds one study's stacks, and the user's marks and roles for it."""
+
     uid: str
-    """Its StudyInstanceUID, or the name of a study in NIfTI or NRRD files."""
+    """This is the StudyInstanceUID, or the name of a study in NIfTI or NRRD files."""
     date: str
     stacks: list[Stack]
     overrides: list[tuple[int, PhaseRole]]
-    """The roles that the user gave, by series number."""
+    """These are the roles that the user gave, each with its series number."""
     boxes: list[BoxRow]
     masks: list[MaskFile]
     marked: bool
     problem: str
-    """Why it is excluded whatever its pixels show, or ""."""
+    """This says why the study is excluded whatever its pixels show, or is ""."""
     damage: str
-    """A sentence about an unreadable file among the study's, or ""."""
+    """This is a sentence about an unreadable file among the study's files, or ""."""
 
 
 class Manifest(Record, frozen=True):
-    """All that is needed to prepare one patient."""
+    """A Manifest lists one patient's studies, with the files and marks to prepare them from."""
 
     patient: str
     studies: list[StudyManifest]
@@ -199,16 +221,22 @@ class UnusedFiles(NamedTuple):
 
 
 class PatientIndex(Cohort[Case], frozen=True):
-    """Everyone with MR images has a manifest, and gets a folder under `patients`."""
+    """A PatientIndex is the content of `index.json`.
+
+    Every patient with MR images has a manifest, and gets a folder under `patients`.
+    """
 
     unused: list[UnusedFiles] = []
-    """Files that belong to no patient's MR study. `index/unused.csv` lists them all."""
+    """This summarises the files that belong to no MR study. `index/unused.csv` lists them all."""
     without_images: list[str] = []
-    """Patients who have marks or roles, and no images."""
+    """These patients have marks or roles, but no images."""
     unsettled: str = ""
-    """Why training must not start, or ""."""
+    """This says why training must not start, or is ""."""
 
 
 def study_fingerprints(study: str) -> list[str]:
-    """A UID identifies a study anywhere. The name of a study in NIfTI or NRRD files does not."""
+    """Return a fingerprint of the study's UID, or an empty list if `study` is not a UID.
+
+    A UID identifies a study in any archive. The name of a NIfTI or NRRD study does not.
+    """
     return [fingerprint(study.encode())] if UID.fullmatch(study) else []

@@ -1,4 +1,4 @@
-"""Finding the user's masks: in a folder, by file name or DICOM header, or listed in a table."""
+"""This module finds the user's masks, and the patient and study to which each belongs."""
 
 import unicodedata
 from collections.abc import Collection, Iterator
@@ -24,7 +24,11 @@ READER = Reader(1, ["Modality", "StudyInstanceUID"], _describe)
 def find_masks(
     path: Path, patients: Collection[str], cache: Path, images_are_dicom: bool
 ) -> Iterator[TableEntry[Mark]]:
-    """The masks in a folder, or the one that `path` is. A SEG names its patient and study."""
+    """Yield an entry for each mask in the folder `path`, or for the file `path`.
+
+    A DICOM SEG names its patient and study in its header. Any other mask is named after its
+    patient. `patients` are the IDs that have images, and `cache` is the header cache's file.
+    """
     files = list_files(path) if path.is_dir() else [File.at(path)]
     for patient, headers in headers_by_patient(files, READER, cache):
         for file, facts, *_ in headers:
@@ -37,12 +41,12 @@ def find_masks(
             elif volume_name(file.path):
                 yield TableEntry(name, "", MaskFile(file, ()), where)
             elif not facts and _may_be_mask(file):
-                # It is damaged or in another format, and its patient must not pass as unmarked.
+                # The file is damaged or in another format. Its patient must not pass as unmarked.
                 yield TableEntry(patient or name, "", MaskFile(file, ()), where)
 
 
 def with_studies(entries: list[TableEntry[Mark]], cache: Path) -> list[TableEntry[Mark]]:
-    """A row that names a SEG, and no study, is for the study in the SEG's header."""
+    """Give each entry that names a DICOM SEG, but no study, the study in the SEG's header."""
     files = [entry.value.file for entry in entries if isinstance(entry.value, MaskFile)]
     studies = {
         header.file: header.facts.get("study", "")

@@ -1,7 +1,8 @@
-"""The roles of a study's stacks.
+"""This module gives each stack of a study its role: pre, post1, post2 and so on, or other.
 
-Clocks or series numbers give an order, descriptions check it, and the pixels show which stacks are
-phases and when contrast arrives. Where the order and the descriptions disagree, nothing is guessed.
+Acquisition times or series numbers give an order, and the series descriptions check it. The pixels
+show which stacks are phases and when contrast arrives. Where the order and the descriptions
+disagree, the study is refused and nothing is guessed.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -48,13 +49,17 @@ def assign_roles(
     need_fat_suppression: bool,
     pixels: PixelEvidence | None = None,
 ) -> tuple[dict[Stack, PhaseRole], str]:
-    """Each stack's role, and what keeps the study from use, if anything does."""
+    """Return each stack's role, and the reason why the study cannot be used, or "".
+
+    `overrides` holds the roles that the user gave, by series number. Without `pixels`, only the
+    headers are used.
+    """
     overruled = _overruled(stacks, overrides)
     given = {role.phase for role in overruled.values()} - {None}
     kept = [s for s in stacks if s not in overruled or overruled[s].phase is not None]
     roles, problem = _inferred(kept, need_fat_suppression, pixels, by_name=bool(given))
     if problem and len(kept) < len(stacks):
-        # Leaving a phase out makes a gap, which the whole run may not have.
+        # Leaving a phase out can make a gap in the run, so try again with all the stacks.
         whole, gap = _inferred(stacks, need_fat_suppression, pixels, by_name=False)
         roles, problem = (roles, problem) if gap else (whole, "")
     taken = PhaseRole(None, "mri.roles gives its role to another series")
@@ -67,7 +72,10 @@ def assign_roles(
 
 
 def _parts_of_body(stacks: Sequence[Stack]) -> list[list[Stack]]:
-    """The runs whose fields lie apart, as when each breast is scanned by itself."""
+    """Group the stacks by the region that they cover, as when each breast is scanned separately.
+
+    Only groups of at least two stacks are returned.
+    """
     parts: dict[Grid, list[Stack]] = {}
     for stack in stacks:
         if grid := stack.grid:
@@ -80,7 +88,11 @@ def _parts_of_body(stacks: Sequence[Stack]) -> list[list[Stack]]:
 def _one_part(
     parts: Sequence[Sequence[Stack]], roles: dict[Stack, PhaseRole], problem: str, is_chosen: bool
 ) -> tuple[dict[Stack, PhaseRole], str]:
-    """Only the user may choose a part to search, and the results then say that it is a part."""
+    """Return the roles and the problem of a run whose `parts` cover different regions.
+
+    The study is refused unless the user has chosen one part by giving roles. The other parts are
+    then left out, with a warning that they were not searched.
+    """
     if not is_chosen:
         listed = " and ".join(map(_listed, parts))
         return roles, (
@@ -99,7 +111,10 @@ def _one_part(
 def _inferred(
     stacks: Sequence[Stack], need_fat_suppression: bool, pixels: PixelEvidence | None, by_name: bool
 ) -> tuple[dict[Stack, PhaseRole], str]:
-    """Where the order is in doubt, `by_name` lets each description stand for itself."""
+    """Infer the roles from headers and any pixels, and return them with the problem, or "".
+
+    If the order is in doubt and `by_name` is set, each stack takes the phase that it is named as.
+    """
     proposed, reasons = dynamic_run(stacks, need_fat_suppression)
     selection = PhaseSelection(in_order(proposed), {}, 0, False)
     if pixels and len(proposed) > 1:
@@ -121,7 +136,11 @@ def _selected(
     need_fat_suppression: bool,
     pixels: PixelEvidence,
 ) -> PhaseSelection:
-    """If no contrast arrives in the proposed run, it may in a copy, technique or other plane."""
+    """Select the phases from the `proposed` stacks, or from a second choice if those show no run.
+
+    If no contrast arrives in the proposed stacks, it may do so in stacks that were left out as
+    derived, as of another technique or as of another plane.
+    """
     selection = select_phases(proposed, pixels)
     spare = [stack for stack in reasons if reasons[stack] in (DERIVED, OTHER_PROTOCOL, *PLANES)]
     second_choice, _ = dynamic_run(spare, need_fat_suppression)
@@ -138,7 +157,11 @@ def _selected(
 def _skipped_phases(
     roles: Mapping[Stack, PhaseRole], reasons: Mapping[Stack, str]
 ) -> dict[Stack, PhaseRole]:
-    """What looks unlike the run, at the time of a first pass, may be one that motion spoilt."""
+    """Add a warning to each stack that was dropped as unlike the run, but may be its first pass.
+
+    Such a stack lies in time between the pre-contrast and the first post-contrast phase, and motion
+    may have spoilt it.
+    """
     used = {
         role.phase: stack.start_s or 0 for stack, role in roles.items() if role.phase is not None
     }
@@ -158,7 +181,10 @@ def _skipped_phases(
 def _overruled(
     stacks: Sequence[Stack], overrides: Mapping[int, PhaseRole]
 ) -> dict[Stack, PhaseRole]:
-    """A role given to a series of several phases is its first phase's, and the rest count on."""
+    """Return the roles that the user's `overrides` give to stacks.
+
+    In a series of several time points, the first takes the given phase and the others follow it.
+    """
     overruled: dict[Stack, PhaseRole] = {}
     for number, role in overrides.items():
         series = [stack for stack in stacks if stack.header.number == number]
@@ -212,10 +238,11 @@ def _is_called_post(stack: Stack) -> bool:
 
 
 def _names(selection: PhaseSelection) -> dict[Stack, int | None]:
-    """The phases that the descriptions give, counted from the arrival of contrast if it shows."""
+    """Return the phase numbers that the descriptions give, counted from any arrival of contrast."""
     names = named_phases(selection.run)
     before, after = selection.run[: selection.baselines], selection.run[selection.baselines :]
-    # Late phases enhance a little against one another, so a first that is called post may be so.
+    # Late phases enhance a little over one another, so weak enhancement does not overrule a
+    # description that calls the first stack post-contrast.
     is_trusted = selection.is_clear or len({words(stack.header) for stack in selection.run}) == 1
     if not before or (not is_trusted and (names[before[0]] or _is_called_post(before[0]))):
         return names
@@ -225,6 +252,7 @@ def _names(selection: PhaseSelection) -> dict[Stack, int | None]:
 
 
 def _phases(selection: PhaseSelection) -> dict[Stack, PhaseRole]:
+    """Number the selected stacks' phases, or raise an UnusableError if their order is in doubt."""
     run, names = selection.run, _names(selection)
     keys = sort_keys(run).values()
     if len(set(keys)) < len(run):
@@ -262,7 +290,10 @@ def _phases(selection: PhaseSelection) -> dict[Stack, PhaseRole]:
 
 
 def _numbered(run: Sequence[Stack], names: Mapping[Stack, int | None]) -> dict[int, Stack]:
-    """Phases count on from the last, but one that has a number keeps it: a pass may be missing."""
+    """Number the phases consecutively, but keep any number that a description gives.
+
+    The numbers can therefore have a gap, where a phase is missing.
+    """
     phases: dict[int, Stack] = {}
     for stack in run:
         number = names[stack] or max(phases, default=-1) + 1

@@ -1,4 +1,4 @@
-"""From a study's stacks and their roles to its dynamic run, if that is whole."""
+"""This module assembles a dynamic run from a study's stacks, and checks that it is complete."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -14,12 +14,16 @@ MIN_PHASE_S = 1.0
 
 
 def whole_run(roles: Mapping[Stack, PhaseRole]) -> DynamicRun:
+    """Return the dynamic run of the stacks that have a phase, the pre-contrast one included.
+
+    Raise an UnusableError if a phase is faulty, is steeply oblique or lacks slices.
+    """
     phases = {role.phase: stack for stack, role in roles.items() if role.phase is not None}
     grids = {phases[phase]: _grid(phases[phase]) for phase in sorted(phases)}
     if all(len(stack.sources) > 1 for stack in grids):
         _refuse_missing_ends(grids)
     earliest = min(grids, key=lambda stack: stack.first_instance)
-    if earliest.starts_late:  # The boxes would slide.
+    if earliest.starts_late:  # The boxes' slice numbers would point at the wrong slices.
         raise UnusableError(
             f"series {earliest.header.number} starts at number {earliest.first_instance}: the "
             f"slices before {earliest.sources[0].file.path} are missing. {AGAIN}"
@@ -35,7 +39,11 @@ def whole_run(roles: Mapping[Stack, PhaseRole]) -> DynamicRun:
 
 
 def _starts_s(stacks: Sequence[Stack]) -> Sequence[float | None]:
-    """When each phase began, by its clock or else its TriggerTime, if either rises throughout."""
+    """Return each phase's start time in seconds, from the clock or else from TriggerTime.
+
+    The times must rise from each post-contrast phase to the next. If neither kind does, return None
+    for every phase.
+    """
     clocks = [stack.start_s for stack in stacks if stack.start_s is not None]
     triggers = [stack.header.moment[1] / 1000 for stack in stacks]
     for times in (clocks, triggers):
@@ -72,10 +80,10 @@ def _end_mm(grid: Grid, index: int) -> Sequence[float]:
 
 
 def _on_one_scale(phases: list[list[SliceSource]]) -> list[list[SliceSource]]:
-    """Philips scales each series by itself. All take the scale of the first post-contrast one.
+    """Rescale all phases to the intensity scale of the first post-contrast one.
 
-    The signal is the rescaled value over the product of RescaleSlope and the private scale slope
-    (Chenevert et al. 2014, doi:10.1593/tlo.13811).
+    Philips scales each series separately. The signal is the rescaled value over the product of
+    RescaleSlope and the private scale slope (Chenevert et al. 2014, doi:10.1593/tlo.13811).
     """
     if not all(source.scale for sources in phases for source in sources):
         return phases

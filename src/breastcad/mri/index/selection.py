@@ -1,7 +1,8 @@
-"""Which of the stacks that the headers propose are one run's phases, as their pixels show.
+"""This module uses the pixels to select one run's phases from the stacks that headers propose.
 
-Maps are told from phases by their likeness to the others, and phases before contrast from those
-after it by their enhancement. Of twins and of interleaved protocols, one is kept.
+Parametric maps are recognised because they do not resemble the phases. Pre-contrast phases are told
+from post-contrast ones by their enhancement. Of duplicate reconstructions of one acquisition
+("twins"), and of interleaved protocols, only one is kept.
 """
 
 import re
@@ -23,14 +24,24 @@ from breastcad.mri.index.series import (
 )
 
 MAX_SPREAD, MAX_BASELINE_SPREAD = 0.3, 0.5
-"""Between two phases, and between the first two where nothing else shows contrast arriving. On
-two real studies, phases reach 0.2 and maps start at 0.34. A tumour that fills the field adds."""
+"""These are the largest values of `PixelEvidence.spread` between two phases of one run.
+
+The second applies between the first two groups of similar stacks, when nothing else shows the
+arrival of contrast. On two real studies, phases reach 0.2 and maps start at 0.34. A tumour that
+fills the field of view raises the spread.
+"""
 MIN_ARRIVAL, CLEAR_ARRIVAL = 0.2, 0.6
-"""Enhancement that shows contrast, and that only a pre-contrast first phase can give."""
+"""Enhancement of at least the first value, as a log ratio, shows that contrast has arrived.
+
+The second value can be reached only if the run's first phase is a pre-contrast one.
+"""
 BASELINE_SHARE = 0.2
-"""A phase with less than this share of the run's strongest enhancement is before contrast."""
+"""A phase with less than this fraction of the run's strongest enhancement is pre-contrast."""
 MIN_OTHER_CONTRAST = 0.4
-"""Two contrasts each show this much signal that the other lacks. Two phases lose under 0.2."""
+"""Two stacks differ in image contrast if each has this much signal that the other lacks.
+
+It is a log ratio. Between two phases of one run, the signal lost is under 0.2.
+"""
 MAX_CONTRASTS = 4
 SAME_MOMENT_S = 1.0
 FAST_S = 30.0
@@ -45,25 +56,32 @@ TWIN = "another reconstruction of a phase"
 
 
 class PixelEvidence(Protocol):
-    """Each measure is None where a stack cannot be read."""
+    """PixelEvidence compares two stacks by their pixels, and gives None if one cannot be read."""
 
     def spread(self, a: Stack, b: Stack) -> float | None:
-        """How far the two are from one anatomy with and without contrast. Copies give 0."""
+        """Return how much two stacks differ, apart from enhancement. Identical stacks give 0."""
 
     def change(self, before: Stack, after: Stack) -> tuple[float, float] | None:
-        """The signal gained and lost, as log ratios. A change of gain or position gives neither."""
+        """Return the signal gained and the signal lost from `before` to `after`, as log ratios.
+
+        A change of receiver gain or of the patient's position counts as neither.
+        """
 
 
 class PhaseSelection(NamedTuple):
+    """A PhaseSelection holds the stacks chosen as phases, and why the others were dropped."""
+
     run: list[Stack]
-    """From first to last."""
+    """The phases are in order of acquisition."""
     dropped: dict[Stack, str]
     baselines: int
-    """How many of the first are before contrast. It is 0 if no arrival of contrast shows."""
+    """This many leading phases are pre-contrast. It is 0 if no arrival of contrast is seen."""
     is_clear: bool
+    """This is true if the strongest enhancement reaches `CLEAR_ARRIVAL`."""
 
 
 def select_phases(proposed: Sequence[Stack], pixels: PixelEvidence) -> PhaseSelection:
+    """Select the phases of one run from the `proposed` stacks, and find where contrast arrives."""
     one_contrast = _of_one_contrast(in_order(proposed), pixels)
     run = _alike(one_contrast, pixels)
     dropped = dict.fromkeys(set(proposed) - set(one_contrast), OTHER_CONTRAST)
@@ -83,26 +101,33 @@ def select_phases(proposed: Sequence[Stack], pixels: PixelEvidence) -> PhaseSele
 
 
 def is_fast(stack: Stack, run: Sequence[Stack]) -> bool:
-    """Whether it belongs to a series of like-named volumes that follow within seconds."""
+    """Return whether the stack belongs to an ultrafast sequence within the `run`.
+
+    Such a sequence has at least three like-named stacks, typically under `FAST_S` seconds apart.
+    """
     starts = sorted({s.start_s for s in run if s.start_s is not None and _stem(s) == _stem(stack)})
     return len(starts) > 2 and median(b - a for a, b in pairwise(starts)) < FAST_S
 
 
 def _stem(stack: Stack) -> frozenset[str]:
-    """The description's words, without those that name a phase."""
+    """Return the words of the series description, without those that name a phase."""
     return frozenset(PHASE_WORDS.sub(" ", words(stack.header)).split())
 
 
 def spans_time(stacks: Sequence[Stack]) -> bool:
+    """Return whether the stacks come from more than one time point, or may do so."""
     return not all(_same_moment(stack, stacks[0]) for stack in stacks)
 
 
 def _enhancement(run: Sequence[Stack], pixels: PixelEvidence) -> dict[Stack, float]:
-    """Against the first. A stack that cannot be read stays a phase, and fails where it is used."""
+    """Return each stack's enhancement over the first, as a log ratio.
+
+    An unreadable stack gets infinity, so that it stays a phase and fails where it is used.
+    """
     first, levels = run[0], {run[0]: 0.0}
     for stack in run[1:]:
         gained, lost = pixels.change(first, stack) or (inf, 0)
-        # Another reconstruction is distorted otherwise, so it gains about as much as it loses.
+        # Another reconstruction has other distortions, so it gains about as much as it loses.
         may_be_twin = stack.header.image_type != first.header.image_type or _same_moment(
             first, stack
         )
@@ -115,9 +140,10 @@ def _strongest(levels: dict[Stack, float]) -> float:
 
 
 def _of_one_contrast(ordered: list[Stack], pixels: PixelEvidence) -> list[Stack]:
-    """If the stacks are one run in several contrasts, the run that enhances most, and else all.
+    """If the stacks are one run in several image contrasts, keep the contrast that enhances most.
 
-    Volume files name no contrast. They hold the runs one after another, or interleaved.
+    Otherwise return all the stacks. This applies to NIfTI and NRRD files, which do not name their
+    image contrast, and may hold the runs one after another or interleaved.
     """
 
     def differ(a: Stack, b: Stack) -> bool:
@@ -139,7 +165,10 @@ def _of_one_contrast(ordered: list[Stack], pixels: PixelEvidence) -> list[Stack]
 
 
 def _alike(ordered: list[Stack], pixels: PixelEvidence) -> list[Stack]:
-    """Of the groups whose members resemble one another, the one that is most like a run."""
+    """Group the stacks by resemblance, and return the group that is most like a dynamic run.
+
+    Unreadable stacks are kept.
+    """
     unread = [stack for stack in ordered if pixels.spread(stack, stack) is None]
     groups: list[list[Stack]] = []
     for stack in (stack for stack in ordered if stack not in unread):
@@ -154,7 +183,10 @@ def _alike(ordered: list[Stack], pixels: PixelEvidence) -> list[Stack]:
         return ordered
 
     def merit(group: list[Stack]) -> tuple[int, ...]:
-        """Maps are made after their run, each as a series of its own, and add to its name."""
+        """Rank a group so that parametric maps lose to the dynamic series.
+
+        Maps are made after their run, each as a series of its own, and add words to its name.
+        """
         arrives = _strongest(_enhancement(in_order(group), pixels)) >= MIN_ARRIVAL
         is_one_series = any(stack.phases > 1 for stack in group)
         lowest = min(stack.header.number for stack in group)
@@ -178,12 +210,12 @@ def _same_moment(a: Stack, b: Stack) -> bool:
 
 
 def _is_corrected(stack: Stack) -> bool:
-    """Siemens marks an image without distortion correction as ND."""
+    """Return whether the stack is distortion-corrected. Siemens marks other images as ND."""
     return "ND" not in stack.header.image_type.split("\\")
 
 
 def _twins(run: Sequence[Stack], enhanced: Collection[Stack]) -> list[Stack]:
-    """Of each acquisition that was reconstructed in several ways, all but the usual way."""
+    """Return the duplicate reconstructions to drop. Each acquisition keeps its commonest kind."""
     names = named_phases(run)
     groups: list[list[Stack]] = []
     for stack in run:
@@ -194,7 +226,8 @@ def _twins(run: Sequence[Stack], enhanced: Collection[Stack]) -> list[Stack]:
                 break
         else:
             groups.append([stack])
-    # Some exports give every series one time. Twins that no tag tells apart must be regular.
+    # Some exports give every series the same time. So unnamed series that no tag tells apart count
+    # as duplicates only if every time point has the same number of them.
     is_regular = len({len(group) for group in groups}) == 1
     telling = {word for group in groups for s in group for word in _stem(s) ^ _stem(group[0])}
     ways = {stack: (stack.header.image_type, _stem(stack) & telling) for stack in run}
@@ -208,12 +241,16 @@ def _twins(run: Sequence[Stack], enhanced: Collection[Stack]) -> list[Stack]:
 
 
 def _voxel_mm(stack: Stack) -> list[float]:
-    """The in-plane sizes, then the slice step where it is known."""
+    """Return the voxel's edges in ascending order, or only the pixel's if there is no grid."""
     return sorted(stack.grid.voxel_mm) if stack.grid else sorted(stack.header.spacing)
 
 
 def _other_protocols(run: Sequence[Stack], enhanced: Collection[Stack]) -> dict[Stack, str]:
-    """What differs from the first post-contrast phase, other than the only pre-contrast one."""
+    """Return the stacks to drop as unlike the first post-contrast phase in protocol, with reasons.
+
+    A pre-contrast phase of another protocol is kept if there is none of the same protocol. So is a
+    numbered post-contrast phase whose number no kept stack has.
+    """
     fast = {stack for stack in run if is_fast(stack, run)}
 
     def same_protocol(a: Stack, b: Stack) -> bool:
@@ -228,7 +265,7 @@ def _other_protocols(run: Sequence[Stack], enhanced: Collection[Stack]) -> dict[
         return [s for s in run[: run.index(post)] if s not in enhanced and same_protocol(s, post)]
 
     def is_whole(post: Stack) -> bool:
-        """Whether its reconstruction has a pre-contrast phase too."""
+        """Return whether there is a pre-contrast phase of the same protocol and image type."""
         return any(s.header.image_type == post.header.image_type for s in baselines(post))
 
     posts = [stack for stack in run if stack in enhanced]

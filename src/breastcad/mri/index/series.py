@@ -1,4 +1,7 @@
-"""Which of a study's stacks could be phases of one dynamic run, and in what order, by headers."""
+"""This module decides from headers which stacks may be phases of a dynamic run, and their order.
+
+A dynamic run is the pre-contrast phase and the post-contrast phases of one protocol.
+"""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -11,8 +14,9 @@ from breastcad.mri.index.manifest import PRE, Frame, Stack
 MAX_TILT_DEGREES = 30
 MAX_T1_REPETITION_MS = 1000
 MIN_RUN_S = 180
+"""A technique is preferred if its stacks start at three or more times that span more than this."""
 TECHNIQUE_TOLERANCE = 0.25
-"""How far the repetition time and flip angle of one run's phases may differ, as a share."""
+"""The repetition times and flip angles of one run's phases may differ by this fraction."""
 
 FAT_SUPPRESSING = re.compile(r"\b(S?FS|FS[A-Z]_GEMS|WE)\b")
 NAMED_FAT_SUPPRESSED = re.compile(r"(?<!non )(?<!no )\b(fs|fat ?sat|spair|spir|e?thrive)\b")
@@ -30,11 +34,13 @@ UPRIGHT_ONLY = f"Slices must lie within {MAX_TILT_DEGREES}° of axial, sagittal 
 
 
 class SeriesKind(NamedTuple):
+    """A SeriesKind is a kind of series that is recognised by its ImageType or its description."""
+
     name: str
     image_types: str
-    """A pattern for one value of ImageType."""
+    """This regular expression must match one whole value of ImageType."""
     words: str
-    """A pattern for the description."""
+    """This regular expression is searched for in the normalised series description."""
 
     def fits(self, frame: Frame) -> bool:
         values = frame.image_type.split("\\")
@@ -57,14 +63,17 @@ NOT_PHASES = (
 
 
 def words(frame: Frame) -> str:
-    """The description in small letters, with one space for any punctuation."""
+    """Return the series description in lower case, with one space in place of any punctuation."""
     return " ".join(re.findall(r"[a-z0-9]+", frame.description.lower()))
 
 
 def dynamic_run(
     stacks: Sequence[Stack], need_fat_suppression: bool
 ) -> tuple[list[Stack], dict[Stack, str]]:
-    """The stacks of the run, in no order, and why each other one is not of it."""
+    """Return the stacks that may form the dynamic run, and the reason that each other is left out.
+
+    Only the headers are used. The stacks are not sorted by time.
+    """
     reasons = {stack: why for stack in stacks if (why := not_a_phase(stack.header))}
 
     def left() -> list[Stack]:
@@ -86,7 +95,7 @@ def dynamic_run(
 
 
 def not_a_phase(frame: Frame) -> str:
-    """What the frame is, if it cannot be of any dynamic run."""
+    """Return the reason why the frame cannot belong to any dynamic run, or "" if it can."""
     if frame.modality != "MR":
         return f"not an MR image, but {frame.modality or 'of no modality'}"
     if frame.is_colour:
@@ -111,7 +120,7 @@ def plane_of(frame: Frame) -> str:
 
 
 def _plane_of_run(frames: Sequence[Frame], need_fat_suppression: bool) -> str:
-    """Choose the axial plane, unless only another has two series that could be phases."""
+    """Choose the run's plane: axial, unless only another has two stacks that could be phases."""
 
     def merit(plane: str) -> tuple[bool, bool, bool, int]:
         within = [frame for frame in frames if plane_of(frame) == plane]
@@ -131,12 +140,20 @@ def _is_acquired(frame: Frame) -> bool:
 
 
 def alike_technique(a: Frame, b: Frame, tolerance: float = TECHNIQUE_TOLERANCE) -> bool:
+    """Return whether the repetition times and the flip angles agree within a relative `tolerance`.
+
+    A value that either header lacks counts as agreeing.
+    """
     pairs = ((a.repetition_ms, b.repetition_ms), (a.flip_degrees, b.flip_degrees))
     return all(not (x and y) or isclose(x, y, rel_tol=tolerance) for x, y in pairs)
 
 
 def _finest_technique(stacks: Sequence[Stack]) -> Frame:
-    """A frame of the repeated technique with most voxels: not an ultrafast run, nor a late scan."""
+    """Return a frame of the technique (repetition time and flip angle) that best fits a run.
+
+    A technique that is repeated is preferred, then one that lasts long, then the one with the most
+    voxels. This passes over a single late scan and an ultrafast run.
+    """
 
     def merit(frame: Frame) -> tuple[bool, bool, int, int]:
         alike = [stack for stack in stacks if alike_technique(stack.header, frame)]
@@ -150,7 +167,10 @@ def _finest_technique(stacks: Sequence[Stack]) -> Frame:
 
 
 def named_phases(run: Collection[Stack]) -> dict[Stack, int | None]:
-    """The phase that each description gives. One that all the phases share says nothing."""
+    """Return the phase number that each stack's description gives, or None if it gives none.
+
+    A description that all the stacks share is ignored.
+    """
     is_shared = len(run) > 1 and len({words(stack.header) for stack in run}) == 1
     return {stack: None if is_shared else _named_phase(stack) for stack in run}
 
@@ -165,7 +185,12 @@ def _named_phase(stack: Stack) -> int | None:
 
 
 def sort_keys(run: Collection[Stack]) -> dict[Stack, tuple[float, ...]]:
-    """The time, the named phase, two more tags of time, the series number and the phase in it."""
+    """Return for each stack a key that sorts the run into the order of acquisition.
+
+    The key holds the start time, the phase that the description names, the temporal position, the
+    trigger time, the series number and the phase within the series. The first two are 0 unless
+    every stack has them.
+    """
     names = named_phases(run)
     is_timed = all(stack.start_s is not None for stack in run)
     is_named = None not in names.values()

@@ -1,4 +1,4 @@
-"""A study's frames, sorted into stacks: one volume each, of one series at one moment."""
+"""This module sorts a study's frames into stacks, each a volume of one series at one time."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -18,13 +18,17 @@ from breastcad.mri.index.manifest import CUT_SHORT, Frame, SliceSource, Stack
 DAY_S = 86_400
 MAX_SLICES = 1_000
 SLICE_TOLERANCE = 0.2
-"""How far a slice may lie from its place in an even stack, as a share of the step."""
+"""The step between two slices may differ from the median step by this fraction of its length."""
 COSINE_TOLERANCE = 0.01
 AGAIN = "Download or export the series again."
 
 
 def stacks_of(study: Sequence[Frame]) -> list[Stack]:
-    """By series number. One series may hold several kinds of image, such as water and fat."""
+    """Return the study's stacks, sorted by series number.
+
+    A series is split by image type and echo time, since it may hold several kinds of image, such as
+    water and fat, and then by time point. A faulty stack has a `fault` and no grid.
+    """
     kinds = grouped(_past_midnight(study), lambda f: (f.number, f.series, f.image_type, f.echo_ms))
     numbers = {(frame.series, frame.instance) for frame in study}
     stacks = []
@@ -37,7 +41,11 @@ def stacks_of(study: Sequence[Frame]) -> list[Stack]:
 def _stack(
     frames: list[Frame], phase: int, phases: int, numbers: Collection[tuple[str, int]]
 ) -> Stack:
-    """Other images of the series, such as Dixon's fat, may hold its first instance `numbers`."""
+    """Build the stack of one time point from its frames, sorted by InstanceNumber.
+
+    `numbers` holds the series UID and InstanceNumber of every frame in the study. It is needed
+    because other images of the series, such as Dixon fat images, may hold the first numbers.
+    """
     first, header = frames[0], min(frames, key=lambda frame: bool(frame.fault))
     stack = Stack(
         header=header,
@@ -58,7 +66,11 @@ def _stack(
 
 
 def _past_midnight(study: Sequence[Frame]) -> list[Frame]:
-    """The study starts after its longest pause: a SEG or a MIP may be made at any hour."""
+    """Add a day to the clock times that fall after midnight in a study that began before it.
+
+    The study is taken to start after the longest gap between its times of day, because a derived
+    object, such as a SEG or a MIP, may be made at any hour.
+    """
     clocks = sorted({frame.clock_s for frame in study if frame.clock_s is not None}) or [0]
     pauses = pairwise([clocks[-1] - DAY_S, *clocks])
     _, start_s = max(pauses, key=lambda pause: pause[1] - pause[0])
@@ -71,13 +83,13 @@ def _past_midnight(study: Sequence[Frame]) -> list[Frame]:
 
 
 def _distinct(frames: Sequence[Frame]) -> list[Frame]:
-    """Each image once, by its best copy, even if the copies were given different UIDs."""
+    """Drop duplicate images, even those with different UIDs, keeping a faultless copy if any."""
     copies = grouped(frames, lambda f: (f.instance, f.clock_s, *f.moment, *f.position))
     return [min(same, key=lambda frame: bool(_fault(frame))) for same in copies.values()]
 
 
 def _split_by_time(frames: Sequence[Frame]) -> list[list[Frame]]:
-    """Each phase's frames, in the order of their InstanceNumber."""
+    """Split the frames by time point, and return each one's frames in order of InstanceNumber."""
     in_time = sorted(frames, key=lambda f: (f.moment[0], f.clock_s or 0, f.moment, f.instance))
     places = grouped(in_time, lambda frame: tuple(round(mm, 1) for mm in frame.position))
     if () in places:
@@ -87,7 +99,10 @@ def _split_by_time(frames: Sequence[Frame]) -> list[list[Frame]]:
 
 
 def _grid(stack: Stack, frames: Sequence[Frame]) -> Grid:
-    """Where the stack lies, if it is whole and even. Otherwise, the file at which it is not."""
+    """Return the stack's grid if its slices are complete and evenly spaced.
+
+    Otherwise raise an UnusableError that names the file at fault.
+    """
     _refuse_odd_frames(stack, frames)
     first, last, count = frames[0], frames[-1], len(frames)
     if count < 2:

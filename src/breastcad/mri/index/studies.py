@@ -1,4 +1,4 @@
-"""From one patient's studies and the user's marks to her manifest."""
+"""This module builds a patient's manifest from her studies and the user's marks and roles."""
 
 import hashlib
 from collections.abc import Callable, Collection, Sequence
@@ -32,6 +32,8 @@ RoleEntry = TableEntry[tuple[int, PhaseRole]]
 
 
 class FoundStudy(NamedTuple):
+    """A FoundStudy is a study as it is found in the archive, before marks are attached to it."""
+
     visit: Visit
     stacks: list[Stack]
     files: list[File]
@@ -40,6 +42,10 @@ class FoundStudy(NamedTuple):
 
 
 def dicom_studies(frames: Sequence[Frame], problem: str) -> list[FoundStudy]:
+    """Group one patient's frames into studies, each of which must have an MR frame.
+
+    `problem` is a reason to exclude all of them, or "".
+    """
     return [
         FoundStudy(
             next(Visit(frame.date, uid) for frame in study if frame.modality == "MR"),
@@ -52,17 +58,24 @@ def dicom_studies(frames: Sequence[Frame], problem: str) -> list[FoundStudy]:
 
 
 class EarlierVisits(Record, frozen=True):
-    """For each patient whose marks name no study: their digest, and her studies at that time."""
+    """This record remembers which studies a patient had when her marks named no study.
+
+    It maps each such patient to a digest of those marks and to her studies. This keeps the marks
+    from passing to another study when the marked one is removed from the archive.
+    """
 
     patients: dict[str, tuple[str, list[Visit]]] = {}
 
     def missing(self, patient: str, marks: Sequence[Mark], visits: Sequence[Visit]) -> list[Visit]:
-        """The studies that these marks may be for, and that have gone since an earlier run."""
+        """Return the studies that these marks may be for, and that have gone since an earlier run.
+
+        Also update the patient's entry with `marks` and the present `visits`.
+        """
         content = sorted(repr(m if isinstance(m, DukeBox) else m and m.file.size) for m in marks)
         digest = hashlib.sha256(repr(content).encode()).hexdigest()
         earlier_digest, earlier = self.patients.get(patient, ("", []))
         earlier = earlier if earlier_digest == digest else []
-        # Anonymising a study again changes its UID, so a new UID may stand for one of its date.
+        # Anonymising a study again changes its UID, so a new UID may replace one of the same date.
         new_dates = {visit.date for visit in visits if visit not in earlier}
         gone = [visit for visit in earlier if visit not in visits and visit.date not in new_dates]
         self.patients[patient] = digest, sorted([*gone, *visits])
@@ -71,7 +84,7 @@ class EarlierVisits(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Instructions:
-    """What the tables and the settings say about the patients."""
+    """Instructions hold what the user's tables and settings say about the patients."""
 
     settings: MriInput
     marks: dict[str, list[TableEntry[Mark]]]
@@ -81,13 +94,13 @@ class Instructions:
 
     @cached_property
     def strays(self) -> list[TableEntry[Mark]]:
-        """The first mark of each patient ID that has no images."""
+        """Return one mark for each patient ID that has no images, a lesion's if there is one."""
         absent = (marks for patient, marks in self.marks.items() if patient not in self.with_images)
         return [next((mark for mark in marks if mark.value), marks[0]) for marks in absent]
 
     @cached_property
     def stray_lesions(self) -> str:
-        """Why no study without marks can be taken as lesion-free, or ""."""
+        """Return why unmarked studies cannot be taken as lesion-free as the settings ask, or ""."""
         strays = [entry for entry in self.strays if entry.value]
         if not strays or self.settings.unmarked != "lesion-free":
             return ""
@@ -103,7 +116,7 @@ class Instructions:
         return {loose_id(entry.patient): entry for entry in self.strays}
 
     def if_unmarked(self, patient: str) -> str:
-        """The reason to exclude a study that has no marks, or "" to use it."""
+        """Return why an unmarked study of this patient is excluded, or "" if it is used."""
         if entry := self._misspelt.get(loose_id(patient)):
             return f"{entry.row} has the ID {entry.patient!r}. Spell it as the images do."
         if not self.settings.has_marks or self.settings.unmarked == "lesion-free":
@@ -122,7 +135,10 @@ def make_manifest(
     given: Instructions,
     damage_beside: Callable[[Sequence[File]], str],
 ) -> Manifest:
-    """`damage_beside` describes any unreadable file that lies among a study's."""
+    """Build a patient's manifest, attaching the user's marks and roles to each of her studies.
+
+    `damage_beside` returns a sentence about any unreadable file among a study's files, or "".
+    """
     marks, roles = given.marks.get(patient, []), given.roles.get(patient, [])
     problem = ""
     try:
@@ -153,7 +169,11 @@ def make_manifest(
 
 
 def _as_needed(stack: Stack, overruled: Collection[int]) -> Stack:
-    """The files of a series that cannot be a phase play no part in the patient's preparation."""
+    """Strip the pixel sources and the file's size and time from a stack that cannot be a phase.
+
+    Its files play no part in the patient's preparation. `overruled` holds the numbers of the series
+    whose role the user gave, which are left as they are.
+    """
     if stack.header.number in overruled or not not_a_phase(stack.header):
         return stack
     header = stack.header._replace(file=File(stack.header.file.path, 0, 0))

@@ -1,4 +1,4 @@
-"""The user's tables: boxes, masks, scans, and roles that overrule the headers."""
+"""This module reads the user's tables of boxes, masks, scans and series roles."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -17,21 +17,26 @@ MASK_SUFFIXES = (".nii", ".gz", ".nrrd", ".dcm")
 
 Value = TypeVar("Value")
 Mark = DukeBox | MaskFile | None
-"""None says that the study was read, and is free of lesions."""
+"""A Mark is a box, a mask, or None for a study that was read and is free of lesions."""
 
 
 class TableEntry(NamedTuple, Generic[Value]):
+    """A TableEntry is a value that the user gave for a patient, with its source row or file."""
+
     patient: str
     study: str
-    """A UID, a date as DICOM writes it, a study's name, or "" for the patient's only study."""
+    """This is a UID, a date as YYYYMMDD, a study's name, or "" for the patient's only study."""
     value: Value
     row: str
 
     def names(self, visit: Visit) -> bool:
+        """Return whether the entry may be for this study. One that names no study fits any."""
         return self.study in ("", *visit, _as_date(visit.uid))
 
 
 class ScanRow(NamedTuple):
+    """A ScanRow is one row of `mri.scans`: a study's files by phase number, and its mask."""
+
     patient: str
     study: str
     phases: list[tuple[int, File]]
@@ -40,13 +45,16 @@ class ScanRow(NamedTuple):
 
 
 def _ignore(_: str) -> None:
-    """The index reads the table again, and keeps its warnings."""
+    """Discard a warning. Indexing reads the table again, and keeps its warnings then."""
 
 
 def read_boxes(
     path: Path, studies: Collection[str] | None = (), warn: Warn = _ignore
 ) -> list[TableEntry[Mark]]:
-    """`studies` are the names that the study column may hold, beside UIDs and dates."""
+    """Read a table of boxes, in which a row with an empty box marks a study as lesion-free.
+
+    `studies` are the names that the study column may hold, besides UIDs and dates. None allows any.
+    """
     rows = read_table(path, ["patient", *DukeBox._fields], ["study"], warn)
     return [_entry(row, _box(row), studies) for row in rows]
 
@@ -54,6 +62,7 @@ def read_boxes(
 def read_masks(
     path: Path, studies: Collection[str] | None, warn: Warn = _ignore
 ) -> list[TableEntry[Mark]]:
+    """Read a table of mask files. `studies` has the same meaning as in `read_boxes`."""
     rows = read_table(path, ["patient", "mask"], ["segment", "study"], warn)
     return [_entry(row, _mask(row), studies) for row in rows]
 
@@ -61,6 +70,7 @@ def read_masks(
 def read_roles(
     path: Path, studies: Collection[str] = (), warn: Warn = _ignore
 ) -> list[TableEntry[tuple[int, PhaseRole]]]:
+    """Read a table of roles that overrule the headers. Each value is a series number and a role."""
     rows = read_table(path, ["patient", "series_number", "role"], ["study"], warn)
     return [_entry(row, (row.integer("series_number"), _role(row)), studies) for row in rows]
 
@@ -81,12 +91,12 @@ def read_scan_table(path: Path, warn: Warn = _ignore) -> list[ScanRow]:
 
 
 def is_table(path: Path) -> bool:
-    """Whether marks are a table, and not a mask or a folder of masks."""
+    """Return whether `path` is a table, rather than a mask or a folder of masks."""
     return path.is_file() and path.suffix.lower() not in MASK_SUFFIXES
 
 
 def input_files(settings: MriInput) -> Iterator[File]:
-    """Every image and mask, as it is now. A change to any of them makes the index out of date."""
+    """Yield every image and mask file. A change to any of them makes the index out of date."""
     if settings.images:
         yield from list_files(settings.images)
     for row in read_scan_table(settings.scans) if settings.scans else ():
@@ -102,6 +112,7 @@ def input_files(settings: MriInput) -> Iterator[File]:
 
 
 def refuse_ambiguous(entries: Iterable[TableEntry[Value]], visits: Sequence[Visit]) -> None:
+    """Raise an UnusableError if any entry could be for more than one of the `visits`."""
     for entry in entries:
         if sum(map(entry.names, visits)) > 1:
             table = " of a table of masks" if isinstance(entry.value, MaskFile) else ""
@@ -126,14 +137,17 @@ def _as_date(study: str) -> str:
 
 
 def _box(row: TableRow) -> DukeBox | None:
-    """Only empty cells mean that there is no lesion. NA is what a failed join leaves."""
+    """Return the row's box, or None if all its box cells are empty.
+
+    NA does not count as empty, because a failed join of tables leaves it.
+    """
     if not any(column in row.cells for column in DukeBox._fields):
         return None
     return DukeBox(*map(row.integer, DukeBox._fields))
 
 
 def _file(row: TableRow, column: str) -> File:
-    """A relative path starts from the table's folder."""
+    """Return the file that a cell names. A relative path starts from the table's folder."""
     return File.at(row.path.parent / Path(row.text(column)).expanduser())
 
 
@@ -143,7 +157,10 @@ def _mask(row: TableRow) -> MaskFile:
 
 
 def _phase_files(row: TableRow) -> list[tuple[int, File]]:
-    """A 4D file may be named once, or under each of its phases."""
+    """Return the row's files, each with its phase number.
+
+    A 4D file may be named once or under each of its phases, and is returned once.
+    """
     phases = {_file(row, "pre"): PRE}
     numbered = ((re.fullmatch(r"post[\W_]?(\d*)", name.casefold()), name) for name in row.cells)
     for phase, column in sorted((int(match[1] or 1), name) for match, name in numbered if match):

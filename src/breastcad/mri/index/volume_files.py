@@ -1,4 +1,4 @@
-"""NIfTI and NRRD files, read within limits that are checked first."""
+"""This module reads NIfTI and NRRD files, after checking that their size is within limits."""
 
 import re
 import warnings
@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 
 SUFFIX = re.compile(r"(\.seq|\.seg)?\.nrrd$|\.nii(\.gz)?$", re.IGNORECASE)
 MAX_VALUE = 1e12
-"""A larger value is no signal, and its square would overflow in single precision."""
+"""A larger value cannot be signal, and could overflow single precision in later arithmetic."""
 
 
 def volume_name(path: str | Path) -> str:
-    """The file's name without its suffix, or "" if it is not a NIfTI or NRRD file."""
+    """Return the file's name without its suffix, or "" if it is hidden or not NIfTI or NRRD."""
     name, count = SUFFIX.subn("", Path(path).name)
     return name if count and not name.startswith(".") else ""
 
@@ -39,7 +39,11 @@ def read_volume_header(file: File) -> VolumeHeader:
 
 
 def read_voxels(file: File, volume: int | None = None) -> NDArray[Any]:
-    """One volume's values as [slice, row, column], with 0 for any that is not a number."""
+    """Return the values of one volume in the file, indexed as [slice, row, column].
+
+    `volume` counts from 0 in a 4D file. Floating-point values that are NaN, or at least `MAX_VALUE`
+    in magnitude, become 0.
+    """
     _refuse_damaged(file)
     with _opened(file) as opened:
         voxels = opened.read(volume or 0)
@@ -56,7 +60,7 @@ def _refuse_damaged(file: File) -> None:
 
 @contextmanager
 def _opened(file: File) -> "Iterator[NiftiFile | NrrdFile]":
-    """The file's content decides its format. Whatever is wrong with it excludes its study."""
+    """Open the file as NIfTI or NRRD, by its content. Any fault in it becomes an UnusableError."""
     # A DICOM study need not wait for these libraries to load.
     from breastcad.mri.index.formats.nifti import NiftiFile
     from breastcad.mri.index.formats.nrrd import MAGIC, NrrdFile

@@ -1,4 +1,4 @@
-"""Studies in NIfTI or NRRD files, found by their names or listed in `mri.scans`."""
+"""This module finds studies in NIfTI or NRRD files, by the files' names or from `mri.scans`."""
 
 import os
 import re
@@ -21,7 +21,10 @@ from breastcad.mri.index.volume_files import read_volume_header, volume_name
 
 NUMBERED = re.compile(r"(.+)_(00\d\d)")
 MIN_INTERVAL_S, MAX_INTERVAL_S = 2.0, 600.0
-"""A shorter time between volumes is a default, or the repetition time that dcm2niix writes."""
+"""A stated time between volumes is believed only within this range.
+
+A shorter time is a default value, or the repetition time that dcm2niix writes.
+"""
 UNNAMED = (
     "a 3D volume that is not named <patient>_0000, <patient>_0001 and so on: list it in mri.scans"
 )
@@ -34,11 +37,15 @@ class _Numbered(NamedTuple):
 
 
 def named_studies(files: Iterable[File], root: Path) -> dict[str, list[FoundStudy]]:
-    """Each patient's studies among `<patient>_0000`, `<patient>_0001`… and 4D `<patient>`."""
+    """Return each patient's studies among the `files` under the folder `root`.
+
+    A study is a set of files named `<patient>_0000`, `<patient>_0001` and so on, or one 4D file
+    named `<patient>`.
+    """
     studies = {}
     for patient, numbered in grouped(_numbered(files), lambda entry: entry.patient).items():
         repeats = len({entry.phase for entry in numbered}) < len(numbered)
-        # Where a phase repeats, each folder holds a study of its own.
+        # If a phase number occurs more than once, each folder holds a separate study.
         visits = defaultdict(list)
         for _, phase, file in numbered:
             folder = printable(os.path.relpath(Path(file.path).parent, root))
@@ -48,7 +55,10 @@ def named_studies(files: Iterable[File], root: Path) -> dict[str, list[FoundStud
 
 
 def listed_studies(rows: Sequence[ScanRow]) -> dict[str, list[FoundStudy]]:
-    """The user's roles stand, unless a file holds several phases."""
+    """Return each patient's studies from the rows of `mri.scans`.
+
+    The table's columns set the phases' roles, unless one of a study's files holds several phases.
+    """
     studies: dict[str, list[FoundStudy]] = defaultdict(list)
     seen: dict[tuple[str, str], ScanRow] = {}
     for row in rows:
@@ -82,7 +92,11 @@ def _numbered(files: Iterable[File]) -> Iterator[_Numbered]:
 
 
 def _is_4d(file: File) -> bool:
-    """A file that cannot be read may be, so that its patient is excluded and not overlooked."""
+    """Return whether the file is a 4D image, and not a segmentation.
+
+    An unreadable file without a phase number counts as 4D, so that its patient is excluded with a
+    reason rather than overlooked.
+    """
     try:
         return read_volume_header(file).volumes > 1 and ".seg." not in Path(file.path).name
     except UnusableError:
@@ -110,7 +124,10 @@ def _study(name: str, phases: Sequence[tuple[int, File]]) -> FoundStudy:
 
 
 def _stacks(phase: int, file: File) -> list[Stack]:
-    """These formats hold no protocol, so the run is taken to be T1-weighted and fat-suppressed."""
+    """Return a stack for each volume in the file.
+
+    These formats do not record the protocol, so it is taken to be T1-weighted and fat-suppressed.
+    """
     stated = read_volume_header(file)
     grid, count = stated.grid, stated.volumes
     refuse_impossible_grid(grid, file.path)

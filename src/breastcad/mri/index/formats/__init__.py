@@ -1,1 +1,1 @@
-"""The file formats of volumes: what their headers say, and how their voxels are stored."""
+"""This package parses the headers of NIfTI and NRRD files, and reads their voxels."""

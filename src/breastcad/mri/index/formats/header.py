@@ -1,4 +1,4 @@
-"""What the header of a NIfTI or NRRD file says, in one form for both."""
+"""This module defines one form of header for NIfTI and NRRD files, and the checks on it."""
 
 from collections.abc import Sequence
 from math import prod
@@ -15,7 +15,7 @@ MAX_VOXELS_A_VOLUME = 300_000_000
 MAX_HEADER_BYTES = 2**22
 CHUNK_BYTES = 2**22
 MIN_SQUARENESS = 0.5
-"""The least volume of a voxel, as a share of the product of its three edges."""
+"""A voxel's volume must be at least this fraction of the product of its three edges."""
 MAX_COORDINATE_MM = 1e9
 AGAIN = "Download or convert it again."
 SAVE_GEOMETRY = "Save it with the geometry of the original images."
@@ -23,22 +23,27 @@ NOT_A_VOLUME = f"is not a 3D or 4D volume of real values. {AGAIN}"
 
 
 class UnsupportedError(Exception):
-    """The file may be whole, but cannot be used. The message follows the file's name."""
+    """This error means that a file cannot be used, though it may be undamaged.
+
+    The message is written to follow the file's name.
+    """
 
 
 class VolumeHeader(NamedTuple):
+    """A VolumeHeader holds the geometry and other facts from a NIfTI or NRRD file's header."""
+
     grid: Grid
-    """Its column, row and slice are the file's first, second and third spatial index."""
+    """The grid's column, row and slice are the file's first, second and third spatial index."""
     volumes: int
-    """The number of phases in a 4D image, or of layers in a segmentation."""
+    """This is the number of phases in a 4D image, or of layers in a segmentation."""
     fields: dict[str, str] = {}
-    """A NRRD file's text fields, in which 3D Slicer names its segments."""
+    """These are a NRRD file's text fields, in which 3D Slicer names its segments."""
     other_grid: Grid | None = None
-    """The grid of a NIfTI file's second form, if its qform and its sform disagree."""
+    """If a NIfTI file's qform and sform disagree, this is the grid of the one that is not used."""
     warning: str = ""
-    """How the header contradicts itself, in words that follow the file's name."""
+    """This says how the header contradicts itself, if it does. It follows the file's name."""
     interval_s: float = 0.0
-    """The stated time from one volume to the next, or 0."""
+    """This is the stated time from one volume to the next in seconds, or 0 if none is stated."""
 
     @property
     def grids(self) -> list[Grid]:
@@ -46,7 +51,10 @@ class VolumeHeader(NamedTuple):
 
 
 def refuse_oversize(size: Sequence[int], volumes: int) -> None:
-    """`size` is the number of voxels along each spatial axis."""
+    """Raise an UnsupportedError if the image is not 3D or 4D, or is too large to read.
+
+    `size` is the number of voxels along each spatial axis.
+    """
     if len(size) != 3 or min(*size, volumes) < 1:
         raise UnsupportedError(NOT_A_VOLUME)
     for amount, limit, unit in (
@@ -63,7 +71,11 @@ def refuse_oversize(size: Sequence[int], volumes: int) -> None:
 
 
 def grid_of(size: Sequence[int], affine: NDArray[Any]) -> Grid | None:
-    """The grid of a 3 × 4 matrix from the file's indices to DICOM's millimetres, if it is valid."""
+    """Return the grid of an affine matrix, or None if the matrix is degenerate or out of range.
+
+    The 3 × 4 `affine` takes the file's voxel indices to DICOM patient coordinates (LPS) in
+    millimetres. `size` is in the file's order of axes, which is the reverse of the grid's.
+    """
     if not (np.abs(affine) < MAX_COORDINATE_MM).all():
         return None
     steps, origin = affine[:, :3].T, affine[:, 3]
@@ -82,7 +94,10 @@ def impossible_geometry() -> UnsupportedError:
 
 
 def length_of(stream: BinaryIO, limit: int) -> int:
-    """The number of bytes left in a stream. Reading a compressed one also checks its checksum."""
+    """Read a stream to its end and return the bytes counted, or raise EOFError beyond `limit`.
+
+    Reading a compressed stream also verifies its checksum.
+    """
     length = 0
     while chunk := stream.read(CHUNK_BYTES):
         length += len(chunk)

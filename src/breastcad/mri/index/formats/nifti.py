@@ -1,4 +1,4 @@
-"""NIfTI-1 and NIfTI-2 files, compressed or not, whose headers NiBabel parses."""
+"""This module reads NIfTI-1 and NIfTI-2 files, gzipped or not. NiBabel parses their headers."""
 
 from contextlib import suppress
 from math import dist, isfinite, prod
@@ -31,7 +31,7 @@ RAS_TO_LPS = np.array([[-1.0], [-1.0], [1.0]])
 
 
 class NiftiFile:
-    """An open file, of which only the header has been read."""
+    """A NiftiFile parses the header of an open file at once, and reads its voxels on request."""
 
     def __init__(self, file: BinaryIO) -> None:
         is_compressed = file.read(2) == GZIP_MAGIC
@@ -62,6 +62,7 @@ class NiftiFile:
             raise EOFError(f"it holds {length:,} of {needed:,} bytes")
 
     def read(self, volume: int) -> NDArray[Any]:
+        """Return one volume as [slice, row, column], rescaled as the header says."""
         self._stream.seek(self._offset + volume * self._volume_bytes)
         voxels = np.frombuffer(self._stream.read(self._volume_bytes), self._type)
         slope, intercept = (float(self._stored[name]) for name in ("scl_slope", "scl_inter"))
@@ -88,7 +89,7 @@ def _parsed(start: bytes) -> Any:
 
 
 def _placed(stored: Any, size: list[int]) -> tuple[Grid, Grid | None, str]:
-    """The grid to use, the other form's if that differs, and a warning if so.
+    """Return the grid to use and, if the qform and sform disagree, the other grid and a warning.
 
     Where both forms are set, the choice is ITK's, except that a default matrix always loses.
     """
@@ -117,7 +118,7 @@ def _placed(stored: Any, size: list[int]) -> tuple[Grid, Grid | None, str]:
 
 
 def _forms(stored: Any) -> dict[str, NDArray[Any]]:
-    """The affine matrix of each form that is set."""
+    """Return the affine matrix of the sform and of the qform, for those that are set."""
     forms, voxel = {}, np.abs(stored["pixdim"][1:4])
     if stored["sform_code"] > 0:
         forms["sform"] = sform = stored.get_sform()

@@ -1,4 +1,4 @@
-"""NRRD files, which pynrrd parses."""
+"""This module reads NRRD files with pynrrd."""
 
 import bz2
 import re
@@ -38,7 +38,7 @@ MAX_BYTES_A_VALUE, MAX_CHARACTERS_A_VALUE = 8, 32
 
 
 class NrrdFile:
-    """An open file, of which only the header has been read."""
+    """A NrrdFile parses the header of an open file at once, and reads its voxels on request."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -73,6 +73,7 @@ class NrrdFile:
             length_of(self._file, MAX_HEADER_BYTES + MAX_CHARACTERS_A_VALUE * values)
 
     def read(self, volume: int) -> NDArray[Any]:
+        """Return the volume with this index as [slice, row, column]."""
         self._file.seek(self._offset)
         voxels = cast(NDArray[Any], nrrd.read_data(self._stored, self._file, index_order="C"))
         if self._volume_axis is None:
@@ -98,7 +99,10 @@ def _refuse_unsupported(stored: dict[str, Any]) -> None:
 
 
 def _signs(stored: dict[str, Any]) -> tuple[int, int, int]:
-    """The signs that take the file's space to DICOM's. ITK names no space for four axes."""
+    """Return the signs that convert the file's coordinates to DICOM's (LPS).
+
+    ITK names no space in a file with four spatial dimensions, so such a file is taken to be LPS.
+    """
     space = stored.get("space", "lps" if stored.get("space dimension") == 4 else "").lower()
     if not space or "space directions" not in stored:
         raise UnsupportedError(
