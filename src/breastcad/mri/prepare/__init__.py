@@ -1,1 +1,1 @@
-"""From a manifest to a patient's images and annotations."""
+"""This package prepares a patient's slice images and annotations from her manifest."""

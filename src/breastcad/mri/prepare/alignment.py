@@ -1,4 +1,4 @@
-"""A scan's breast mask and motion correction, as the settings ask for them."""
+"""This module makes a scan's breast mask, and uses it to correct motion between the phases."""
 
 from functools import cached_property
 from pathlib import Path
@@ -17,12 +17,19 @@ from breastcad.mri.tissue.sites import find_sites
 
 
 class Alignment:
-    """Lays phases on the first post-contrast one. Only the breast mask's tissue steers it."""
+    """An Alignment holds a scan's breast mask, and registers phases to the first post-contrast one.
+
+    Only the tissue in the mask drives the registration.
+    """
 
     def __init__(
         self, post: Planes, uptake: Uptake, grid: Grid, delivered: Grid, by_site: bool
     ) -> None:
-        """`by_site` chooses the mask that tells breast, axilla and chest wall apart."""
+        """Make the breast mask from `uptake`. `post` lies on `grid`, the prepared grid.
+
+        `delivered` is the grid of the source images. With `by_site`, the mask tells the breast, the
+        axilla and the chest wall apart, and the nipples are located.
+        """
         self.post, self.grid, self.finest_mm = post, grid, min(delivered.voxel_mm)
         factors = np.divide(grid.shape, uptake.pre.shape)
         a, b, c = (scaled(step, float(by)) for step, by in zip(grid.steps_mm, factors, strict=True))
@@ -44,7 +51,7 @@ class Alignment:
         return PhaseRegistration(post, self.grid, self.mask.searched, self.finest_mm)
 
     def midline_mm(self) -> float | None:
-        """DICOM's x of the body's midline, if the field shows it."""
+        """Return the DICOM x coordinate of the body's midline, or None if it is not seen."""
         if self.mask.midline is None:
             return None
         place = point(np.multiply(self.grid.shape, (0.5, 0.5, self.mask.midline)))
@@ -54,6 +61,7 @@ class Alignment:
         write_labels(self.labels, self.mask_grid, path)
 
     def correct(self, phase: Planes) -> tuple[Volume, Field]:
+        """Return `phase` warped onto the first post-contrast phase, and the displacement field."""
         volume = in_memory(phase, self.grid)
         field = self._registration.displacements(volume)
         return warp(volume, field, self.grid.voxel_mm), field

@@ -1,4 +1,4 @@
-"""Gathering the prepared patients into the cohort."""
+"""This module gathers the prepared patients' records into the cohort."""
 
 import hashlib
 
@@ -11,6 +11,7 @@ from breastcad.mri.prepare.scan import Prepared, ScanCohort
 
 
 def gather(paths: MriPaths) -> ScanCohort:
+    """Return the cohort of all indexed patients, with their cases, exclusions and warnings."""
     index = PatientIndex.read(paths.index)
     cases, exclusions, warnings, digest = [], [], list(index.warnings), hashlib.sha256()
     for patient in sorted(index.found):
@@ -33,7 +34,11 @@ def write_tables(paths: MriPaths) -> None:
 
 
 def write_cohort(paths: MriPaths, predicting: bool = False) -> None:
-    """Write `cohort.json`. A prediction goes on with no usable scan, to report why."""
+    """Write `cohort.json`, and refuse a cohort with no usable scan.
+
+    When `predicting`, a cohort whose scans are all excluded is accepted, so that the report can
+    give the reasons.
+    """
     cohort = gather(paths)
     if not (predicting and cohort.exclusions):
         cohort.refuse_empty(paths, "MRI patient")

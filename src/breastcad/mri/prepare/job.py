@@ -1,4 +1,4 @@
-"""From one patient's manifest to her images, annotations and record."""
+"""This module prepares one patient: it writes her images, annotations and record."""
 
 import hashlib
 import logging
@@ -58,6 +58,10 @@ SIDE_FILES = ("projection-{}.png", "mask-{}.nii.gz", "motion-{}.npy", "lesions-{
 
 
 def prepare_patient(manifest_path: Path, settings: Preparation, folder: Path) -> Prepared:
+    """Prepare each study in a patient's manifest into her `folder`, and return her record.
+
+    A study that cannot be used is listed in the record's exclusions, and raises no error.
+    """
     manifest = Manifest.read(manifest_path)
     for name in ("images", "annotations"):
         (folder / name).mkdir(parents=True, exist_ok=True)
@@ -120,7 +124,7 @@ def _prepare(
     folder: Path,
     index: int,
 ) -> PreparedScan:
-    """Write the images of her scan with this index."""
+    """Write the images and other files of one study, which becomes the patient's scan `index`."""
     study, run = intensities.study, whole_run(roles)
     first = run.posts[0]
     header = next(stack.header for stack, role in roles.items() if role.name == first.role)
@@ -133,7 +137,7 @@ def _prepare(
     warnings = [*(Flag(role.warning) for role in roles.values() if role.warning), *doubts]
     images, motion_mm = [], hypot(*uptake.shift_mm(grid))
     if masked or corrected:
-        # SciPy and SimpleITK take longer to load than the paper's preparation can spare.
+        # SciPy and SimpleITK are slow to import, and the paper's preparation needs neither.
         from breastcad.mri.prepare.alignment import Alignment
 
         alignment = Alignment(post, uptake, grid, first.grid, settings.mask == "anatomy")
@@ -162,7 +166,7 @@ def _prepare(
     if no_side := why_no_side(body, run.posts[0], grid, midline_mm is not None):
         warnings.append(Flag(no_side))
     run.write(run_file)
-    # Models of format 1 know a study by this image alone.
+    # Models of format 1 recognise a study only by the bytes of this image.
     middle = (folder / "images" / images[len(images) // 2].name).read_bytes()
     scan = PreparedScan(
         patient=patient,
@@ -194,13 +198,16 @@ def _side_files(folder: Path, index: int) -> list[Path]:
 
 
 def _remove(folder: Path, index: int) -> None:
-    """Leave no image of a study that proved unusable half-way."""
+    """Remove the images and side files of a study that proved unusable partway through."""
     for image in [*folder.glob(f"images/{_prefix(index)}*"), *_side_files(folder, index)]:
         image.unlink(missing_ok=True)
 
 
 def _image(phase: Phase, delivered: Grid, grid: Grid, index: int, prefix: str) -> SliceImage:
-    """It is named by its slice's number in the tables, and refers to the phase's nearest slice."""
+    """Describe the image of the slice `index` of the prepared `grid`.
+
+    The image is named by the slice number that tables use, and refers to the nearest source slice.
+    """
     centre_mm = grid.to_mm((index + 0.5, grid.shape[1] / 2, grid.shape[2] / 2))
     nearest = min(max(int(phase.grid.from_mm(centre_mm)[0]), 0), len(phase.sources) - 1)
     file, sop_uid, frame, *_ = phase.sources[nearest]

@@ -1,4 +1,4 @@
-"""The breast mask: the body, without the chest cavity.
+"""This module makes a breast mask from the body's outline, leaving out the chest cavity.
 
 The cavity is modelled on each slice as a half ellipse behind the sternum, and is extended by the
 organs that enhance. The thickness of the chest wall comes from the distance between the skin and
@@ -21,31 +21,34 @@ Values = NDArray[np.float64]
 
 WORKING_MM = 3.0
 MIN_FIELD_MM = 120.0
-"""A smaller field cannot show both a breast and the chest's organs."""
+"""A smaller field of view cannot show both a breast and the organs of the chest."""
 TISSUE_LEVEL = 0.4
-"""Tissue is brighter than this share of the median of the voxels above the mean."""
+"""Tissue is brighter than this fraction of the median of the voxels above the mean."""
 MIN_BODY_PART = 0.05
-"""A separate object with a smaller share of the body's volume is a marker or an artefact."""
+"""A separate object with less than this fraction of the body's volume is a marker or artefact."""
 SKIN_MARGIN_MM = 6.0
 
 MIN_TRUNK_MM = 240.0
-"""Narrower tissue is one side of the body."""
+"""Tissue that is narrower than this is one side of the body, unless it has a cleft."""
 MIN_CLEFT_MM = 15.0
 MAX_CLEFT_OFFSET_MM = 50.0
-"""From the middle of the trunk. Farther out, a cleft is the gap between a breast and an arm."""
+"""The cleft between the breasts lies within this distance of the middle of the trunk.
+
+Farther out, a cleft is the gap between a breast and an arm.
+"""
 MAX_STERNUM_SLOPE_MM = 15.0
-"""Skin farther in front of the sternum's usual level belongs to breasts that touch."""
+"""Skin more than this far in front of the sternum's usual level belongs to breasts that touch."""
 
 USUAL_HALF_WIDTH_MM, MAX_HALF_WIDTH_MM = 150.0, 170.0
 INNER_WIDTH, OUTER_WIDTH = 0.75, 0.92
-"""The half width of the cavity at least and at most, as shares of the trunk's."""
+"""These are the cavity's least and greatest width, as fractions of the trunk's width."""
 MEDIASTINUM_WIDTH = 0.3
-"""Above the heart, the great vessels come closer to the skin, within this share."""
+"""Above the heart, the great vessels come closer to the skin within this fraction of the width."""
 CAVITY_DEPTH_MM = 90.0
-"""From the back of the sternum to the level at which the cavity is widest."""
+"""This is the distance from the back of the sternum to the level at which the cavity is widest."""
 MIN_WALL_MM, DEFAULT_WALL_MM = 12.0, 45.0
 ORGAN_LEVEL = 0.3
-"""An organ enhances by this share of what the brightest large structure does."""
+"""An organ enhances by at least this fraction of what the brightest large structure does."""
 ORGAN_RADIUS_MM = 4.5
 MIN_ORGAN_ML, MIN_HEART_ML = 4.0, 25.0
 ORGAN_MARGIN_MM = 3.0
@@ -53,9 +56,9 @@ ORGAN_MARGIN_MM = 3.0
 
 class BreastMask(NamedTuple):
     searched: Mask
-    """On the grid of the volumes that were given."""
+    """These are the voxels to search, on the grid of the volumes that the mask was made from."""
     midline: float | None
-    """The body's midline, as a share of the field's width. None if the field does not show it."""
+    """This is the body's midline as a fraction of the image's width, or None if it is not seen."""
 
 
 class _Midline(NamedTuple):
@@ -67,11 +70,14 @@ class _Chest(NamedTuple):
     midline_mm: float
     half_width_mm: float
     sternum_mm: Values
-    """For each slice, the level of the skin over the sternum."""
+    """For each slice, this is the distance from the image's front to the skin over the sternum."""
     bilateral: bool
 
     def depth(self, shape: tuple[int, ...], width: float) -> Values:
-        """How far each voxel lies behind an ellipse that touches the skin over the sternum."""
+        """Return how far each voxel lies behind an ellipse that touches the skin over the sternum.
+
+        `width` is the ellipse's width as a fraction of the trunk's.
+        """
         rows, columns = (_centres(count) for count in shape[1:])
         across = np.abs(columns - self.midline_mm) / (width * self.half_width_mm)
         curve = CAVITY_DEPTH_MM * (1 - np.sqrt(1 - across.clip(max=1) ** 2))
@@ -79,7 +85,7 @@ class _Chest(NamedTuple):
 
 
 def breast_mask(pre: Volume, post: Volume, voxel_mm: Point) -> BreastMask:
-    """The tissue to search, from the pre-contrast and the first post-contrast phase."""
+    """Return the tissue to search, given the pre-contrast and the first post-contrast phase."""
     extents_mm = np.multiply(pre.shape, voxel_mm)
     if extents_mm[1] < MIN_FIELD_MM:
         return BreastMask(np.ones(pre.shape, bool), None)
@@ -92,7 +98,7 @@ def breast_mask(pre: Volume, post: Volume, voxel_mm: Point) -> BreastMask:
         # Far from the coil, the axillae can be as dark as air.
         behind = _centres(shape[1])[:, None] >= chest.sternum_mm[:, None, None]
         searched |= np.logical_or.accumulate(searched & behind, axis=1)
-        # A change of the receiver's gain would make the whole chest wall look like an organ.
+        # Uncorrected, a change of receiver gain would make the chest wall look like an organ.
         tissue = body & (before > before.mean())
         gain = np.percentile(after[tissue] / before[tissue], 30) if tissue.any() else 1
         searched &= ~_cavity(chest, after - np.float32(gain) * before)
@@ -101,7 +107,7 @@ def breast_mask(pre: Volume, post: Volume, voxel_mm: Point) -> BreastMask:
 
 
 def find_midline(pre: Volume, voxel_mm: Point) -> float | None:
-    """Return the body's midline as a share of the field's width, if the field shows both sides."""
+    """Return the midline as a fraction of the image's width, or None unless both sides are seen."""
     extents_mm = np.multiply(pre.shape, voxel_mm)
     shape = tuple(np.maximum(1, np.round(extents_mm / WORKING_MM)).astype(int))
     chest = _find_chest(_body(resize(pre, shape))) if extents_mm[1] >= MIN_FIELD_MM else None
@@ -109,7 +115,7 @@ def find_midline(pre: Volume, voxel_mm: Point) -> float | None:
 
 
 def is_searched(mask: NDArray[np.bool_ | np.uint8], grid: Grid, place: Point) -> bool:
-    """Whether a place on `grid` lies in a mask that covers the same field."""
+    """Return whether a place on `grid` lies in a mask that covers the same field of view."""
     voxel = (np.divide(place, grid.shape) * mask.shape).astype(int)
     return bool(mask[tuple(voxel.clip(0, np.subtract(mask.shape, 1)))])
 
@@ -119,32 +125,32 @@ def _centres(count: int) -> Values:
 
 
 def _distance_mm(mask: Mask) -> Values:
-    """From each voxel to the nearest one in the mask."""
+    """Return the distance from each voxel to the nearest voxel of the mask."""
     if not mask.any():
         return np.full(mask.shape, np.inf)
     return np.asarray(ndimage.distance_transform_edt(~mask, sampling=WORKING_MM))
 
 
 def _body(pre: Volume) -> Mask:
-    """Tissue, with what it encloses: suppressed fat, an implant, the lungs."""
+    """Return a mask of the tissue and what it encloses: suppressed fat, implants and lungs."""
     typical = np.median(pre[pre >= min(pre.mean(), pre.max())])
-    # Without air in front, the clip keeps the level below most tissue.
+    # If the first rows hold tissue and not air, the clip keeps the threshold below most tissue.
     air = np.percentile(pre[:, :2], 90)
     level = np.clip(1.3 * air, TISSUE_LEVEL * typical, 1.5 * TISSUE_LEVEL * typical)
     parts, _ = ndimage.label(ndimage.maximum_filter(pre, 3) >= level / 2)
     tissue = pre >= level
-    # A third of a neighbourhood is filled by the skin alone, and less by specks of noise.
+    # Skin alone fills a third of a 3 × 3 × 3 neighbourhood, and specks of noise fill less.
     tissue &= ndimage.uniform_filter(tissue.astype(np.float32), 3) > 0.25
     sizes = np.bincount(parts[tissue], minlength=parts.max() + 1)
     tissue &= (sizes >= MIN_BODY_PART * sizes.max())[parts]
-    # The back of the field closes a breast that it cuts.
+    # Padding the back closes the outline of a breast that the field of view cuts.
     walled = np.pad(tissue, ((0, 0), (0, 1), (0, 0)), constant_values=True)
     in_plane = ndimage.generate_binary_structure(2, 1)[None]
     return np.asarray(ndimage.binary_fill_holes(walled, in_plane)[:, :-1])
 
 
 def _find_chest(body: Mask) -> _Chest | None:
-    """The trunk's place and size, from the outline of the skin."""
+    """Estimate the trunk's position and size from the outline of the skin, if that is possible."""
     field_mm = body.shape[1] * WORKING_MM
     skin_mm = np.where(body.any(axis=1), body.argmax(axis=1) * WORKING_MM, field_mm)
     profile = ndimage.median_filter(np.percentile(skin_mm, 35, axis=0), 3)
@@ -161,14 +167,14 @@ def _find_chest(body: Mask) -> _Chest | None:
     sternum_mm = skin_mm[:, central].max(axis=1)
     sternum_mm = sternum_mm.clip(min=np.percentile(sternum_mm, 80) - MAX_STERNUM_SLOPE_MM)
     sternum_mm = ndimage.median_filter(sternum_mm, 7, mode="nearest")
-    # The field may cut the trunk, which is then wider than it looks.
+    # The field of view may cut the trunk, which is then wider than it looks.
     is_whole = width_mm >= MIN_TRUNK_MM and first > 0 and last < len(profile) - 1
     half_width_mm = np.clip(width_mm / 2, 0 if is_whole else USUAL_HALF_WIDTH_MM, MAX_HALF_WIDTH_MM)
     return _Chest(midline_mm, half_width_mm, sternum_mm, midline.bilateral)
 
 
 def _midline(profile: Values) -> _Midline | None:
-    """The midline, from the level of the skin in each column of tissue."""
+    """Find the midline from `profile`, the skin's distance from the front in each column."""
     columns_mm, width_mm = _centres(len(profile)), len(profile) * WORKING_MM
     clefts_mm = _clefts(profile)
     if width_mm >= MIN_TRUNK_MM:
@@ -176,7 +182,7 @@ def _midline(profile: Values) -> _Midline | None:
         return _Midline(next(central, width_mm / 2), bilateral=True)
     if clefts_mm:
         return _Midline(clefts_mm[0], bilateral=True)
-    # One side of the body. The skin falls away laterally, and not towards the sternum.
+    # The scan shows one side. The skin recedes farther laterally than towards the sternum.
     medial = 0 if profile[0] < profile[-1] else -1
     if width_mm < MIN_FIELD_MM or profile[medial] - profile.min() < 2 * MIN_CLEFT_MM:
         return None
@@ -184,7 +190,7 @@ def _midline(profile: Values) -> _Midline | None:
 
 
 def _clefts(profile: Values) -> list[float]:
-    """The middles of the hollows in the skin's profile, deepest first."""
+    """Return the centres (mm) of the hollows in the skin's profile, the deepest first."""
     rim = np.maximum(np.minimum.accumulate(profile), np.minimum.accumulate(profile[::-1])[::-1])
     depths = profile - rim
     hollows, count = ndimage.label(depths >= MIN_CLEFT_MM)
@@ -200,7 +206,7 @@ def _cavity(chest: _Chest, enhancement: Volume) -> Mask:
     organs, sizes_ml = _enhancing_parts(enhancement, outer > MIN_WALL_MM)
     wall_mm = _wall_mm(chest, organs, sizes_ml, outer)
     if wall_mm is None:
-        # Without organs, only a field with both sides is sure to show the sternum.
+        # With no organ to go by, the sternum is certain to be seen only in a scan of both sides.
         return inner > DEFAULT_WALL_MM if chest.bilateral else np.zeros(inner.shape, bool)
     labels = np.arange(len(sizes_ml))
     is_organ = np.asarray(ndimage.mean(outer > wall_mm, organs, labels)) > 0.5
@@ -213,7 +219,7 @@ def _cavity(chest: _Chest, enhancement: Volume) -> Mask:
 
 
 def _enhancing_parts(enhancement: Volume, behind: Mask) -> tuple[NDArray[np.int32], Values]:
-    """Labels for the cores of thick enhancing structures, and the volume of each."""
+    """Label the cores of the thick enhancing structures, and return each label's volume in ml."""
     smooth = ndimage.uniform_filter(enhancement, 3)
     level = ORGAN_LEVEL * np.percentile(smooth[behind], 99.5) if behind.any() else 0
     enhancing = behind & (smooth > level) & (level > 0)
@@ -224,7 +230,7 @@ def _enhancing_parts(enhancement: Volume, behind: Mask) -> tuple[NDArray[np.int3
 def _wall_mm(
     chest: _Chest, organs: NDArray[np.int32], sizes_ml: Values, depth: Values
 ) -> float | None:
-    """The distance from the skin to the front of the heart or the liver."""
+    """Return the distance from the skin to the front of the heart or liver, if either is seen."""
     largest_ml = sizes_ml[1:].max(initial=0)
     if largest_ml < MIN_HEART_ML:
         return None

@@ -1,8 +1,8 @@
-"""Motion correction: deformable registration of one phase to another.
+"""This module corrects motion by deformable registration of one phase to another.
 
-It raises the phases' local correlation, coarse to fine, by Gauss-Newton steps on a smooth field.
-Enhancement changes the tissue's local mean and contrast, so both are taken out first. Where the
-phases still correlate poorly, as in a lesion, their evidence counts less.
+The registration maximises the phases' local correlation, coarse to fine, by Gauss-Newton steps on a
+smooth displacement field. Enhancement changes the tissue's local mean and contrast, so both are
+normalised first. Regions that still correlate poorly, such as lesions, get less weight.
 """
 
 import numpy as np
@@ -15,30 +15,34 @@ from breastcad.geometry.resampling import Volume, resize
 from breastcad.mri.prepare.mask import Mask
 
 LEVELS = ((6.0, 5), (3.0, 4), (1.5, 6))
-"""Each level's voxel size in millimetres, and its number of steps."""
+"""Each level of the pyramid has a voxel size in millimetres and a number of iterations."""
 CELL_MM = 8.0
-"""The spacing of the displacement field."""
+"""This is the spacing of the displacement field's grid, whose voxels are called cells."""
 MAX_POINTS = 200_000
-"""A level compares the phases at no more voxels than this: those with the steepest gradients."""
+"""A level compares the phases at no more voxels than this, chosen for the steepest gradients."""
 MIN_CONTRAST = 0.02
-"""As a share of the signal. A flatter region is not amplified to the same contrast as the rest."""
+"""A region whose SD is below about this fraction of its signal is not amplified to unit SD."""
 MIN_RESIDUAL = 0.3
-"""Keeps a cell's weight finite where the phases correlate perfectly."""
+"""This term keeps a cell's weight finite where the phases correlate perfectly."""
 MIN_CORRELATION = 0.1
-"""Limits the step where they hardly do."""
+"""This floor on the correlation limits the step where the phases hardly correlate."""
 MIN_SHIFT_MM = 0.15
 """A smaller displacement is noise, and interpolating by it would only blur the image."""
 TINY = 1e-12
 
 
 class PhaseRegistration:
-    """Finds where each point of the fixed phase lies in another phase."""
+    """A PhaseRegistration finds where each point of the fixed phase lies in another phase."""
 
     def __init__(self, fixed: Volume, grid: Grid, tissue: Mask, finest_mm: float) -> None:
-        """`tissue` steers it, and covers the field on any grid. No level is below `finest_mm`."""
+        """Build the image pyramid of the `fixed` phase, which lies on `grid`.
+
+        Only the voxels in `tissue` are compared. That mask covers the same field of view, at any
+        resolution. No level has voxels smaller than `finest_mm`.
+        """
         self.extents_mm = np.multiply(grid.shape, grid.voxel_mm)
         self.cells = self._shape(CELL_MM)
-        # Levels that the scan's resolution makes equal are run once.
+        # Levels that come to the same shape at the scan's resolution are run only once.
         self.steps = {
             tuple(np.minimum(self._shape(max(mm, finest_mm)), grid.shape).tolist()): steps
             for mm, steps in LEVELS
@@ -50,6 +54,10 @@ class PhaseRegistration:
         ]
 
     def displacements(self, moving: Volume) -> Field:
+        """Return the field of displacements from the fixed phase to `moving`, in millimetres.
+
+        `moving` lies on the fixed phase's grid. The field is [axis, slice, row, column] over cells.
+        """
         field = SmoothField(self.cells, self.extents_mm.tolist())
         for level, volume in zip(self.levels, self._pyramid(moving), strict=True):
             for _ in range(self.steps[volume.shape]):
@@ -58,7 +66,7 @@ class PhaseRegistration:
         return np.asarray(field.values * (lengths / MIN_SHIFT_MM - 1).clip(0, 1), np.float32)
 
     def _pyramid(self, volume: Volume) -> list[Volume]:
-        """The standardised volume at each level, the coarsest first."""
+        """Return the locally standardised volume at each level, the coarsest first."""
         return [_standardised(volume := resize(volume, s)) for s in reversed(self.steps)][::-1]
 
     def _shape(self, voxel_mm: float) -> tuple[int, ...]:
@@ -66,7 +74,10 @@ class PhaseRegistration:
 
 
 class _Level:
-    """The fixed phase at its points. Its gradients stand in for the moving phase's."""
+    """A _Level holds the fixed phase's values and gradients at the sample points of one level.
+
+    These gradients are used in place of the moving phase's, so they are computed only once.
+    """
 
     def __init__(
         self, fixed: Volume, tissue: Mask, extents_mm: NDArray[np.float64], cells: tuple[int, ...]
@@ -87,7 +98,7 @@ class _Level:
         self.hessians = self._by_cell(self.gradients[:, None] * self.gradients)
 
     def evidence(self, field: Field, moving: Volume) -> tuple[Floats, Field]:
-        """Each cell's Hessian and negative gradient of the weighted squared differences."""
+        """Return each cell's Hessian and negative gradient of the weighted squared differences."""
         places = self.points + (self.interpolation @ field.reshape(3, -1).T).T / self.voxel_mm
         in_view = ((places > -0.5) & (places < self.counts - 0.5)).all(axis=0)
         fixed = in_view * self.values
@@ -97,18 +108,19 @@ class _Level:
         products, squares = ndimage.uniform_filter(sums[3:], (1, 3, 3, 3))
         correlation = (products / np.maximum(squares, TINY)).clip(0, 1)
         weights = np.sqrt(correlation) / (1 - correlation + MIN_RESIDUAL)
-        # What only the fixed phase shows adds to its gradients, but not to the cost's curvature.
+        # Structure that only the fixed phase shows inflates the Hessian, though it adds no
+        # curvature to the cost. So the Hessian is scaled down where the correlation is low.
         shared = np.sqrt(np.maximum(correlation, MIN_CORRELATION))
         return self.hessians * (weights * shared), sums[:3] * weights
 
     def _by_cell(self, values: Floats) -> Floats:
-        """Sums over the points, which are the last axis."""
+        """Sum `values`, whose last axis is the points, into the cells by interpolation weight."""
         rows = values.reshape(np.prod(values.shape[:-1]), -1)
         return np.reshape(rows @ self.interpolation, (*values.shape[:-1], *self.cells))
 
 
 def _standardised(volume: Volume) -> Volume:
-    """Less its local mean and over its local SD, both from a Gaussian window of two voxels' SD."""
+    """Subtract the local mean and divide by the local SD, in a Gaussian window of SD two voxels."""
     halved = tuple(max(1, round(count / 2)) for count in volume.shape)
 
     def local_mean(values: Volume) -> Volume:

@@ -1,4 +1,4 @@
-"""A phase's slices as 8-bit images."""
+"""This module renders a phase's slices as 8-bit images."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,12 @@ from breastcad.settings.mri_preparation import Preparation
 def render(
     pre: Planes, post: Planes, uptake: Uptake, settings: Preparation
 ) -> Iterator[NDArray[np.uint8]]:
-    """Each slice's image. Pre and post share one scale, so that uptake shows between them."""
+    """Yield the 8-bit image of each slice, from feet to head.
+
+    With the setting `channels: post-contrast`, an image is grey. Otherwise its channels are the
+    pre-contrast signal, the post-contrast signal and their difference. The first two share one
+    scale, so that uptake shows between them.
+    """
     by_volume = settings.normalise == "volume"
     if settings.channels == "post-contrast":
         for after in post:
@@ -25,12 +30,15 @@ def render(
         white = uptake.white_signal if by_volume else after.max()
         white_gain = uptake.white_enhancement if by_volume else gain.max()
         image = cv2.merge([levels(before, white), levels(after, white), levels(gain, white_gain)])
-        # The noise of the air differs between scanners, and would take much of the file.
+        # The air is set to black, since its noise differs between scanners and enlarges the file.
         yield np.asarray(cv2.copyTo(image, uptake.body(index)), np.uint8)
 
 
 def without_enhancement(image: NDArray[np.uint8], where: NDArray[np.bool_]) -> NDArray[np.uint8]:
-    """An image of `render` as it would be without uptake `where`, which covers it on any grid."""
+    """Return an image from `render` with its enhancement removed inside the mask `where`.
+
+    The mask covers the same field of view as the image, at any resolution.
+    """
     before, after, gain = cv2.split(image)
     if np.array_equal(before, after) and np.array_equal(after, gain):
         return image  # A grey image does not show its pre-contrast signal.
@@ -40,6 +48,6 @@ def without_enhancement(image: NDArray[np.uint8], where: NDArray[np.bool_]) -> N
 
 
 def levels(plane: Signal, white: float | np.float32) -> NDArray[np.uint8]:
-    """From 0 to `white` in 8 bits. What lies outside saturates."""
+    """Map the values from 0 to `white` linearly to 0 to 255, and clip those outside that range."""
     scale = 255 / float(white) if white > 0 else 0
     return np.asarray(cv2.addWeighted(plane, scale, plane, 0, 0, dtype=cv2.CV_8U), np.uint8)

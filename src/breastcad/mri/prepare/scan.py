@@ -1,4 +1,8 @@
-"""What preparation hands on: each patient's scans."""
+"""This module defines the records that preparation writes for each patient and her scans.
+
+A scan has two grids. The delivered grid is that of the first post-contrast phase's source files.
+The prepared grid is that of the square axial images which preparation writes.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
@@ -15,74 +19,82 @@ from breastcad.io.records import Record
 from breastcad.mri.index.manifest import SeriesRole, study_fingerprints
 
 DEPTHS_FILE = "depths-{}.npy"
-"""In a patient's folder: for each coarse pixel of a projection, the slice that enhances most."""
+"""This file in a patient's folder gives the most enhancing slice at each coarse pixel."""
 ENHANCEMENT_FILE = "enhancement-{}.npy"
-"""In a patient's folder: a coarse copy of the first subtraction, against which marks are held."""
+"""This file in a patient's folder is a coarse first subtraction, used to check the marks."""
 RUN_FILE = "phases-{}.json"
-"""In a patient's folder: the `DynamicRun` of her scan with this index."""
+"""This file in a patient's folder holds the `DynamicRun` of her scan with the given index."""
 
 
 class SliceImage(NamedTuple):
-    """One PNG in the patient's `images` folder, and the image that it shows."""
+    """A SliceImage describes one PNG in the patient's `images` folder, and its source image."""
 
     name: str
     series_number: int
     slice: int
-    """On the prepared grid."""
+    """This is the index of the slice on the prepared grid, from 0."""
     role: str
     source: str
-    """The file's path."""
+    """This is the path of the source file."""
     sop_uid: str
     frame: int | None
-    """From 0, in a multi-frame file."""
+    """This is the index, from 0, of the frame in a multi-frame file or the volume in a 4D file."""
     digest: str = ""
-    """Of its pixels."""
+    """This is a digest of the PNG's pixels."""
 
 
 class Flag(NamedTuple):
-    """Something that a person should look at, though the scan is used."""
+    """A Flag is a warning about a scan that is still used, but that a person should look at."""
 
     message: str
     lesion: int | None = None
-    """The index of the box that it concerns."""
+    """This is the index of the lesion that the warning concerns, if it concerns one."""
 
 
 class PreparedScan(Record, frozen=True):
-    """One prepared study."""
+    """A PreparedScan describes one prepared study: its geometry, images, lesions and warnings."""
 
     patient: str
     study: str
-    """Its StudyInstanceUID, or the name of a study in NIfTI or NRRD files."""
+    """This is the StudyInstanceUID, or the name of a study in NIfTI or NRRD files."""
     date: str
     scanner: str
     grid: Grid
-    """The PNGs': slices from feet to head, rows from front to back, columns from right to left."""
+    """This is the grid of the PNGs.
+
+    Slices run from feet to head, rows from front to back, and columns from the patient's right.
+    """
     delivered: Grid
-    """The first post-contrast series' own, with slices in the order of their InstanceNumber."""
+    """This is the first post-contrast phase's own grid, with slices in order of InstanceNumber."""
     images: list[SliceImage]
-    """By phase, then by slice."""
+    """The images are sorted by phase, then by slice."""
     lesions: list[Box]
-    """On the prepared grid."""
+    """These are the marked lesions' boxes, on the prepared grid."""
     sections: list[list[Box]] = []
-    """For each lesion, if it comes from a mask: its box on each slice."""
+    """Each lesion from a mask has a box on each of its slices. A lesion from a box has none."""
     labels: str | None = None
-    """The name of the file with those lesions, numbered from 1, on the delivered grid."""
+    """This file holds the masks' lesions, numbered from 1, on the delivered grid.
+
+    Its path is relative to the patient's folder.
+    """
     marked: bool
-    """Whether `lesions` is known. A marked scan with none was declared free of lesions."""
+    """This is true if `lesions` is known. A marked scan with none was declared free of lesions."""
     motion_mm: float
-    """The largest shift between the pre-contrast phase and a post-contrast one that is used."""
+    """This is the largest shift of any rendered post-contrast phase from the pre-contrast one."""
     flags: list[Flag]
     mask: str | None = None
-    """The name of the breast mask's file in the patient's folder. It covers the prepared grid."""
+    """This names the breast mask's file in the patient's folder, which covers the prepared grid."""
     displacements: str | None = None
-    """The name of the file with the pre-contrast phase's motion, if that was corrected."""
+    """This names the file of the pre-contrast phase's displacements, if motion was corrected."""
     midline_mm: float | None = 0.0
-    """DICOM's x between the patient's right and left, or None if nothing tells her sides apart."""
+    """This is the DICOM x coordinate of the midline, or None if left and right cannot be told."""
     nipples: list[Point | None] = []
-    """On the prepared grid, for each breast in the field from her right. None where it is not seen.
-    Only a scan whose mask tells the sites apart has any."""
+    """There is one for each breast in view, the patient's right first, and None if it is not seen.
+
+    They are places on the prepared grid. The list is empty unless the mask tells the sites apart.
+    """
     fingerprints: list[str] = []
-    """By which the study is recognised under another ID or UID."""
+    """These hashes of the pixels identify the study even under another patient ID or UID."""
 
     @property
     def case(self) -> Case:
@@ -101,7 +113,7 @@ class PreparedScan(Record, frozen=True):
 
     @property
     def field_mm(self) -> float:
-        """The side of the square images."""
+        """Return the width of the square images in millimetres."""
         return self.grid.shape[2] * self.voxel_mm[2]
 
     @property
@@ -109,73 +121,86 @@ class PreparedScan(Record, frozen=True):
         return bool(self.images[0].sop_uid)
 
     def to_duke(self, box: Box) -> DukeBox:
+        """Convert a box on the prepared grid to the form of the tables, on the delivered grid."""
         return DukeBox.of(self.grid.carry(box, self.delivered), self.delivered.shape)
 
     def duke_slice(self, index: int) -> int:
-        """The prepared slice `index` as a table counts it, on the axis from feet to head."""
+        """Return the number that tables give to the prepared slice `index`. See `slice_number`."""
         return slice_number(index, self.grid, self.delivered)
 
     @property
     def is_reformatted(self) -> bool:
-        """Whether the files hold sagittal or coronal slices, from which the axial ones were cut."""
+        """Return whether the axial images were reformatted from sagittal or coronal slices."""
         across, *within = self.delivered.voxel_mm
         return self.delivered.axial_axis != 0 and (self.is_dicom or across > max(within))
 
     def slice_at(self, index: int, box: Box) -> int:
-        """Return the number of the files' slice that shows `box` at the prepared slice `index`."""
+        """Return the number, from 1, of the source slice that shows `box` at the prepared `index`.
+
+        In a reformatted scan, this is the source slice through the centre of the box.
+        """
         if self.is_reformatted:
             return int(self.grid.carry(box, self.delivered).centre[0]) + 1
         return self.duke_slice(index)
 
     def to_mm(self, place: Point) -> Point:
+        """Convert a place on the prepared grid to DICOM patient coordinates in millimetres."""
         return self.grid.to_mm(place)
 
     def side(self, place: Point) -> Literal["left", "right", ""]:
+        """Return the side of the body of a place on the prepared grid, or "" if it is unknown."""
         if self.midline_mm is None:
             return ""
         return "left" if self.to_mm(place)[0] > self.midline_mm else "right"
 
     def lesions_on(self, index: int) -> list[Box]:
+        """Return the lesions' boxes on a prepared slice, using a mask's box for that slice."""
         lesions = zip_longest(self.lesions, self.sections)
         return [box for whole, parts in lesions for box in parts or [whole] if index in box.slices]
 
 
 class UnreadStudy(NamedTuple):
-    """A study that is left out."""
+    """An UnreadStudy is a study that was excluded, with the reason."""
 
     study: str
     scanner: str
     reason: str
     source: str
-    """The path of one of its DICOM images, or ""."""
+    """This is the path of one of the study's DICOM images, or "" if it has none."""
 
 
 class Prepared(Record, frozen=True):
-    """`patients/<folder>/patient.json`. A patient with no scan is excluded."""
+    """This is a patient's record, `patients/<folder>/patient.json`.
+
+    A patient with no scan is excluded.
+    """
 
     patient: str
     series: list[SeriesRole]
-    """Of all her studies, the excluded ones too."""
+    """These are the roles of the series in all her studies, the excluded ones too."""
     scans: list[PreparedScan]
     exclusions: list[str]
-    """The reason for each study that is left out."""
+    """There is one reason for each study that is left out."""
     unread: list[UnreadStudy] = []
     digest: str
-    """Of her manifest and the preparation's settings."""
+    """This is the SHA-256 of her manifest and the preparation's settings."""
 
 
 ScanCohort = Cohort[Case]
 
 
 def read_unread(paths: MriPaths) -> Iterator[tuple[str, UnreadStudy]]:
-    """Each excluded study of the cohort, with its patient."""
+    """Yield each excluded study of the cohort, after its patient's ID."""
     for patient in dict.fromkeys(note.patient for note in ScanCohort.read(paths.cohort).exclusions):
         for study in Prepared.read(paths.record(folder_name(patient))).unread:
             yield patient, study
 
 
 def slice_number(index: int, grid: Grid, delivered: Grid) -> int:
-    """From 1, on the delivered grid's axial axis, for the slice `index` of the prepared `grid`."""
+    """Return the number, from 1, that tables give to the slice `index` of the prepared `grid`.
+
+    It is counted along the axis of the `delivered` grid that runs between feet and head.
+    """
     centre_mm = grid.to_mm((index + 0.5, grid.shape[1] / 2, grid.shape[2] / 2))
     return int(delivered.from_mm(centre_mm)[delivered.axial_axis]) + 1
 
@@ -186,7 +211,7 @@ def read_scans(paths: MriPaths, patients: Iterable[str]) -> Iterator[PreparedSca
 
 
 def read_marked_scans(paths: MriPaths, patients: Iterable[str]) -> Iterator[PreparedScan]:
-    """With their marks, even where a prediction prepared them without."""
+    """Yield the patients' scans with their marks, even if a prediction prepared them unmarked."""
     for patient in patients:
         yield from Prepared.read(paths.record_with_marks(folder_name(patient))).scans
 

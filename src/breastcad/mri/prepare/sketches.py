@@ -1,7 +1,7 @@
-"""Coarse copies of a study's stacks, on which phases are compared before any is prepared.
+"""This module compares a study's stacks on small copies ("sketches") before any is prepared.
 
-A few slices settle most comparisons. Where they do not, the whole field is read, and any shift
-between the two stacks is taken out first.
+A few slices settle most comparisons. Where they do not, more slices are read across the whole field
+of view, and any shift between the two stacks is removed first.
 """
 
 from collections.abc import Sequence
@@ -19,15 +19,16 @@ from breastcad.mri.prepare.volumes import Signal, is_read_whole, lay_out, read_s
 SKETCH_PX = 56
 FEW_SLICES, MANY_SLICES = 8, 48
 CERTAIN_SPREAD = 0.22
+"""A spread of at most this on a few slices is accepted without reading more."""
 CERTAIN_ENHANCEMENT, CERTAIN_RATIO = 0.5, 2.0
-"""A few slices show contrast if this much signal is gained, and this many times what is lost."""
+"""A few slices prove enhancement if they gain this much signal, and this many times their loss."""
 PERCENTILES = {FEW_SLICES: 99.0, MANY_SLICES: 99.8}
 MAX_SHIFT = 4
-"""In a sketch's voxels: about 25 mm."""
+"""This is the largest shift that is removed, in a sketch's voxels. In plane it is about 25 mm."""
 
 
 class Sketches:
-    """The `PixelEvidence` of one study. All sketches lie on the field of the first one made."""
+    """Sketches is the `PixelEvidence` of one study. All sketches share the first one's grid."""
 
     def __init__(self) -> None:
         self._grid: Grid | None = None
@@ -49,7 +50,7 @@ class Sketches:
         return new_signal(*_aligned(*pair), PERCENTILES[MANY_SLICES]) if pair else None
 
     def _pair(self, a: Stack, b: Stack, slices: int) -> tuple[Signal, Signal] | None:
-        """Both sketches, black wherever either does not reach."""
+        """Return both sketches, with 0 where either has no data, or None if one is unusable."""
         first, second = self._sketch(a, slices), self._sketch(b, slices)
         if first is None or second is None:
             return None
@@ -94,9 +95,10 @@ class Sketches:
 
 
 def _spread(a: Signal, b: Signal) -> float:
-    """The narrower tail of the log ratio of signal, from its median to its 10th or 90th percentile.
+    """Return the shorter tail of the log ratio of signal: from the median to percentile 10 or 90.
 
-    Contrast lengthens one tail only, since much tissue takes up little. A map lengthens both.
+    Contrast agent lengthens only one tail, since much tissue takes up little of it. A parametric
+    map lengthens both.
     """
     a, b = (np.stack([cv2.blur(plane, (3, 3)) for plane in volume]) for volume in (a, b))
     a, b = (volume.clip(0) / max(volume.mean(), 1e-9) for volume in (a, b))
@@ -108,7 +110,7 @@ def _spread(a: Signal, b: Signal) -> float:
 
 
 def _aligned(a: Signal, b: Signal) -> tuple[Signal, Signal]:
-    """The parts that match, at the whole shift with the highest cross-correlation."""
+    """Return the overlapping parts, at the whole-voxel shift with the highest cross-correlation."""
     first, second = (np.fft.rfftn(np.sqrt(volume)) for volume in (a, b))
     correlation = np.fft.irfftn(first * second.conj(), a.shape, (0, 1, 2))
     reach = [min(MAX_SHIFT, length // 4) for length in a.shape]

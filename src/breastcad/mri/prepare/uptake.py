@@ -1,7 +1,7 @@
-"""What a study's signal says: how to scale it, whether it enhances, whether the patient moved.
+"""This module measures a study's intensity scale, its enhancement and the patient's movement.
 
-All of it is measured on coarse copies of the volumes, where noise and the scanner's resolution
-hardly count.
+All are measured on coarse copies of the volumes, where noise and the scanner's resolution have
+little effect.
 """
 
 from collections.abc import Iterable
@@ -15,19 +15,22 @@ from breastcad.geometry.grids import Grid, Point, point
 from breastcad.mri.prepare.volumes import SIZE_PX, Planes, Signal
 
 SHRINK = 4
-"""Prepared pixels to a coarse one: about 3 mm."""
+"""A coarse pixel is this many prepared pixels wide, which is about 3 mm."""
 WHITE_PERCENTILE = 99.9
 HEADROOM = 1.5
-"""White lies this far above that percentile, so that a bright lesion keeps its texture."""
+"""White is this multiple of the `WHITE_PERCENTILE`, so that a bright lesion keeps its texture."""
 MIN_WHITE_ENHANCEMENT = 0.25
-"""As a share of the signal's white, so that the noise of a scan without uptake stays dark."""
+"""The subtraction's white is at least this fraction of the signal's white.
+
+This keeps the noise of a scan without uptake dark.
+"""
 AIR = 0.03
-"""As a share of white. Where nothing nearby is brighter, there is only noise."""
+"""A region with no signal above this fraction of white is air, and holds only noise."""
 AIR_MARGIN = np.ones((5, 5), np.uint8)
 MOTION_PLANES = 12
 SAMPLING = 10
 STRONGEST_PERCENTILE = 99.98
-"""Of a breast's tissue, that leaves a few vessels."""
+"""Only a few vessels in a breast's tissue enhance more than this percentile."""
 
 
 def _coarse(plane: Signal) -> Signal:
@@ -36,12 +39,12 @@ def _coarse(plane: Signal) -> Signal:
 
 
 def _brighter_than_air(volume: Signal) -> NDArray[np.bool_]:
-    # The rounded mean of a flat volume can lie above all its voxels.
+    # Rounding can put the mean of a constant volume above all its voxels.
     return np.asarray(volume >= min(volume.mean(), volume.max()))
 
 
 def overlapping(a: Signal, b: Signal, shift: Iterable[int]) -> tuple[Signal, Signal]:
-    """The parts of two volumes that match, if `b` shows everything `shift` voxels farther on."""
+    """Return the matching parts of two volumes, where `b` is `a` moved by `shift` voxels."""
     steps = list(zip(shift, a.shape, strict=True))
     return (
         a[tuple(slice(max(-step, 0), length - max(step, 0)) for step, length in steps)],
@@ -52,10 +55,11 @@ def overlapping(a: Signal, b: Signal, shift: Iterable[int]) -> tuple[Signal, Sig
 def new_signal(
     pre: Signal, post: Signal, percentile: float, across_slices: bool = True
 ) -> tuple[float, float]:
-    """The signal gained and the signal lost, each as a high percentile of a log ratio.
+    """Return the signal gained and the signal lost, each as the `percentile` of a log ratio.
 
-    The tissue's median ratio is taken out, so a change of gain counts for nothing. Each voxel is
-    set against the brightest of its neighbours in the other phase, so slight motion does not.
+    The tissue's median ratio is divided out, so a change of receiver gain has no effect. Each voxel
+    is compared with its brightest neighbour in the other phase, so slight motion has none either.
+    Neighbours on adjacent slices count only if `across_slices` is set.
     """
     tissue = _brighter_than_air(pre * post.mean() + post * pre.mean())
     before, after = pre[tissue].clip(0), post[tissue].clip(0)
@@ -71,7 +75,7 @@ def new_signal(
 
 
 def _dilated(volume: Signal, across_slices: bool) -> Signal:
-    """Each voxel's maximum with its nearest neighbours."""
+    """Return the maximum over each voxel's 3 × 3 neighbourhood, or 3 × 3 × 3 if `across_slices`."""
     planes = np.stack([cv2.dilate(plane, np.ones((3, 3), np.uint8)) for plane in volume])
     if across_slices:
         flat = cv2.dilate(planes.reshape(len(planes), -1), np.ones((3, 1), np.uint8))
@@ -80,11 +84,15 @@ def _dilated(volume: Signal, across_slices: bool) -> Signal:
 
 
 class Uptake:
-    """A post-contrast phase against the pre-contrast one."""
+    """An Uptake compares a post-contrast phase with the pre-contrast one, on the prepared grid.
+
+    Its `pre` and `post` are coarse copies, with every slice but `SHRINK` times fewer rows and
+    columns. `gain` holds their difference at the voxels of `tissue`.
+    """
 
     def __init__(self, pre: Planes, post: Planes) -> None:
         self.projection = np.zeros((SIZE_PX, SIZE_PX), np.float32)
-        """The strongest enhancement along the slices, at full resolution."""
+        """This is the maximum intensity projection of the subtraction, at full resolution."""
         pairs = []
         for before, after in zip(pre, post, strict=True):
             np.maximum(self.projection, after - before, out=self.projection)
@@ -95,33 +103,41 @@ class Uptake:
 
     @cached_property
     def white_signal(self) -> float:
+        """Return the signal that is rendered as white."""
         return HEADROOM * float(np.percentile(self.post[self.tissue], WHITE_PERCENTILE))
 
     @cached_property
     def white_enhancement(self) -> float:
-        """What the blood or a large lesion reaches, whatever the dose, field or sequence."""
+        """Return the enhancement that is rendered as white.
+
+        It follows what the blood or a large lesion reaches, and so adapts to the dose, the field
+        strength and the sequence.
+        """
         strongest = HEADROOM * float(np.percentile(self.gain, WHITE_PERCENTILE))
         return max(strongest, MIN_WHITE_ENHANCEMENT * self.white_signal)
 
     def body(self, index: int) -> NDArray[np.uint8]:
-        """A mask of the slice's pixels that are within about 6 mm of any signal."""
+        """Return a mask of the pixels on the slice `index` that are within about 6 mm of signal."""
         lit = np.maximum(self.pre[index], self.post[index]) > AIR * self.white_signal
         near = cv2.dilate(lit.view(np.uint8), AIR_MARGIN)
         return np.asarray(near, np.uint8).repeat(SHRINK, axis=1).repeat(SHRINK, axis=0)
 
     def brightening(self) -> float:
-        """The share of the strong changes that are gains. Noise and motion give a half."""
+        """Return the fraction of strong changes that are gains. Noise and motion give 0.5."""
         strength = np.square(np.square(self.gain / self.white_signal))
         return float(strength[self.gain > 0].sum() / strength.sum()) if strength.any() else 0.5
 
     def gained_and_lost(self) -> tuple[float, float]:
-        """The `new_signal` of the two phases, once the body's shift is taken out."""
+        """Return the `new_signal` of the two phases, after removing the body's shift."""
         limits = np.array(self.pre.shape) // 4
         shift = np.rint(np.nan_to_num(self._shift)).clip(-limits, limits).astype(int)
         return new_signal(*overlapping(self.pre, self.post, shift), STRONGEST_PERCENTILE)
 
     def typical_ratio(self) -> float:
-        """Post over pre in most of the tissue, which takes up little contrast."""
+        """Return the ratio of the median post-contrast to the median pre-contrast tissue signal.
+
+        Most tissue takes up little contrast, so this reveals a change of intensity scale.
+        """
         bright = _brighter_than_air(self.pre)
         before, after = (float(np.median(v[bright][::SAMPLING])) for v in (self.pre, self.post))
         return after / before if before > 0 else np.inf
@@ -132,23 +148,26 @@ class Uptake:
         return np.asarray(levels.clip(0, 255), np.uint8)
 
     def shift_mm(self, grid: Grid) -> Point:
-        """How far the body moved along each axis of the grid."""
+        """Return how far the body moved along each axis of the prepared `grid`, in millimetres."""
         return point(np.multiply(self._shift, (1, SHRINK, SHRINK)) * grid.voxel_mm)
 
     @cached_property
     def _shift(self) -> Point:
-        """In coarse voxels."""
+        """Return the body's shift as (slice, row, column), in coarse voxels."""
         return self._shift_in_planes(across=2)[0], *self._shift_in_planes(across=0)
 
     def _shift_in_planes(self, across: int) -> tuple[float, float]:
-        """The median shift in planes through the tissue: no one organ's uptake can sway it."""
+        """Return the median in-plane shift, by phase correlation, of planes normal to an axis.
+
+        The median over planes through the tissue keeps any one organ's uptake from biasing it.
+        """
         pre, post, tissue = (np.moveaxis(v, across, 0) for v in (self.pre, self.post, self.tissue))
         if min(pre.shape[1:]) < 8:
             return 0.0, 0.0
         filled = np.cumsum(tissue.sum(axis=(1, 2)))
         planes = np.searchsorted(filled, np.linspace(0.1, 0.9, MOTION_PLANES) * filled[-1])
         window = cv2.createHanningWindow(pre.shape[:0:-1], cv2.CV_32F)
-        # OpenCV is off by half a pixel at some sizes, which a plane against itself shows.
+        # OpenCV is off by half a pixel at some sizes, so each plane's shift from itself is removed.
         moved, still = (
             np.array([cv2.phaseCorrelate(pre[i] * window, other[i] * window)[0] for i in planes])
             for other in (post, pre)

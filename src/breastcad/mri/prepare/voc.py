@@ -1,4 +1,4 @@
-"""Pascal VOC annotations, whose boxes count from 1 and include both ends."""
+"""This module writes Pascal VOC annotations, whose boxes count from 1 and include both ends."""
 
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -9,7 +9,7 @@ OBJECT_NAME = "tumor"
 
 
 def annotation(image: str, shape: tuple[int, int, int], depth: int, boxes: Sequence[Box]) -> bytes:
-    """The XML of an image with `depth` channels, cut from a volume of this shape."""
+    """Return the XML for an `image` with `depth` channels, a slice of a volume of this `shape`."""
     root = _fill(Element("annotation"), folder="images", filename=image)
     _fill(SubElement(root, "size"), width=shape[2], height=shape[1], depth=depth)
     _fill(root, segmented=0)

@@ -1,4 +1,7 @@
-"""A phase's pixels on the prepared grid: upright, square, and never stretched."""
+"""This module reads a phase's pixels onto the prepared grid.
+
+That grid is axial, has a standard orientation, and is padded to a square without stretching.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,25 +23,30 @@ SIZE_PX = 448
 MIN_WHOLE_RANGE = 32
 MIN_COVERED = 0.8
 MAX_SINGLE_FRAMES = 12
-"""More frames of a compressed file than this are decoded all at once."""
+"""If more frames than this are needed from a compressed file, the whole file is decoded at once."""
 
 Signal = NDArray[np.float32]
 Planes = Iterable[Signal]
-"""A volume's slices from feet to head, which can be gone through more than once."""
+"""Planes are a volume's slices from feet to head. They can be iterated more than once."""
 
 
 class SliceLayout(NamedTuple):
-    """How a delivered volume is turned, resized and padded."""
+    """A SliceLayout says how a delivered volume is transposed, flipped, resized and padded."""
 
     axes: tuple[int, int, int]
-    """The delivered axes that become slices, rows and columns."""
+    """These delivered axes become the slices, the rows and the columns."""
     flipped: list[int]
+    """These axes are reversed, after the transposition."""
     filled: tuple[int, int]
-    """The rows and columns that it takes up, in the middle of the square."""
+    """The image takes up this many rows and columns, in the middle of the square."""
     grid: Grid
 
 
 def lay_out(delivered: Grid, size_px: int = SIZE_PX, is_turned: bool = False) -> SliceLayout:
+    """Plan how to bring a `delivered` volume to axial slices that are `size_px` pixels square.
+
+    With `is_turned`, each slice is also rotated by 180°.
+    """
     first, second = (axis for axis in range(3) if axis != delivered.axial_axis)
     x, y, _ = delivered.steps_mm[first]
     axes = (delivered.axial_axis, *((second, first) if abs(x) > abs(y) else (first, second)))
@@ -62,7 +70,7 @@ def _margins(filled: int, size_px: int) -> tuple[int, int]:
 
 
 def read_slices(phase: Phase, layout: SliceLayout, indices: Sequence[int]) -> Iterator[Signal]:
-    """The signal on these slices of the layout's grid."""
+    """Yield the phase's rescaled signal on each of these slices of the layout's grid."""
     _, flipped, filled, grid = layout
     delivered = [grid.shape[0] - 1 - index if 0 in flipped else index for index in indices]
     in_plane = tuple(axis - 1 for axis in flipped if axis)
@@ -77,7 +85,10 @@ def read_slices(phase: Phase, layout: SliceLayout, indices: Sequence[int]) -> It
 
 @dataclass(frozen=True)
 class _Streamed:
-    """Reading uncompressed slices again costs less than finding the memory to hold them."""
+    """These Planes are read from the files on every iteration.
+
+    Reading uncompressed slices again costs less than allocating the memory to hold them.
+    """
 
     phase: Phase
     layout: SliceLayout
@@ -94,14 +105,14 @@ class _Streamed:
 
 
 def read_volume(phase: Phase) -> tuple[Planes, Grid]:
-    """The phase's signal, and the prepared grid that it lies on."""
+    """Return the phase's signal, and the prepared grid on which it lies."""
     planes = _Streamed(phase, lay_out(phase.grid, is_turned=phase.is_turned))
     is_plain, grid = all(source.plain for source in phase.sources), planes.layout.grid
     return planes if is_plain and not is_read_whole(phase) else in_memory(planes, grid), grid
 
 
 def is_read_whole(phase: Phase) -> bool:
-    """Whether all of the phase must be read for any one axial slice."""
+    """Return whether all of the phase must be read to obtain any one axial slice."""
     return not phase.is_dicom or phase.grid.axial_axis != 0
 
 
@@ -115,7 +126,11 @@ def in_memory(planes: Planes, grid: Grid) -> Signal:
 
 
 def read_onto(phase: Phase, grid: Grid, elsewhere: Planes) -> Planes:
-    """The phase's signal on `grid`. Where it does not reach, another's stands in: no change."""
+    """Return the phase's signal on `grid`, resampled if it lies on another grid.
+
+    Voxels outside the phase's field of view are copied from `elsewhere`, so that they show no
+    enhancement. Raise an UnusableError if the phase covers less than `MIN_COVERED` of the grid.
+    """
     planes, source_grid = read_volume(phase)
     if source_grid.matches(grid):
         return planes
@@ -131,7 +146,10 @@ def read_onto(phase: Phase, grid: Grid, elsewhere: Planes) -> Planes:
 
 
 def source_fingerprints(phase: Phase) -> list[str]:
-    """Of the middle slices' stored values, sorted: no setting or orientation changes those."""
+    """Return a hash of the sorted source values of each middle axial slice that is not constant.
+
+    Sorting makes the hash independent of the orientation, and no setting affects it.
+    """
     layout = lay_out(phase.grid)
     count = layout.grid.shape[0]
     middle = _axial_slices(phase, layout.axes, range((count - 1) // 2, count // 2 + 1))
@@ -140,13 +158,16 @@ def source_fingerprints(phase: Phase) -> list[str]:
 
 
 def _as_bytes(values: NDArray[Any]) -> bytes:
-    """As whole numbers, unless they are normalised, when every scan would give the same ones."""
+    """Encode the values as integers, or as floats if they are normalised to a narrow range.
+
+    As integers, the normalised values of every scan would be alike.
+    """
     is_normalised = values.dtype.kind == "f" and np.ptp(values) < MIN_WHOLE_RANGE
     return values.astype("<f4" if is_normalised else "<i4").tobytes()
 
 
 def sample_signal(phase: Phase) -> Signal:
-    """The signal of a whole NIfTI or NRRD volume, or of the middle image of a DICOM series."""
+    """Return the signal of a whole NIfTI or NRRD volume, or of a DICOM series' middle image."""
     source = phase.sources[len(phase.sources) // 2]
     if phase.is_dicom:
         (stored,) = _stored([source], phase.grid.shape[1:])
@@ -161,7 +182,10 @@ def sample_signal(phase: Phase) -> Signal:
 def _axial_slices(
     phase: Phase, axes: tuple[int, int, int], indices: Sequence[int]
 ) -> Iterator[tuple[SliceSource, NDArray[Any]]]:
-    """The stored values at these indices of the first of `axes`, along the other two."""
+    """Yield the source and the pixels at each index along `axes[0]`, in the order of `axes`.
+
+    The pixels still need the slope and intercept of the source that comes with them.
+    """
     if not phase.is_dicom:
         (source,) = phase.sources
         voxels = read_voxels(source.file, source.frame).transpose(axes)
@@ -200,7 +224,7 @@ def _read_plain(
         pixels: NDArray[Any] = np.fromfile(path, kind, shape[0] * shape[1], offset=offset)
     if pixels.size < shape[0] * shape[1]:
         raise InputError(f"{path} is shorter than when it was indexed. Run again.")
-    # Bits above those in use may hold anything, and the highest in use may be a sign.
+    # The bits above BitsStored may hold anything. Shifting clears them, or extends the sign.
     spare = 8 * pixels.itemsize - bits
     if spare > 0:
         pixels <<= spare
@@ -209,7 +233,7 @@ def _read_plain(
 
 
 def _flipped(pixels: Signal, axes: tuple[int, ...]) -> Signal:
-    """NumPy copies a mirrored array one value at a time."""
+    """Flip a slice along `axes` with OpenCV, since NumPy is slow to copy a mirrored array."""
     return np.asarray(cv2.flip(pixels, axes[0] if len(axes) == 1 else -1)) if axes else pixels
 
 
@@ -223,7 +247,7 @@ def _resized(pixels: Signal, shape: tuple[int, int]) -> Signal:
 
 
 def _resampled(volume: Signal, source_grid: Grid, grid: Grid) -> Signal:
-    """`volume` on `grid`, with NaN where it does not reach."""
+    """Resample `volume` linearly onto `grid`, with NaN outside its field of view."""
     from scipy.ndimage import affine_transform  # Few studies need it, and it is slow to load.
 
     first, *next_along = np.array(

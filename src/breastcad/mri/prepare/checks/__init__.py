@@ -1,1 +1,1 @@
-"""What the pixels of a scan must show, whatever its headers say."""
+"""This package checks that a scan's pixels are plausible, whatever its headers say."""

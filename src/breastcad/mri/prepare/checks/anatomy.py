@@ -1,7 +1,8 @@
-"""Which way a body faces and how large it is, by its pixels, against what its header says.
+"""This module checks the header's orientation and voxel size against the anatomy in the pixels.
 
-The front is the side on which bright skin meets the air: the coil lies there, and the back is dark
-or cut off by the field. Two breasts add to that evidence, and their distance gives a scale.
+The front of the body is the side on which bright skin meets the air: the coil lies there, and the
+back is dark or outside the field of view. An outline with two breasts adds to that evidence, and
+the distance between them gives a scale.
 """
 
 from collections.abc import Iterator
@@ -21,30 +22,33 @@ from breastcad.mri.prepare.uptake import SHRINK, Uptake
 from breastcad.mri.prepare.volumes import SIZE_PX, Signal, lay_out
 
 HEAD, BACK, LEFT = range(3)
-"""The axes of a prepared volume, each named by the direction in which it runs."""
+"""These are the axes of a prepared volume, each named after the direction in which it runs."""
 TISSUE_LEVEL, OUTLINE_LEVEL, MAX_SKIN_STEP = 0.3, 0.25, 1.5
-"""As shares of the typical tissue's signal above the air's."""
+"""These levels are on the scale of `Body.volume`, where air is 0 and typical tissue is 1."""
 MIN_FIELD_MM = 120.0
-"""A smaller field is cut out around a lesion, and may show skin on any side."""
+"""A smaller field of view is a crop around a lesion, and may show skin on any side."""
 LOBES_WEIGHT = 6.0
 SURELY_TURNED, SURELY_SIDEWAYS = 0.5, 0.9
-"""Limits of `Body.facing`, which is at least 0.7 towards the front in 13 real scans."""
+"""These are thresholds on `Body.facing`, which is at least 0.7 to the front in 13 real scans."""
 MAX_FRONT_SHARE = 0.3
 MIN_LOBES = 0.12
 USUAL_DISTANCE_MM, POSSIBLE_DISTANCE_MM = (95.0, 240.0), (75.0, 290.0)
-"""Between the middles of two breasts in a coil. In 12 real scans it is 105 to 176 mm."""
+"""These ranges are for the distance between the centres of two breasts in a coil.
+
+In 12 real scans it is 105 to 176 mm.
+"""
 MAX_ONE_SIDE_MM = 240.0
-"""A narrower field cannot hold the whole width of a trunk."""
+"""A narrower field of view cannot hold the whole width of a trunk."""
 
 
 class _Lobes(NamedTuple):
     strength: float = 0.0
-    """The least of the cleft's depth and the two lobes' widths, as a share of the body's width."""
+    """This is the least of the cleft's depth and the two lobes' widths, over the body's width."""
     distance_px: float = 0.0
 
 
 class Body:
-    """A coarse volume with cubic voxels, in which the air is 0 and typical tissue is 1."""
+    """A Body is a coarse volume with cubic voxels, in which air is 0 and typical tissue is 1."""
 
     def __init__(self, volume: Signal, voxel_mm: float) -> None:
         sample = volume[::2, ::2, ::2]
@@ -55,13 +59,17 @@ class Body:
 
     @classmethod
     def of(cls, uptake: Uptake, phase: Phase, grid: Grid) -> "Body":
-        """From the first post-contrast `phase`, which `uptake` holds on the prepared `grid`."""
+        """Make the Body of the first post-contrast `phase`, which `uptake` holds on `grid`."""
         volume, voxel_mm = unpadded(uptake.post, phase), SHRINK * grid.voxel_mm[2]
         count = min(max(round(len(volume) * grid.voxel_mm[0] / voxel_mm), 1), SIZE_PX)
         return cls(volume[((np.arange(count) + 0.5) * len(volume) / count).astype(int)], voxel_mm)
 
     def facing(self, axis: int) -> float:
-        """How much more the body looks like a front from the start of `axis` than from its end."""
+        """Score which way the body faces along `axis`.
+
+        The score is positive if the body's front is at the start of the axis, and negative if it is
+        at the end.
+        """
         start, end = (
             _skin(np.moveaxis(self.volume, axis, 0)[::step])
             * (1 + LOBES_WEIGHT * self._lobes(axis, step).strength)
@@ -71,7 +79,7 @@ class Body:
 
     @property
     def breast_distance_mm(self) -> float | None:
-        """The distance between the middles of the breasts, if two show at the front."""
+        """Return the distance between the centres of the breasts, or None unless two are seen."""
         lobes = _lobes(self._projections[HEAD])
         return lobes.distance_px * self.voxel_mm if lobes.strength >= MIN_LOBES else None
 
@@ -81,14 +89,17 @@ class Body:
 
     @cached_property
     def _projections(self) -> list[Signal]:
-        """Along each axis, the signal that a fifth of the voxels exceed."""
+        """Return a projection along each axis, which takes the 80th percentile of the signal."""
         return [
             np.sort(self.volume, axis).take(4 * length // 5, axis)
             for axis, length in enumerate(self.volume.shape)
         ]
 
     def _lobes(self, axis: int, step: int) -> _Lobes:
-        """The clearest pair of lobes that is seen along `axis`, in either projection."""
+        """Return the clearest pair of lobes on the outline that faces one end of `axis`.
+
+        Both projections that contain the axis are tried. `step` is 1 for its start, -1 for its end.
+        """
         views = (
             np.moveaxis(image, axis - (axis > along), 0)[::step]
             for along, image in enumerate(self._projections)
@@ -98,7 +109,7 @@ class Body:
 
 
 def unpadded(coarse: Signal, phase: Phase) -> Signal:
-    """A coarse volume of `Uptake`, without the margins that make the phase's slices square."""
+    """Crop from a coarse volume of `Uptake` the padding that makes the phase's slices square."""
     top, left = (-((length - SIZE_PX) // (2 * SHRINK)) for length in lay_out(phase.grid).filled)
     _, rows, columns = coarse.shape
     top, left = min(top, rows // 2 - 1), min(left, columns // 2 - 1)
@@ -106,7 +117,10 @@ def unpadded(coarse: Signal, phase: Phase) -> Signal:
 
 
 def is_turned(body: Body, phase: Phase) -> bool:
-    """Whether the body's front is where its header puts the back. Any other side is refused."""
+    """Return whether the body's front is where the header puts its back.
+
+    Raise an UnusableError if the body clearly faces the head, the feet or a side.
+    """
     if body.is_cut_out:
         return False
     front = body.facing(BACK)
@@ -122,7 +136,10 @@ def is_turned(body: Body, phase: Phase) -> bool:
 
 
 def check_size(body: Body, phase: Phase) -> Iterator[Flag]:
-    """Hold the stated voxel size against the distance between the breasts."""
+    """Check the stated voxel size against the distance between the breasts.
+
+    Yield a flag if that distance is unusual, and raise an UnusableError if it is impossible.
+    """
     distance_mm = body.breast_distance_mm
     if distance_mm is None or USUAL_DISTANCE_MM[0] <= distance_mm <= USUAL_DISTANCE_MM[1]:
         return
@@ -133,7 +150,7 @@ def check_size(body: Body, phase: Phase) -> Iterator[Flag]:
 
 
 def why_no_side(body: Body, phase: Phase, grid: Grid, midline_shows: bool) -> str:
-    """A warning if nothing tells the patient's left from her right, and else ""."""
+    """Return a warning if the patient's left cannot be told from her right, and otherwise ""."""
     if phase.is_turned:
         return (
             "By the header's orientation the breasts point backwards, so the scan was turned by "
@@ -154,7 +171,7 @@ def why_no_side(body: Body, phase: Phase, grid: Grid, midline_shows: bool) -> st
 
 
 def _skin(volume: Signal) -> float:
-    """The mean squared step in signal where rays along the first axis pass from air to tissue."""
+    """Return the mean squared step in signal where rays along the first axis enter tissue."""
     first = (volume > TISSUE_LEVEL).argmax(axis=0)
     places = (first + np.reshape([-3, 0, 1, 2], (4, 1, 1))).clip(0, len(volume) - 1)
     outside, *inside = np.take_along_axis(volume, places, axis=0)
@@ -163,7 +180,10 @@ def _skin(volume: Signal) -> float:
 
 
 def _within_body(face: Signal) -> NDArray[np.bool_]:
-    """Where a face of the field cuts the body, lungs included. Rays from there meet no skin."""
+    """Return where a face of the volume cuts through the body, the lungs included.
+
+    Rays that start there do not pass through skin.
+    """
     inside = np.zeros(face.shape, np.uint8)
     if (tissue := cv2.findNonZero(_solid(face > TISSUE_LEVEL).view(np.uint8))) is not None:
         cv2.fillConvexPoly(inside, cv2.convexHull(tissue), (1,))
@@ -171,13 +191,13 @@ def _within_body(face: Signal) -> NDArray[np.bool_]:
 
 
 def _solid(tissue: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Without the specks that noise leaves."""
+    """Remove specks of noise from a mask, by a morphological opening."""
     mask = np.ascontiguousarray(tissue).view(np.uint8)
     return np.asarray(cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0)
 
 
 def _lobes(image: Signal) -> _Lobes:
-    """The two lobes on either side of the deepest cleft in the middle of an outline's top."""
+    """Measure the two lobes beside the deepest cleft in the middle third of an outline's top."""
     solid = _solid(image > OUTLINE_LEVEL)
     if not (columns := np.flatnonzero(solid.any(axis=0))).size:
         return _Lobes()

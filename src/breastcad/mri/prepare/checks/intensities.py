@@ -1,7 +1,7 @@
-"""Whether a study's values are still the scanner's signal, and how to come back to it.
+"""This module detects normalised intensities, and restores the scanner's signal where it can.
 
-A magnitude image is zero in the air, and all phases of a run share one scale. Normalisation undoes
-one or both, which would falsify every percentage of uptake.
+A magnitude image is about zero in the air, and all phases of a run share one scale. Normalisation
+breaks one or both of these, which would falsify every percentage of uptake.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,50 +20,65 @@ from breastcad.mri.prepare.volumes import sample_signal
 
 MAX_SAMPLE = 200_000
 MAX_FLOOR = 0.1
-"""As a share of the range of the signal. A lowest value above this is an offset."""
+"""A lowest value above this fraction of the signal's range means that there is an offset."""
 MAX_TAIL = 4.0
-"""Noise around zero has its lowest value at least this many times as far out as its quartile."""
+"""Noise around zero has a minimum at least this many times as far below 0 as its lower quartile."""
 MAX_ZEROS, MAX_NEGATIVE = 0.05, 0.15
-"""As shares of the voxels."""
+"""These are fractions of the voxels.
+
+If the first fraction or more is exactly zero, negative values do not count as an offset. If more
+than the second is well below zero, the volume counts as negative.
+"""
 NEGATIVE, SAME_FLOOR = 0.05, 0.01
-"""As shares of the range of the signal."""
+"""These are fractions of the signal's range.
+
+A value more than the first below zero is clearly negative. Lowest values that differ by no more
+than the second are the same.
+"""
 MIN_RATIO, USUAL_RATIO, MAX_RATIO = 0.85, 1.12, 1.6
-"""Of post-contrast to pre-contrast signal in typical tissue. Four real studies have 1.1 to 1.3."""
+"""These are ratios of post-contrast to pre-contrast signal in typical tissue.
+
+Four real studies have 1.1 to 1.3.
+"""
 MIN_MEAN_RATIO = 1.002
 AS_ACQUIRED = "Supply the phases with their intensities as acquired."
 
 
 class Levels(NamedTuple):
-    """What one volume's values are like."""
+    """Levels summarises the distribution of one volume's values."""
 
     lowest: float
     span: float
-    """From the lowest value to the 99th percentile."""
+    """This is the range from the lowest value to the 99th percentile."""
     is_offset: bool
+    """This is true if the volume's lowest value, and not zero, seems to stand for no signal."""
     is_negative: bool
-    """Whether much of it is well below zero."""
+    """This is true if much of the volume is well below zero."""
     mean: float
     highest: float
     at_highest: int
-    """The number of voxels that have the highest value."""
+    """This is the number of voxels that have the highest value."""
 
 
 class Intensities:
-    """The levels of all that may be a phase of one study."""
+    """Intensities holds the `Levels` of every stack in one study that may be a phase."""
 
     def __init__(self, study: StudyManifest) -> None:
         self._levels: dict[tuple[str, int | None], Levels] = {}
         for stack in study.stacks if not study.problem else ():
             if stack.grid and stack.sources and not not_a_phase(stack.header):
-                with suppress(UnusableError):  # It is reported if the stack is used.
+                with suppress(UnusableError):  # The fault is reported if the stack is used.
                     self._levels[_key(stack.sources)] = _measure(stack)
         self.study = study._replace(stacks=[self._from_zero(stack) for stack in study.stacks])
-        """The study, in which a phase with an offset has its lowest value at zero."""
+        """In this copy of the study, each stack with an offset is shifted to start at zero."""
 
     def checked(self, run: DynamicRun, ratio: float) -> tuple[DynamicRun, list[Flag]]:
-        """The run with its first two phases on one scale, and the warnings about its values.
+        """Check that the run's phases share a scale, and return the run with any warnings.
 
-        `ratio` is the first post-contrast phase's typical signal over the pre-contrast one's.
+        `ratio` is the first post-contrast phase's typical signal over the pre-contrast one's. If
+        the scales differ, the returned run has no kinetics, and its first post-contrast phase is
+        rescaled to `USUAL_RATIO` unless `ratio` exceeds `MAX_RATIO`. Raise an UnusableError if
+        either of the first two phases has many negative values that are not due to an offset.
         """
         phases = {phase.role: phase for phase in (run.pre, *run.posts)}
         levels = {
@@ -134,7 +149,10 @@ def _measure(stack: Stack) -> Levels:
 
 
 def _scaled_apart(levels: Mapping[str, Levels], is_whole: bool) -> str:
-    """The sign that the phases do not share a scale, or "". Only whole volumes show their top."""
+    """Describe the evidence that the phases do not share a scale, or return "" if there is none.
+
+    The highest and mean values are compared only if the levels are of whole volumes (`is_whole`).
+    """
     if len(levels) < 2:
         return ""
     pre, post, *_ = every = list(levels.values())
@@ -142,7 +160,7 @@ def _scaled_apart(levels: Mapping[str, Levels], is_whole: bool) -> str:
     if any(level.is_offset for level in every) and apart > SAME_FLOOR * pre.span:
         negative = "are negative intensities, and " if pre.lowest < 0 else ""
         return f"their lowest values {negative}differ"
-    # A ceiling that the phases share holds more voxels after contrast than before.
+    # If the phases were clipped at one value, more voxels would reach it after contrast.
     same_top = all(isclose(level.highest, pre.highest, rel_tol=1e-5) for level in every)
     if is_whole and same_top and post.at_highest < 1.5 * pre.at_highest + 3:
         return f"all have the same highest value, {pre.highest:.4g}"

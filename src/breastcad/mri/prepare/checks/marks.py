@@ -1,4 +1,4 @@
-"""Marks that a prepared scan's pixels do not bear out."""
+"""This module flags the user's marks that a prepared scan's pixels do not support."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from breastcad.mri.prepare.scan import ENHANCEMENT_FILE, Flag, PreparedScan
 from breastcad.mri.prepare.uptake import SHRINK
 
 MIN_BOX_ENHANCEMENT = 0.2
-"""The least enhancement of a box's brightest tenth, as a share of white.
+"""The 90th percentile of enhancement in a box must reach this fraction of white.
 
 On two real studies, about 19 in 20 boxes placed at random fall below it.
 """
@@ -25,7 +25,7 @@ def mark_flags(
     prepared grid.
     """
     places = [f"slices {row.start_slice} to {row.end_slice}" for row in given]
-    # A scan that 0.2.0 prepared has no such file.
+    # A scan that was prepared by release 0.2.0 has no such file.
     if lesions and (file := folder / ENHANCEMENT_FILE.format(index)).exists():
         enhancement = np.load(file)
         for number, box in enumerate(lesions):

@@ -1,4 +1,4 @@
-"""A run's first two phases, read and held against anatomy, and corrected where that is sure."""
+"""This module reads a run's first two phases, checks them, and corrects what it safely can."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from breastcad.mri.prepare.volumes import Planes, in_memory, read_onto, read_vol
 
 
 class FirstPhases(NamedTuple):
-    """The pre-contrast and the first post-contrast phase of a run, on the prepared grid."""
+    """FirstPhases holds a run's pre-contrast and first post-contrast phase on the prepared grid."""
 
     run: DynamicRun
     pre: Planes
@@ -38,9 +38,12 @@ class FirstPhases(NamedTuple):
 def checked_phases(
     run: DynamicRun, intensities: Intensities, body_part: str | None, whole: bool
 ) -> tuple[FirstPhases, list[Flag]]:
-    """Return the phases to search, and what is doubtful about them. Refuse what is impossible.
+    """Read and check the first two phases, and return them with any warnings.
 
-    `body_part` is what the header says, or None if the user has vouched that it is the breasts.
+    Their intensity scale and orientation are corrected if necessary. Raise an UnusableError if they
+    cannot be a contrast-enhanced breast MRI. `body_part` is the header's BodyPartExamined, or None
+    to skip the check of the body part because the user gave the roles. With `whole`, the phases are
+    held in memory.
     """
     phases = FirstPhases.read(run, whole)
     corrected, warnings = intensities.checked(run, phases.uptake.typical_ratio())

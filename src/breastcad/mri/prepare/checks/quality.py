@@ -1,4 +1,4 @@
-"""What the pixels show to be wrong with a study."""
+"""This module checks a study's pixels for missing uptake, the wrong body part and motion."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,17 +17,23 @@ from breastcad.mri.prepare.uptake import SHRINK, Uptake
 MAX_MOTION_MM = 3.0
 MIN_BRIGHTENING = 0.6
 MIN_GAINED, CLEAR_GAINED, MIN_GAINED_OVER_LOST = 0.15, 0.35, 1.5
-"""Log ratios of signal. Two real studies gain over 1, and one breast of either at least 0.4."""
+"""These are limits on the signal gained, as a log ratio, and on its ratio to the signal lost.
+
+Two real studies gain over 1, and one breast of either gains at least 0.4.
+"""
 
 MAY_BE_BREAST = re.compile(r"BREAST|CHEST|THORA|AXILLA|MAMM|BRUST|BODY|UNKNOWN|OTHER|^$")
 TISSUE_LEVEL, AIR_LEVEL = 0.15, 0.1
-"""As shares of the 95th percentile of a slab through the middle of the scan."""
+"""These are fractions of the 95th percentile of a slab through the middle of the scan."""
 MIN_CLEFT_MM = 25.0
 MIN_OVAL_SOLIDITY, MAX_OVAL_AIR, MIN_OVAL_BACK = 0.93, 0.15, 0.5
 
 
 def refuse_without_uptake(run: DynamicRun, uptake: Uptake) -> None:
-    """A search of such a study would find nothing, whatever the breasts hold."""
+    """Raise an UnusableError if the first post-contrast phase shows no clear uptake.
+
+    A search of such a study would find nothing, whatever the breasts hold.
+    """
     gained, lost = uptake.gained_and_lost()
     is_balanced = gained < MIN_GAINED_OVER_LOST * lost
     if gained < MIN_GAINED or (
@@ -41,7 +47,11 @@ def refuse_without_uptake(run: DynamicRun, uptake: Uptake) -> None:
 
 
 def check_anatomy(run: DynamicRun, uptake: Uptake, grid: Grid, body_part: str) -> Iterator[Flag]:
-    """Refuse another part of the body. `body_part` is what BodyPartExamined says."""
+    """Raise an UnusableError if the scan shows a part of the body other than the breasts.
+
+    `body_part` is BodyPartExamined. Yield a flag if it names another part, but two breasts are
+    seen.
+    """
     first = run.posts[0]
     depth = len(uptake.post)
     slab = unpadded(uptake.post, first)[depth * 2 // 5 : depth * 3 // 5 + 1].mean(axis=0)
@@ -77,7 +87,7 @@ def flags(run: DynamicRun, uptake: Uptake, motion_mm: float) -> Iterator[Flag]:
 
 
 def _outlines(tissue: NDArray[np.bool_]) -> list[NDArray[np.int32]]:
-    """Of the large parts, as rows of (x, y)."""
+    """Return the outlines of the mask's large parts, each as an array of (x, y) points."""
     found, _ = cv2.findContours(tissue.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     largest = max(map(cv2.contourArea, found), default=0)
     large = (part for part in found if cv2.contourArea(part) > largest / 5)
@@ -85,8 +95,11 @@ def _outlines(tissue: NDArray[np.bool_]) -> list[NDArray[np.int32]]:
 
 
 def _is_solid_oval(slab: NDArray[np.floating], outlines: Sequence[NDArray[np.int32]]) -> bool:
-    """Breasts make a concave outline, or one that the field cuts. A chest without them has lungs,
-    and a breast coil leaves its back dark."""
+    """Return whether the slab shows one solid oval, as of a head, an abdomen or a limb.
+
+    Breasts make a concave outline, or one that the field of view cuts. A chest without breasts
+    still has lungs, and a breast coil leaves its back dark.
+    """
     if len(outlines) != 1:
         return False
     (outline,) = outlines
@@ -101,7 +114,7 @@ def _is_solid_oval(slab: NDArray[np.floating], outlines: Sequence[NDArray[np.int
 
 
 def _cleft_px(outline: NDArray[np.int32]) -> int:
-    """The depth of the deepest hollow in the front of an outline."""
+    """Return the depth in pixels of the deepest hollow in the front of an outline."""
     columns = outline[:, 0] - outline[:, 0].min()
     front = np.full(columns.max() + 1, outline[:, 1].max())
     np.minimum.at(front, columns, outline[:, 1])

@@ -1,1 +1,1 @@
-"""The marked lesions of a study, from the user's boxes and masks."""
+"""This package turns the user's boxes and masks into a study's marked lesions."""

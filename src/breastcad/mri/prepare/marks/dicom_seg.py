@@ -1,4 +1,4 @@
-"""Reading a DICOM segmentation of a volume. Each frame is placed by its position."""
+"""This module reads a DICOM segmentation (SEG) of a volume, placing each frame by its position."""
 
 import warnings
 from collections.abc import Collection, Iterator
@@ -16,7 +16,7 @@ from breastcad.geometry.grids import Grid, point
 from breastcad.io.files import MISSING, File
 
 POSITION_TOLERANCE = 0.05
-"""How far a frame may lie from its place in an even stack, as a share of the step."""
+"""A frame may lie this fraction of the slice step from its place in an evenly spaced stack."""
 
 
 class Segment(NamedTuple):
@@ -27,16 +27,19 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class VolumeSegmentation:
+    """A VolumeSegmentation holds the frames of a DICOM SEG, and the grid on which they lie."""
+
     grid: Grid
     segments: list[Segment]
     frames: NDArray[Any]
     slices: list[int]
-    """Each frame's, on the grid."""
+    """This gives each frame's slice index on the grid."""
     numbers: list[int] | None
-    """Each frame's segment. In a label map, the pixels hold the numbers."""
+    """This gives each frame's segment number, or is None if the pixels hold the numbers."""
     threshold: float
 
     def voxels(self, segments: Collection[Segment]) -> NDArray[np.bool_]:
+        """Return a mask on `grid` of the voxels in any of these segments."""
         wanted = [segment.number for segment in segments]
         voxels = np.zeros(self.grid.shape, bool)
         for at, (frame, index) in enumerate(zip(self.frames, self.slices, strict=True)):
@@ -48,7 +51,10 @@ class VolumeSegmentation:
 
 
 def read_segmentation(file: File, scan: Grid) -> VolumeSegmentation:
-    """Empty frames are left out, so the step of the segmented `scan` may be needed."""
+    """Read a DICOM SEG, or raise an UnusableError if it cannot be used.
+
+    A SEG may omit its empty frames, so the slice step of the segmented `scan` may be needed.
+    """
     if file.size == MISSING:
         raise UnusableError(f"{file.path} is not there. Correct its path, or download it.")
     with fail_if_unreachable(file.path):
@@ -112,7 +118,7 @@ def _segmentation(
 
 
 def _even_step(heights: NDArray[np.float64], candidates_mm: list[float]) -> float:
-    """The first candidate of which all heights are multiples, or else the smallest gap."""
+    """Return the first candidate step of which all heights are multiples, or else the least gap."""
     for step in candidates_mm:
         if np.abs(heights / step - np.rint(heights / step)).max() < POSITION_TOLERANCE:
             return step

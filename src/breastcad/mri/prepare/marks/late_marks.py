@@ -1,4 +1,7 @@
-"""Marks given to scans that were prepared without them, so that a prediction can take others."""
+"""This module adds marks to scans that were prepared without them.
+
+A prediction can thus be scored against new marks without preparing the scans again.
+"""
 
 import shutil
 from collections.abc import Iterator
@@ -51,7 +54,7 @@ def apply_marks(paths: MriPaths, settings: MriInput) -> ScanCohort:
 def _marked_scans(
     paths: MriPaths, prepared: Prepared, unsettled: str
 ) -> Iterator[tuple[PreparedScan, str]]:
-    """Each scan, with the reason if it cannot have its marks."""
+    """Yield each scan with its marks and "", or unmarked with the reason for that."""
     name = folder_name(prepared.patient)
     studies = {s.uid: s for s in Manifest.read(MriPaths(paths.marked).manifest(name)).studies}
     folder = paths.marked_record(name).parent

@@ -1,4 +1,4 @@
-"""A study's marked lesions, from the user's boxes and masks."""
+"""This module combines the user's boxes and masks into the marked lesions of a study."""
 
 import os
 from pathlib import Path
@@ -13,15 +13,19 @@ from breastcad.mri.prepare.scan import PreparedScan
 
 
 class MarkedLesion(NamedTuple):
-    """On the grid of the first post-contrast phase as it was delivered."""
+    """A MarkedLesion is a lesion on the delivered grid of the first post-contrast phase."""
 
     box: DukeBox
     sections: list[Box]
-    """From a mask: its box on each axial slice."""
+    """A lesion from a mask has a box on each of its axial slices. A lesion from a box has none."""
 
 
 def marked_lesions(study: StudyManifest, delivered: Grid, labels_file: Path) -> list[MarkedLesion]:
-    """Those of the masks come first, and are written to `labels_file` under their numbers."""
+    """Return the study's lesions: first those from masks, then those from boxes.
+
+    The masks' lesions are written to `labels_file`, numbered from 1 in the same order. A box that
+    contains any voxel of those lesions is dropped.
+    """
     boxes = sorted({_checked_box(mark, delivered.shape) for mark in study.boxes})
     if not study.masks:
         return [MarkedLesion(box, []) for box in boxes]
@@ -60,7 +64,7 @@ def with_marks(
 
 
 def _stated_grids(study: StudyManifest) -> list[Grid]:
-    """Both grids of each of the study's NIfTI files whose qform and sform disagree."""
+    """Return both grids of each of the study's NIfTI files whose qform and sform disagree."""
     files = {stack.header.file for stack in study.stacks if len(stack.sources) == 1}
     headers = (read_volume_header(file) for file in files if volume_name(file.path))
     return [grid for header in headers if header.other_grid for grid in header.grids]

@@ -1,4 +1,7 @@
-"""A user's masks as lesions on a scan's grid. They are placed by geometry, never by index."""
+"""This module resamples a user's masks onto a scan's grid, and splits them into lesions.
+
+Masks are placed by their patient coordinates, and never by voxel index.
+"""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +21,7 @@ from breastcad.mri.index.volume_files import read_volume_header, read_voxels, vo
 from breastcad.mri.prepare.marks.dicom_seg import Segment, read_segmentation
 
 MIN_LESION_MM3, MIN_LESION_VOXELS = 20.0, 3
-"""A smaller piece is a speck, unless it is a study's largest."""
+"""A connected component below either size is dropped as a speck, unless it is the largest."""
 MAX_LESIONS = 100
 MIN_SHARED_FIELD, MIN_INSIDE = 0.8, 0.95
 MAX_LABEL_ERROR = 0.05
@@ -38,9 +41,10 @@ class _Selection(NamedTuple):
 def lesion_labels(
     marks: Sequence[MaskFile], scan: Grid, stated: Sequence[Grid] = ()
 ) -> NDArray[np.uint8]:
-    """Each separate piece of the masks, numbered from 1 on `scan`, the largest first.
+    """Return a label map on the grid `scan` of the masks' connected components.
 
-    `stated` are other grids that the scan's header gives to the same voxels.
+    The components are numbered from 1, the largest first, and specks are dropped. `stated` are
+    other grids that the scan's header gives to the same voxels.
     """
     marked = np.zeros(scan.shape, bool)
     for mark in marks:
@@ -66,7 +70,7 @@ def lesion_labels(
 
 
 def lesion_boxes(labels: NDArray[np.uint8], grid: Grid) -> list[tuple[Box, list[Box]]]:
-    """Each lesion's box, and the box of its section with each axial slice."""
+    """Return for each label its bounding box, and its bounding box on each of its axial slices."""
     lesions = []
     for number, window in enumerate(ndimage.find_objects(labels), start=1):
         voxels = np.argwhere(labels[window] == number) + [part.start for part in window]
@@ -92,7 +96,10 @@ def _from_seg(mark: MaskFile, scan: Grid) -> _Selection:
 
 
 def _from_volume(mark: MaskFile, scan: Grid, stated: Sequence[Grid]) -> _Selection:
-    """3D Slicer names its segments, and puts those that overlap into separate layers."""
+    """Read the lesions' voxels from a NIfTI or NRRD mask.
+
+    3D Slicer names its segments in the header, and puts those that overlap into separate layers.
+    """
     header = read_volume_header(mark.file)
     grid, layers, fields = _grid_of_mask(mark, header, scan, stated), header.volumes, header.fields
     described = [key.removesuffix("_ID") for key in fields if re.fullmatch(r"Segment\d+_ID", key)]
@@ -117,7 +124,10 @@ def _from_volume(mark: MaskFile, scan: Grid, stated: Sequence[Grid]) -> _Selecti
 
 
 def _grid_of_mask(mark: MaskFile, header: VolumeHeader, scan: Grid, stated: Sequence[Grid]) -> Grid:
-    """Programs differ in which of NIfTI's two forms they read, and in which they write."""
+    """Return the mask's grid, which is the scan's if any of their stated grids match.
+
+    Programs differ in which of NIfTI's qform and sform they read, and in which they write.
+    """
     if any(
         mine.matches(its)
         for mine in header.grids
@@ -138,7 +148,10 @@ def _whole(text: str | None, default: int) -> int:
 
 
 def _labels(mark: MaskFile, values: NDArray[Any]) -> tuple[NDArray[Any], list[int]]:
-    """The voxels' labels, and those that occur. A file's slope can leave a label slightly off."""
+    """Return the voxels' labels as whole numbers, and the labels other than 0 that occur.
+
+    The values are rounded, because a file's scale slope can leave a label slightly off.
+    """
     present = np.unique(values)
     whole = np.rint(present.astype(float))
     is_whole = np.abs(present - whole).max() <= MAX_LABEL_ERROR and np.diff(whole).all()
@@ -152,7 +165,10 @@ def _labels(mark: MaskFile, values: NDArray[Any]) -> tuple[NDArray[Any], list[in
 
 
 def _chosen(mark: MaskFile, segments: Sequence[Segment]) -> list[Segment]:
-    """The segments that are lesions. Only a lone one is taken without the user's word."""
+    """Return the segments that are lesions, which are those that the user names.
+
+    If the user names none, there must be a single segment, not named like normal tissue.
+    """
     listed = ", ".join(f"{s.number} {s.name!r}" if s.name else str(s.number) for s in segments)
     held = f"{mark.file.path} has the segment(s) {listed}"
     if not mark.segments:
@@ -186,7 +202,8 @@ def _place(selection: _Selection, scan: Grid, marked: Voxels, mark: MaskFile) ->
     matrix, offset = map(np.array, grid.index_map(scan))
     places = np.argwhere(voxels[window]) + [part.start for part in window] if window else None
     inside = _share_inside(places, grid, scan) if places is not None else 1
-    # A mask may be cropped or padded. One with the scan's own matrix must have its field.
+    # A mask may be cropped or padded, so one field of view need only lie within the other. But a
+    # mask with the scan's dimensions must have the scan's field of view.
     shares = [_share_inside(_lattice(a), a, b) for a, b in ((grid, scan), (scan, grid))]
     shared = min(shares) if sorted(grid.shape) == sorted(scan.shape) else max(shares)
     if inside < MIN_INSIDE or shared < MIN_SHARED_FIELD:
@@ -206,13 +223,13 @@ def _place(selection: _Selection, scan: Grid, marked: Voxels, mark: MaskFile) ->
         voxels, back, back @ start + origin, tuple(stop - start), order=0, mode="grid-constant"
     )
     marked[tuple(map(slice, start, stop))] |= placed
-    if not placed.any():  # It is thinner than the scan's voxels, and lies between their centres.
+    if not placed.any():  # The mask is thinner than a voxel, and misses every voxel's centre.
         nearest = np.rint(places @ matrix.T + offset).clip(0, np.subtract(scan.shape, 1))
         marked[tuple(nearest.astype(int).T)] = True
 
 
 def _lattice(grid: Grid) -> NDArray[np.floating]:
-    """Indices spread evenly through the grid's field."""
+    """Return the voxel indices of points that are spread evenly through the grid."""
     steps = ((np.arange(20) + 0.5) * length / 20 - 0.5 for length in grid.shape)
     return np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, 3)
 
