@@ -1,1 +1,1 @@
-"""What lies where in a scan: breast, axilla and chest wall, and the background enhancement."""
+"""This package finds the breast, axilla and chest wall, and the background enhancement."""

@@ -1,4 +1,7 @@
-"""Background parenchymal enhancement: what normal gland takes up, in both breasts alike."""
+"""This module measures background parenchymal enhancement, the uptake of normal gland tissue.
+
+Volumes are (slice, row, column), with cubic voxels that are `PIXEL_MM` wide.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,23 +16,28 @@ from breastcad.mri.tissue.sites import Site, SiteMap, Voxels
 
 MIN_BREAST_ML = 30.0
 MIN_OTHER_BREAST = 0.25
-"""With less than this share of the larger breast's volume, the other is no fair comparison."""
+"""Two breasts are compared only if the smaller has this fraction of the larger one's volume."""
 EDGE_VOXELS = 3
-"""The skin and the air beside it are left out of a breast, to this depth."""
+"""The skin and the air beside it are left out of a breast, to this depth in voxels."""
 LEVEL_PERCENTILES, LEVEL_FACTORS = (97, 90), (1.0, 1.6)
-"""The level is the lesser of these percentiles, each times its factor. Lesions in both breasts can
-raise the first, but only diffuse enhancement raises the second."""
+"""A breast's background level is the lesser of these percentiles, each times its factor.
+
+Lesions in both breasts can raise the first, but only diffuse enhancement raises the second.
+"""
 COIL_MM = 20.0
-"""The SD over which the pre-contrast signal is averaged, as a map of the coil's sensitivity."""
+"""The coil's sensitivity is estimated as the pre-contrast signal, smoothed with this SD."""
 FAR_SHARE = 0.005
-"""A place is far from the breasts if they fill less of its surroundings than this."""
+"""A voxel is far from the breasts if they fill less than this fraction of its surroundings."""
 UPTAKE_PERCENTILE = 85
 MAX_ASYMMETRY = 1.25
-"""One breast's background is at most this many times the other's. The rest may be a lesion."""
+"""One breast's background level is capped at this multiple of the other's.
+
+Any excess may be a lesion.
+"""
 
 
 def breast_interiors(labels: SiteMap, sides: Sequence[slice]) -> list[Voxels]:
-    """Return each side's breast without its skin. The labels' voxels are `PIXEL_MM` wide."""
+    """Return a mask of the breast without its skin, for each range of columns in `sides`."""
     inside = (labels == Site.BREAST) & ndimage.binary_erosion(labels > 0, iterations=EDGE_VOXELS)
     interiors = [np.zeros_like(inside) for _ in sides]
     for interior, columns in zip(interiors, sides, strict=True):
@@ -38,9 +46,11 @@ def breast_interiors(labels: SiteMap, sides: Sequence[slice]) -> list[Voxels]:
 
 
 def background_map(pre: Volume, post: Volume, breasts: Sequence[Voxels]) -> Volume:
-    """Return the strongest diffuse enhancement that both breasts show, as each place receives it.
+    """Return a map of the strongest diffuse enhancement that both breasts show.
 
-    It is 0 without two breasts, because a large cancer cannot then be told from the background.
+    The map is in the units of `post`, and follows the coil's sensitivity at each voxel. It is 0
+    without two comparable `breasts`, because a large cancer cannot then be told from the
+    background.
     """
     if not _are_comparable(breasts):
         return np.zeros_like(pre)
@@ -51,7 +61,7 @@ def background_map(pre: Volume, post: Volume, breasts: Sequence[Voxels]) -> Volu
         )
 
     right, left = map(nearby, breasts)
-    # Far from both breasts it tends to their mean.
+    # Far from both breasts, the sensitivity tends to their mean pre-contrast signal.
     both = breasts[0] | breasts[1]
     total = nearby(pre * both) + FAR_SHARE * pre[both].mean()
     sensitivity = (total / (right + left + FAR_SHARE)).clip(1e-6)
@@ -63,9 +73,9 @@ def background_map(pre: Volume, post: Volume, breasts: Sequence[Voxels]) -> Volu
 
 
 def background_uptake(pre: Volume, post: Volume, breasts: Sequence[Voxels]) -> float:
-    """Return a high enhancement, as a share of its own signal, that the gland of both breasts has.
+    """Return a high percentile of the gland's relative enhancement, (post - pre) / pre.
 
-    It is 0 without two breasts.
+    The result is the lower of the two breasts' values, or 0 without two comparable breasts.
     """
     if not _are_comparable(breasts):
         return 0.0
@@ -76,7 +86,10 @@ def background_uptake(pre: Volume, post: Volume, breasts: Sequence[Voxels]) -> f
 
 
 def gland_uptake_percent(pre: Volume, post: Volume, breast: Voxels) -> float | None:
-    """Return the median enhancement of a breast's gland."""
+    """Return the median relative enhancement of a breast's gland tissue, in percent.
+
+    Return None if the breast is too small or has no gland.
+    """
     if _millilitres(breast) < MIN_BREAST_ML:
         return None
     uptakes = _gland_uptakes(pre, post, breast)

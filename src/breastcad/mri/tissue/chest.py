@@ -1,4 +1,7 @@
-"""Where the chest is: its wall from the pectoral muscles inwards, and all that it encloses."""
+"""This module segments the body and the chest with a U-Net.
+
+The chest is the chest wall from the pectoral muscles inwards, and all that it encloses.
+"""
 
 from functools import cache
 
@@ -13,17 +16,17 @@ CHEST_NETWORK = SHIPPED / "chest.tflite"
 SIGNATURE = "map"
 PIXEL_MM = 3.0
 COARSEST_PX = 16
-"""The sides of a U-Net's input are multiples of this."""
+"""The height and width of a U-Net's input must be multiples of this."""
 SMOOTHING_MM = 6.0
-"""The SD over which adjacent slices' maps are averaged."""
+"""The chest's logits are smoothed across slices by a Gaussian with this SD."""
 MAX_LOGIT = 4.0
 
 
 def chest_and_body(pre: Volume, post: Volume) -> tuple[Volume, Volume]:
-    """Return the logits of the chest and of the body, in voxels that are `PIXEL_MM` wide.
+    """Return the logits of the chest and of the body, for volumes whose voxels are `PIXEL_MM` wide.
 
-    Both phases' maps are averaged. Before contrast a cancer cannot pass for the heart, and after it
-    the heart cannot pass for a gland.
+    The logits of the two phases are averaged. Before contrast a cancer cannot be mistaken for the
+    heart, and after contrast the heart cannot be mistaken for gland tissue.
     """
     maps = [slice_logits(_network(), normalised(volume)[..., None]) for volume in (pre, post)]
     chest, body = np.mean(np.clip(maps, -MAX_LOGIT, MAX_LOGIT), axis=0)
@@ -31,13 +34,17 @@ def chest_and_body(pre: Volume, post: Volume) -> tuple[Volume, Volume]:
 
 
 def normalised(volume: Volume) -> Volume:
+    """Scale a volume for the network, so that bright tissue is 1, and take its square root."""
     bright = volume[volume >= min(volume.mean(), volume.max())]
     white = max(float(np.percentile(bright, 90)), 1e-9)
     return np.asarray(np.sqrt((volume / white).clip(0, 3)))
 
 
 def slice_logits(network: LiteNetwork, slices: Volume) -> list[Volume]:
-    """Run a U-Net on each of the [slice, row, column, channel]. Return its maps at their size."""
+    """Run a U-Net on each slice of an array that is [slice, row, column, channel].
+
+    Return one volume of logits for each output channel, enlarged to the size of the input.
+    """
     depth, rows, columns, _ = slices.shape
     padding = [(0, 0), (0, -rows % COARSEST_PX), (0, -columns % COARSEST_PX), (0, 0)]
     halved = np.concatenate(

@@ -1,8 +1,9 @@
-"""A scan's tissue divided into breast, axilla and chest wall.
+"""This module labels a scan's tissue as breast, axilla or chest wall, and finds the nipples.
 
-A network marks the body and the chest. Beside the chest, the axilla is what lies both above the
-nipple and behind the front of the pectoral muscle. The flank and the back count as chest wall, and
-the rest is breast. Volumes are (slice, row, column), from feet to head and from front to back.
+A network segments the body and the chest. The axilla is the tissue beside the chest that lies both
+above the nipple and behind the front of the pectoral muscle. The flank and the back count as chest
+wall, and the rest is breast. Volumes are (slice, row, column), from feet to head, from front to
+back and from the patient's right to her left.
 """
 
 from enum import IntEnum
@@ -21,29 +22,36 @@ SiteMap = NDArray[np.uint8]
 Distances = NDArray[np.float64]
 
 MIN_CHEST_LOGIT, MIN_BODY_LOGIT = 0.5, -1.0
-"""Where the network is in doubt, tissue counts as breast, so that a finding keeps its score."""
+"""These thresholds count doubtful tissue as breast, so that a finding there keeps its score."""
 BODY_LEVEL = 0.45
-"""Where the body begins, from the signal of the air (0) to that of the breasts (1)."""
+"""The body's threshold lies this far from the air's median signal (0) to the breasts' (1)."""
 MIN_CHEST_ML = 20.0
 WALL_MM = 15.0
-"""The chest is searched to this depth, which takes in the muscles and leaves out the heart."""
+"""The chest is searched to this depth, which includes the muscles and excludes the heart."""
 ORGAN_LEVEL, ORGAN_MARGIN_MM = 0.4, 9.0
-"""An organ enhances by this share of the most in the chest, and is left out with this margin."""
+"""An organ is deep tissue with this fraction of the strongest enhancement deep in the chest.
+
+It is left out of the search, with this margin.
+"""
 SKIN_MARGIN_MM = 6.0
 AXILLA_ABOVE_MM, AXILLA_BEHIND_MM = (20.0, 40.0), (10.0, 0.0)
-"""The axilla begins at the first height above the nipple. At each, it begins this far behind the
-front of the chest."""
+"""The axilla begins at the first of these heights above the nipple.
+
+At each height, it begins the corresponding distance behind the front of the chest.
+"""
 FLANK_BEHIND_MM, BACK_BEHIND_MM = 60.0, 100.0
-"""Each begins this far behind the front of the chest."""
+"""The flank and the back begin at these distances behind the front of the chest."""
 MIN_BREAST_HEIGHT_MM = 15.0
-"""A breast stands at least this far out from the chest."""
+"""A breast protrudes at least this far from the chest."""
 APEX_MM = 30.0
-"""The nipple is sought on the skin that is within this of the apex. That is the point which is
-farthest from the chest and farthest forward, on average."""
+"""The nipple is sought on the skin within this distance of the breast's apex.
+
+The apex has the greatest mean of two distances: from the chest, and towards the front.
+"""
 
 
 class Site(IntEnum):
-    """The labels of a mask. Zero is not searched."""
+    """A Site is a label in the breast mask. Voxels with the label 0 are not searched."""
 
     BREAST = 1
     AXILLA = 2
@@ -60,15 +68,21 @@ class Site(IntEnum):
 
 
 class Sites(NamedTuple):
+    """Sites holds a label for each voxel, which is a `Site` or 0, and the nipples' positions."""
+
     labels: SiteMap
     nipples: list[Point | None]
-    """Each breast's, from the patient's right, as shares of the field. None if it is not seen."""
+    """There is one for each breast, the patient's right first, and it is None if it is not seen.
+
+    A position is (slice, row, column), in fractions of the field of view.
+    """
 
 
 def find_sites(pre: Volume, post: Volume, voxel_mm: Point, midline: float | None) -> Sites:
-    """Label the voxels of a scan's first two phases.
+    """Label the voxels of a scan, given its pre-contrast and first post-contrast phase.
 
-    `midline` is a share of the field's width, or None if the field shows one breast.
+    The labels have the shape of `pre`. `midline` is a fraction of the width of the field of view,
+    or None if that shows one breast.
     """
     before, after = at_working_size(pre, voxel_mm), at_working_size(post, voxel_mm)
     chest_logits, body_logits = chest_and_body(before, after)
@@ -79,7 +93,7 @@ def find_sites(pre: Volume, post: Volume, voxel_mm: Point, midline: float | None
     searched = _distance_mm(body) <= SKIN_MARGIN_MM
     # Far from the coil, fat can be as dark as air.
     searched |= _reached(searched, axis=1) & ((behind_mm > 0) | (body_logits > 0))
-    # Where the field ends in front of the chest, its back stands in for it.
+    # If the field of view ends in front of the chest, heights are measured from its last row.
     back = np.broadcast_to(np.arange(chest.shape[1])[:, None] == chest.shape[1] - 1, chest.shape)
     height_mm = _distance_mm(chest if chest.any() else back)
     is_beside = ~(_reached(chest) & _reached(chest[..., ::-1])[..., ::-1])
@@ -104,21 +118,24 @@ def find_sites(pre: Volume, post: Volume, voxel_mm: Point, midline: float | None
 
 
 def side_columns(midline: float | None, columns: int) -> list[slice]:
-    """Return the columns of each breast, from the patient's right."""
+    """Return the range of columns of each breast, the patient's right first.
+
+    `midline` is a fraction of the number of `columns`. If it is None, there is a single range.
+    """
     if midline is None:
         return [slice(None)]
     return [slice(round(midline * columns)), slice(round(midline * columns), None)]
 
 
 def resized_labels(labels: SiteMap, shape: tuple[int, ...]) -> SiteMap:
-    """Carry labels to another grid of the same field, by the nearest voxel."""
+    """Resample labels to another shape over the same field of view, by the nearest neighbour."""
     for axis, (old, new) in enumerate(zip(labels.shape, shape, strict=True)):
         labels = labels.take(((np.arange(new) + 0.5) * old / new).astype(int), axis)
     return labels
 
 
 def working_shape(shape: tuple[int, ...], voxel_mm: Point) -> tuple[int, ...]:
-    """Return the shape of the same field in voxels that are `PIXEL_MM` wide."""
+    """Return the shape of the same field of view in cubic voxels that are `PIXEL_MM` wide."""
     return tuple(np.maximum(1, (np.multiply(shape, voxel_mm) / PIXEL_MM).round()).astype(int))
 
 
@@ -137,14 +154,17 @@ def _reached(mask: Voxels, axis: int = 2) -> Voxels:
 
 
 def _large_parts(mask: Voxels) -> Voxels:
-    """Keep the large parts, with all that lies behind them."""
+    """Keep the mask's large connected components, and all the voxels that lie behind them."""
     parts, _ = ndimage.label(mask)
     sizes_ml = np.bincount(parts[mask], minlength=1) * PIXEL_MM**3 / 1000
     return _reached((sizes_ml >= max(MIN_CHEST_ML, sizes_ml.max() / 4))[parts], axis=1)
 
 
 def _cavity(chest: Voxels, gain: Volume) -> Voxels:
-    """Return the chest within its wall. Where the wall is thin, an enhancing organ shows it."""
+    """Return the chest cavity: the chest deeper than `WALL_MM`, and a margin around its organs.
+
+    Where the wall is thinner than that, an organ is recognised by its enhancement, `gain`.
+    """
     deep = _distance_mm(~chest) > WALL_MM
     if not deep.any():
         return deep
@@ -153,21 +173,21 @@ def _cavity(chest: Voxels, gain: Volume) -> Voxels:
 
 
 def _body(post: Volume, logits: Volume, chest: Voxels) -> Voxels:
-    """Keep what the network marks and is brighter than the air, with all that it encloses.
+    """Return the voxels that the network marks and that are brighter than air, with holes filled.
 
-    The network alone takes ghosts and noisy air for tissue.
+    The network alone mistakes ghosting artefacts and noisy air for tissue.
     """
     air, tissue = post[(logits < 0) & (post > 0)], post[(logits > 0) & ~chest]
     levels = [float(np.median(each)) if each.size else 0.0 for each in (air, tissue)]
     bright = (logits > MIN_BODY_LOGIT) & (post > np.interp(BODY_LEVEL, (0, 1), levels))
-    # The back of the field closes a breast that it cuts.
+    # Padding the back closes the outline of a breast that the field of view cuts.
     walled = np.pad(bright | chest, ((0, 0), (0, 1), (0, 0)), constant_values=True)
     in_plane = ndimage.generate_binary_structure(2, 1)[None]
     return np.asarray(ndimage.binary_fill_holes(walled, in_plane)[:, :-1])
 
 
 def _front_rows(chest: Voxels) -> Distances:
-    """Return each slice's first row in which the chest has a quarter of its greatest width."""
+    """Return each slice's first row in which the chest has over a quarter of its greatest width."""
     widths = chest.sum(axis=2)
     is_wide = widths > widths.max(axis=1, keepdims=True) / 4
     return np.where(is_wide.any(axis=1), is_wide.argmax(axis=1), np.inf)
@@ -192,7 +212,10 @@ def _nipple(post: Volume, body: Voxels, height_mm: Distances) -> Point | None:
 
 
 def _within_field(nipple: Point | None, shape: tuple[int, ...]) -> Point | None:
-    """A breast whose apex is at the edge of the field may go on beyond it."""
+    """Return the nipple's position in fractions of the field of view, or None at the field's edge.
+
+    A breast whose apex is at the edge may continue beyond it.
+    """
     if nipple is None or min(*nipple, *np.subtract(shape, nipple)) < 1:
         return None
     return point(np.divide(nipple, shape))
