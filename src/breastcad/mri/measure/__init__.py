@@ -1,1 +1,1 @@
-"""Findings outlined in 3D, with their volumes and kinetics."""
+"""This package outlines findings in 3D, and measures their volumes, kinetics and locations."""

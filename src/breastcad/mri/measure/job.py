@@ -1,4 +1,4 @@
-"""Measures every finding in a table, and says where it lies."""
+"""This module measures and locates every finding in a table of findings."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,9 +21,10 @@ BACKGROUND = {side: f"{side}_background_percent" for side in ("left", "right")}
 
 
 def measure_findings(paths: MriPaths, target: EvaluationPaths, extent: Extent = "outline") -> None:
-    """Complete the tables of `target`, and keep the findings' outlines and curves beside them.
+    """Add measurements to the tables of `target`, and store the outlines and curves beside them.
 
-    With the `extent` of the outline a finding's centre may move, so match it to the marks again.
+    If `extent` is "outline", each finding takes its outline's bounding box. Its centre may then
+    move, so the caller must match it to the marks again.
     """
     findings = read_frame(target.findings).astype({"lesion": "Int64"})
     cases = read_frame(target.cases, ["findings", "lesions", "found", "false_findings"])
@@ -62,7 +63,7 @@ def measure_findings(paths: MriPaths, target: EvaluationPaths, extent: Extent = 
 def _complete(
     rows: list[dict[str, Any]], result: ScanMeasurements, tissue: ScanTissue, extent: Extent
 ) -> Iterator[Box]:
-    """Fill in a scan's rows, and yield the prepared boxes of the findings that count."""
+    """Fill in a scan's rows, and yield the prepared box of each finding above the threshold."""
     scan = tissue.scan
     for row, measured in zip(rows, result.findings, strict=True):
         outlined = measured.bounds(result.shape) if extent == "outline" else None

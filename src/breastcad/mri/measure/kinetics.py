@@ -1,4 +1,7 @@
-"""The two phases of a kinetic curve, as the ACR BI-RADS atlas (5th edition) describes them."""
+"""This module describes a kinetic curve by its initial and delayed phase.
+
+The categories are those of the ACR BI-RADS atlas (5th edition).
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,7 +9,7 @@ from typing import Literal, NamedTuple
 
 MEDIUM_UPTAKE, FAST_UPTAKE = 50, 100
 PLATEAU = 10
-"""All in percent."""
+"""These three limits of the BI-RADS categories are in percent."""
 INITIAL_S = 120.0
 """The initial phase is the first two minutes after the injection."""
 
@@ -25,16 +28,18 @@ def initial_phases(starts_s: Sequence[float | None]) -> int:
 
 
 class Kinetics(NamedTuple):
+    """Kinetics holds the initial uptake and the delayed washout of a curve, or None if unknown."""
+
     uptake_percent: float | None
-    """100 (S1 - S0) / S0, for the pre-contrast signal S0 and the initial phase's highest, S1."""
+    """This is 100 (S1 - S0) / S0, for the pre-contrast signal S0 and the initial peak S1."""
     washout_percent: float | None
-    """100 (S1 - Sn) / S1, for the last phase's signal Sn. It is negative while the signal rises."""
+    """This is 100 (S1 - Sn) / S1, for the last phase's signal Sn. A rise makes it negative."""
 
     @classmethod
     def of(cls, signals: Sequence[float], initial: int = 1) -> "Kinetics":
-        """From a region's mean signal in each phase, the pre-contrast one first.
+        """Compute the kinetics from a region's mean signal in each phase, the pre-contrast first.
 
-        The first `initial` of the post-contrast phases make the initial phase.
+        The first `initial` post-contrast phases make up the initial phase.
         """
         if not signals:
             return cls(None, None)

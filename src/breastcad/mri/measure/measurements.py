@@ -1,4 +1,4 @@
-"""What is stored of a scan's measured findings."""
+"""This module defines and stores the measurements of a scan's findings."""
 
 import shutil
 from collections.abc import Iterable
@@ -18,13 +18,15 @@ COLUMNS = ["volume_mm3", "uptake_percent", "washout_percent"]
 
 
 class Measurement(Record, frozen=True):
+    """A Measurement holds one finding's volume, kinetic curve and 3D outline."""
+
     volume_mm3: float
     signals: list[float]
-    """The mean signal in each phase, the pre-contrast one first. Empty if it cannot be known."""
+    """This is the mean signal in each phase, the pre-contrast first. It is empty if unknown."""
     runs: list[tuple[int, int]]
-    """The outline on the delivered grid: the flat index and the length of each run of voxels."""
+    """The outline is run-length encoded on the delivered grid, as (flat index, length) pairs."""
     initial: int = 1
-    """How many post-contrast phases lie in the first two minutes."""
+    """This many post-contrast phases lie in the first two minutes, and there is at least one."""
 
     @property
     def kinetics(self) -> Kinetics:
@@ -41,12 +43,12 @@ class Measurement(Record, frozen=True):
 
 class ScanMeasurements(Record, frozen=True):
     shape: tuple[int, int, int]
-    """Of the delivered grid."""
+    """This is the shape of the delivered grid."""
     findings: list[Measurement]
-    """By rank."""
+    """The findings are in order of rank."""
 
     def label_map(self, count: int) -> NDArray[np.uint16]:
-        """The first `count` findings, whose voxels hold their rank."""
+        """Return a label map of the first `count` findings, whose voxels hold their rank from 1."""
         labels = np.zeros(self.shape, np.uint16)
         for rank, finding in enumerate(self.findings[:count], start=1):
             for start, length in finding.runs:
@@ -55,7 +57,7 @@ class ScanMeasurements(Record, frozen=True):
 
 
 def as_runs(indices: NDArray[np.intp]) -> list[tuple[int, int]]:
-    """Run-length encode sorted indices."""
+    """Run-length encode sorted indices as (first index, length) pairs."""
     runs = np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1)
     return [(int(run[0]), len(run)) for run in runs if len(run)]
 
@@ -65,13 +67,14 @@ def measurements_path(paths: EvaluationPaths, scan: PreparedScan) -> Path:
 
 
 def read_measurements(paths: EvaluationPaths, scan: PreparedScan) -> ScanMeasurements:
-    """Those of the findings in `paths.findings`. A scan without findings has no file."""
+    """Read the measurements of a scan's findings. A scan without findings has no file."""
     if (path := measurements_path(paths, scan)).exists():
         return ScanMeasurements.read(path)
     return ScanMeasurements(shape=scan.delivered.shape, findings=[])
 
 
 def pool_measurements(parts: Iterable[EvaluationPaths], target: EvaluationPaths) -> None:
+    """Copy the measurement files of all the `parts`, such as folds, into `target`."""
     target.measurements.mkdir(parents=True, exist_ok=True)
     for part in parts:
         for folder in part.measurements.glob("*/"):

@@ -1,4 +1,4 @@
-"""A lesion's outline: the voxels that enhance by more than half of what the lesion does.
+"""This module outlines a lesion as the voxels that reach half of its enhancement.
 
 That is the full width at half maximum, at which a blurred edge lies where the true one does.
 """
@@ -18,21 +18,27 @@ SMOOTHING_MM = 0.6
 PEAK_PERCENTILE = 98
 ITERATIONS = 4
 NECK = 0.35
-"""Parts thinner than this share of the lesion's thickest part are cut off, as vessels are."""
+"""Parts thinner than this fraction of the lesion's thickest part, such as vessels, are cut off."""
 MAX_NECK_MM = 2.5
 MIN_PART = 0.25
-"""A separate part belongs to the lesion if it has this share of the main part's volume."""
+"""A separate part belongs to the lesion if it has this fraction of the main part's volume.
+
+Both volumes are counted within the finding's box.
+"""
 
 
 class LesionOutline(NamedTuple):
     voxels: Mask
-    """With any core that does not enhance."""
+    """These are the lesion's voxels, including any core that does not enhance."""
     sampled: Mask
-    """The enhancing voxels away from the edge, in which the kinetics are measured."""
+    """These are the enhancing voxels away from the edge, in which the kinetics are measured."""
 
 
 def outline(enhancement: Volume, box: Mask, free: Mask, voxel_mm: Point) -> LesionOutline:
-    """The lesion that `box` points to, among the `free` voxels. The arrays reach beyond the box."""
+    """Outline the lesion in the mask `box`, using only the `free` voxels.
+
+    The three arrays have one shape and extend beyond the box, as the outline may.
+    """
     smooth = ndimage.gaussian_filter(enhancement, np.divide(SMOOTHING_MM, voxel_mm))
     seeds = box & free
     if not seeds.any():
@@ -45,7 +51,7 @@ def outline(enhancement: Volume, box: Mask, free: Mask, voxel_mm: Point) -> Lesi
 
 
 def _half_maximum(enhancement: Volume, seeds: Mask) -> float:
-    """Halfway between the lesion's typical enhancement and its surroundings'."""
+    """Return the level halfway between the lesion's typical enhancement and its surroundings'."""
     inside = enhancement[seeds]
     peak = np.percentile(inside, PEAK_PERCENTILE)
     level = min(peak, peak / 2)
@@ -57,14 +63,20 @@ def _half_maximum(enhancement: Volume, seeds: Mask) -> float:
 
 
 def _filled(mask: Mask) -> Mask:
-    """A rim that is open at one end still encloses its core on the slices across it."""
+    """Fill the holes that are enclosed in at least two of the three orthogonal planes.
+
+    This fills the core of a rim-enhancing lesion even if the rim is open at one end.
+    """
     planes = (np.expand_dims(ndimage.generate_binary_structure(2, 1), axis) for axis in range(3))
     enclosed = np.sum([ndimage.binary_fill_holes(mask, plane) for plane in planes], axis=0)
     return np.asarray(enclosed >= 2)
 
 
 def _without_vessels(mask: Mask, seeds: Mask, voxel_mm: Point) -> Mask:
-    """A morphological opening that gives back one voxel more, which keeps corners and lobes."""
+    """Remove thin parts by a morphological opening.
+
+    The dilation reaches one voxel farther than the erosion, which keeps corners and lobes.
+    """
     if mask.all():
         return mask
     depth_mm = ndimage.distance_transform_edt(mask, voxel_mm)

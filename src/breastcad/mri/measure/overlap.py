@@ -1,4 +1,4 @@
-"""How well the outlines match the user's masks."""
+"""This module measures how well the findings' outlines overlap the user's masks."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,11 @@ from breastcad.mri.prepare.scan import read_marked_scans
 
 
 def with_dice(lesions: pd.DataFrame, paths: MriPaths, measured: EvaluationPaths) -> pd.DataFrame:
-    """Where there are masks, add `dice`: between each lesion's mask and its best hit's outline."""
+    """Return the table of lesions with a column `dice`, if any of its scans has masks.
+
+    It is the Dice coefficient of a lesion's mask and the outline of its best-ranked hit, or NaN for
+    a lesion that was missed or has no mask.
+    """
     dice = {}
     for scan in read_marked_scans(paths, lesions["patient"].unique()):
         rows = lesions[(lesions["patient"] == scan.patient) & (lesions["study"] == scan.study)]

@@ -1,4 +1,4 @@
-"""A box on the prepared grid, as the tables of findings and lesions give it."""
+"""This module converts a box on the prepared grid to columns of the result tables."""
 
 from typing import Any
 
@@ -10,6 +10,10 @@ PLACE = [*DukeBox._fields, *CENTRE, "side", "size_mm"]
 
 
 def place_columns(scan: PreparedScan, box: Box) -> dict[str, Any]:
+    """Return the patient, the study and the `PLACE` columns of a box on the prepared grid.
+
+    The centre is in DICOM patient coordinates, and `size_mm` is the box's longest edge.
+    """
     size_mm = max(voxels * mm for voxels, mm in zip(box.size, scan.voxel_mm, strict=True))
     centre = (round(mm, 2) for mm in scan.to_mm(box.centre))
     values = [*scan.to_duke(box), *centre, scan.side(box.centre), round(size_mm, 1)]
@@ -17,7 +21,7 @@ def place_columns(scan: PreparedScan, box: Box) -> dict[str, Any]:
 
 
 def best_image(scan: PreparedScan, name: str, box: Box) -> SliceImage:
-    """Return the image `name`, or if the box misses its slice, its phase's at the box's centre."""
+    """Return the image `name` if `box` covers its slice, else that phase's at the box's centre."""
     named = next(image for image in scan.images if image.name == name)
     if named.slice in box.slices:
         return named

@@ -1,4 +1,7 @@
-"""Outlines and kinetic curves from a scan's source images, which the PNGs show in 8 bits only."""
+"""This module measures outlines and kinetic curves in a scan's source images.
+
+The prepared PNGs are not used, because they have only 8 bits.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -26,16 +29,19 @@ from breastcad.mri.prepare.volumes import in_memory, read_onto, read_volume
 log = logging.getLogger(__name__)
 
 Places = NDArray[np.float64]
-"""[axis, point]: indices on the prepared grid, whole at a voxel's centre."""
+"""Places are [axis, point] indices on the prepared grid, with whole numbers at voxel centres."""
 
 MARGIN, MARGIN_MM = 0.15, 3.0
-"""An outline may leave its finding's box by this share of the box's size, and this much more."""
+"""An outline may extend beyond its box by this fraction of the box's size, plus this distance."""
 LATE_PHASE_MM = 3.5
-"""The finest level of a later phase's registration. Only a region's mean is read from it."""
+"""Later phases are registered no finer than this, since only regional means are read from them."""
 
 
 class _Phase(NamedTuple):
-    """Findings fill little of a scan, so its motion is corrected only where it is sampled."""
+    """A _Phase is a volume with an optional displacement field.
+
+    Findings fill little of a scan, so motion is corrected only at the points that are sampled.
+    """
 
     volume: Volume
     grid: Grid
@@ -94,7 +100,7 @@ def measure_scan(
 def _outlines(
     pre: _Phase, post: _Phase, tissue: NDArray[np.bool_], scan: PreparedScan, boxes: Sequence[Box]
 ) -> tuple[list[NDArray[np.intp]], list[Places]]:
-    """Each finding's flat indices on the delivered grid, and where to measure its kinetics."""
+    """Return each finding's flat indices on the delivered grid, and where to sample its curve."""
     shape, voxel_mm = scan.delivered.shape, scan.delivered.voxel_mm
     first, *next_along = (
         scan.grid.from_mm(scan.delivered.to_mm(place)) for place in 0.5 + np.eye(4, 3, -1)

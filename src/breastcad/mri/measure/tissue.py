@@ -1,4 +1,4 @@
-"""A prepared scan's sites and background enhancement, and what they mean for a finding."""
+"""This module locates and weights findings by a scan's anatomy and background enhancement."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -32,19 +32,24 @@ from breastcad.mri.tissue.sites import (
 )
 
 SITE_WEIGHTS = {Site.BREAST: 1.0, Site.AXILLA: 0.72, Site.CHEST_WALL: 0.25}
-"""At the ready threshold, only a near-certain finding in the axilla counts."""
+"""A finding's score is multiplied by the weight of its site.
+
+At the ready model's threshold, only a near-certain finding in the axilla counts.
+"""
 BACKGROUND_CONTRAST = (1.0, 1.6)
-"""A box counts for nothing if it enhances up to the first of these times the background's level,
-and fully from the second."""
+"""A box's weight rises from 0 to 1 between these ratios of peak to background enhancement."""
 UPTAKE_CONTRAST = (0.9, 1.4)
-"""The same for its mean enhancement as a share of its own signal, against the gland's."""
+"""It also rises from 0 to 1 between these ratios of its relative enhancement to the gland's.
+
+The lower of the two weights is used.
+"""
 PEAK_PERCENTILE = 95
 
 T = TypeVar("T", bound=np.generic)
 
 
 class Location(NamedTuple):
-    """Where a finding lies, as `findings.csv` has it. What cannot be told is None."""
+    """A Location says where a finding lies, as in `findings.csv`. None means unknown."""
 
     site: str | None = None
     quadrant: str | None = None
@@ -53,22 +58,28 @@ class Location(NamedTuple):
 
 
 class ScanTissue:
-    """Boxes are on the prepared grid. Each file is read once, when it is first needed."""
+    """ScanTissue gives access to a prepared scan's anatomical sites and background enhancement.
+
+    Boxes are on the prepared grid. Each file is read once, when it is first needed.
+    """
 
     def __init__(self, paths: MriPaths, scan: PreparedScan) -> None:
         self.paths, self.scan = paths, scan
 
     @cached_property
     def labels(self) -> SiteMap:
-        """The breast mask, on a coarser grid of the same field. Zero is not searched."""
+        """Return the breast mask's labels, on a coarser grid of the scan. 0 is not searched."""
         if not self.scan.mask:
             return np.ones((self.scan.grid.shape[0], 1, 1), np.uint8)
         return read_labels(self.paths.patient(self.scan.patient) / self.scan.mask).view(np.uint8)
 
     @cached_property
     def phases(self) -> NDArray[np.uint8]:
-        """[slice, row, column, (pre-contrast, post-contrast)]. Grey images repeat the latter."""
-        # Each phase lies whole in memory, since most steps read one at a time.
+        """Return the 8-bit images as [slice, row, column, phase], the pre-contrast phase first.
+
+        Grey images give the post-contrast signal for both phases.
+        """
+        # Each phase is contiguous in memory, since most steps read one phase at a time.
         phases = np.empty((2, *self.scan.grid.shape), np.uint8)
         for pre, post, image in zip(*phases, self.scan.images, strict=False):
             pixels = decode_png(image_path(self.paths, self.scan, image).read_bytes())
@@ -77,14 +88,14 @@ class ScanTissue:
 
     @cached_property
     def background(self) -> Volume:
-        """The level of the background enhancement as a share of white, or 0 if it is not known."""
+        """Return a map of the background enhancement as a fraction of white, or 0 if unknown."""
         if len(self.scan.nipples) < 2:
             return np.zeros((1, 1, 1), np.float32)
         return background_map(*self._coarse, self._breasts)
 
     @cached_property
     def background_uptake(self) -> float:
-        """The gland's enhancement as a share of its own signal, or 0 if it is not known."""
+        """Return the gland's enhancement relative to its pre-contrast signal, or 0 if unknown."""
         if len(self.scan.nipples) < 2:
             return 0.0
         return background_uptake(*self._coarse, self._breasts)
@@ -105,6 +116,7 @@ class ScanTissue:
         return SITE_WEIGHTS[self._site(box, gain)] * min(factors)
 
     def locate(self, box: Box) -> Location:
+        """Return the box's site and, where they can be told, its position from the nipple."""
         if not self.scan.nipples:
             return Location()
         site, side = self._site(box, self._enhancement(box)), self.scan.side(box.centre)
@@ -120,7 +132,7 @@ class ScanTissue:
         )
 
     def background_percent(self, findings: Iterable[Box]) -> dict[str, float | None]:
-        """Return the median enhancement of the gland on each side, outside the `findings`."""
+        """Return the gland's median enhancement in percent, by side, outside the `findings`."""
         if not self.scan.nipples or np.array_equal(*self._coarse):
             return {}
         normal = np.ones_like(self._breasts[0])
@@ -151,7 +163,10 @@ class ScanTissue:
         return self.scan.side(point(centre))
 
     def _site(self, box: Box, enhancement: Volume) -> Site:
-        """The voxels that enhance most decide, so that the muscle behind a cancer does not."""
+        """Return the box's site, with its voxels weighted by their squared enhancement.
+
+        This keeps the muscle behind a cancer from deciding the site.
+        """
         weights = enhancement**2 + 1e-6
         return Site.of(resized_labels(self._within(self.labels, box), weights.shape), weights)
 
@@ -160,7 +175,7 @@ class ScanTissue:
         return np.asarray(ndimage.uniform_filter(post - pre, (1, 3, 3)).clip(0))
 
     def _within(self, volume: NDArray[T], box: Box) -> NDArray[T]:
-        """Return the part of a volume on any grid of the field that a box touches."""
+        """Return a view of the voxels that a box touches, in a volume of the same field of view."""
         shape = np.array(volume.shape[:3])
         start, stop = np.multiply(box, shape / self.scan.grid.shape)
         first = np.floor(start).clip(0, shape - 1).astype(int)
