@@ -1,1 +1,1 @@
-"""The MRI branch: from a DICOM archive to ranked 3D findings."""
+"""This package finds lesions in breast MRI, from an archive of scans to ranked 3D findings."""

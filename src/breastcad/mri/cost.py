@@ -1,4 +1,4 @@
-"""An estimate of a study's training time, before any patient is prepared."""
+"""This module estimates a study's training time before any patient is prepared."""
 
 from math import ceil
 
@@ -8,12 +8,15 @@ from breastcad.settings.mri import Experiment, Mri
 
 DUKE_PATIENTS = 922
 DUKE_LESION_SLICES = 25
-"""The mean length of its 922 boxes."""
+"""This is the mean number of slices in the 922 lesion boxes of the Duke cohort."""
 DUKE_POST_CONTRAST_PHASES = 3.6
 
 
 def estimated_steps(settings: Mri, experiment: Experiment, patients: int) -> int:
-    """One fold's steps, if the patients' lesions and phases are like those of Duke's cohort."""
+    """Estimate the training steps of one fold, for a cohort with this number of `patients`.
+
+    The lesions' lengths and the number of phases are assumed to be those of the Duke cohort.
+    """
     tested = experiment.split.holdout or 1 / experiment.folds
     trained = patients * (1 - tested) * (1 - experiment.split.validation)
     lesion, chosen = range(DUKE_LESION_SLICES), experiment.funnel
@@ -24,7 +27,10 @@ def estimated_steps(settings: Mri, experiment: Experiment, patients: int) -> int
 
 
 def describe_cost(settings: Mri, patients: int, images_per_second: float, gpus: int) -> list[str]:
-    """The hours of each experiment and of all, at a speed that was measured on `gpus` GPUs."""
+    """Return lines of text that give the estimated training hours, in total and by experiment.
+
+    `images_per_second` is the training speed that was measured on `gpus` GPUs together.
+    """
     lines, total = [], 0.0
     for name in settings.experiment_names:
         experiment = settings.experiment(name)
