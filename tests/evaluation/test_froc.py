@@ -4,10 +4,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breastcad.evaluation.froc import MISSED, RATES, CaseScores, Froc
+from breastcad.evaluation.matching import NONE, Matches
 
 
 def case(patient, lesions=(), false=()):
     return CaseScores(patient, np.array(lesions, dtype=float), np.array(false, dtype=float))
+
+
+def matched(patient, scores, hits):
+    """Return a case's scores, where `hits[finding, lesion]` says which hits which."""
+    order = np.argsort(np.negative(scores), kind="stable")
+    ranked, best = np.array(scores)[order], Matches.greedy(hits[order]).finding_of
+    lesions = [MISSED if finding == NONE else ranked[finding] for finding in best]
+    return case(patient, lesions, np.array(scores)[~hits.any(axis=1)])
 
 
 ON_PAPER = Froc(
@@ -43,7 +52,7 @@ def test_a_hit_tied_with_a_false_finding_counts_only_with_it(rate, expected):
 
 def test_a_repeat_is_neither_hit_nor_false_and_a_finding_claims_one_lesion():
     hits = np.array([[1, 0, 0], [1, 0, 0], [0, 0, 0], [0, 1, 1]], dtype=bool)
-    judged = CaseScores.judge("a", [0.4, 0.9, 0.6, 0.5], hits)
+    judged = matched("a", [0.4, 0.9, 0.6, 0.5], hits)
 
     assert judged.lesion_scores.tolist() == [0.9, 0.5, MISSED]
     assert judged.false_scores.tolist() == [0.6]
@@ -106,7 +115,7 @@ def test_the_curve_matches_picai_evals_own_matching_and_counting():
         for mark in marked:
             on_mark = found[0, 0, 4 * mark : 4 * mark + 3]
             on_mark[on_mark > 0] = on_mark.max()
-        cases.append(CaseScores.judge(str(patient), scores[places], hits))
+        cases.append(matched(str(patient), scores[places], hits))
         truths.append(truth)
         maps.append(found)
     theirs = evaluate(maps, truths, num_parallel_calls=1)

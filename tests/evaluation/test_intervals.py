@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from breastcad.evaluation.froc import MISSED, CaseScores, Froc
-from breastcad.evaluation.intervals import RESAMPLES, compare, estimate
+from breastcad.evaluation.intervals import RESAMPLES, Metric, compare, estimate
 
 
 def mean_of(values):
@@ -80,3 +80,10 @@ def test_a_few_resamples_that_differ_do_not_narrow_it():
     value, low, _ = Froc([*clear, doubtful]).metric(rate=0.125).estimate(seed=0)
     assert value == 1
     assert low <= stats.binomtest(8, 8).proportion_ci().low + 1e-9
+
+
+@pytest.mark.parametrize(("each", "low", "high"), [(0, 0, 3.689), (1, 4.795, 18.39)])
+def test_a_count_on_which_all_agree_gets_the_poisson_interval(each, low, high):
+    """The bounds are those of the published tables, for 0 and for 10 events."""
+    rate = Metric(mean_of(np.full(10, each)), named(10), is_rate=True)
+    assert rate.estimate(seed=0) == pytest.approx((each, low / 10, high / 10), abs=1e-3)

@@ -138,3 +138,19 @@ def test_auc_matches_scikit_learn(rows):
     positive, scores, weights = np.array([*rows, (True, 2, 1), (False, 3, 1)], dtype=float).T
     expected = roc_auc_score(positive, scores, sample_weight=weights)
     assert auc(positive, scores)(weights) == pytest.approx(expected)
+
+
+def test_years_get_four_quartiles_and_record_numbers_none(tmp_path):
+    rows = (f"P{n},{2012 + n % 12},{4850000 + 7 * n}" for n in range(48))
+    (table := tmp_path / "patients.csv").write_text("\n".join(["patient,year,code", *rows]))
+    groups = read_groups(table)
+    assert list(groups) == ["year"]
+    assert groups["year"].nunique() == 4
+
+
+@pytest.mark.parametrize(
+    "heading", ["Patient last name", "patient_first_name", "PatientDOB", "Medical record number"]
+)
+def test_an_identifying_heading_is_left_out(tmp_path, heading):
+    (table := tmp_path / "patients.csv").write_text(f"patient,{heading},site\nP,x,north\n")
+    assert PatientTable(table).facts == {"P": {"site": "north"}}

@@ -13,6 +13,7 @@ PatientFacts = Mapping[str, str]
 
 IDENTIFYING = re.compile(
     r"birth|\bborn\b|\bd ?o ?b\b|\b(mrn|ssn|nhs|initials)\b|address|phone|mail|accession"
+    r"|dob\b|(record|hospital) ?(number|no\b)|(patient|first|last|given|family|maiden|sur) ?name"
     r"|^(patient|pt|pat|subject|first|last|given|family|full|maiden|sur|fore)? ?s? ?name"
 )
 """A column is left out of the facts if its heading, as lower-case words, matches this."""

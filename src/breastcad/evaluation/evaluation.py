@@ -160,12 +160,12 @@ class Evaluation:
         return {
             CANCERS_MARKED: Metric(share(marked), list(marked.index)),
             CANCERS_AT_RATE: self.cancer_froc().metric(CANCER_RATE),
-            FINDINGS_PER_PATIENT: Metric(share(rows["called"]), list(rows.index)),
+            FINDINGS_PER_PATIENT: Metric(share(rows["called"]), list(rows.index), is_rate=True),
         }
 
     def mean_per_case(self, rows: pd.DataFrame) -> Metric:
         """Return the mean number of `rows`, which are lesions or findings, per case."""
-        return Metric(share(self.per_case(rows)), list(self.cases["patient"]))
+        return Metric(share(self.per_case(rows)), list(self.cases["patient"]), is_rate=True)
 
     def patient_rows(self) -> pd.DataFrame:
         """Return a table with a row for each patient, sorted by ID.

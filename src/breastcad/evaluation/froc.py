@@ -10,10 +10,9 @@ from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from breastcad.evaluation.intervals import Metric, Weights
-from breastcad.evaluation.matching import NONE, Matches
 
 MISSED = -np.inf
 RATES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
@@ -29,21 +28,6 @@ class CaseScores:
     lesion_scores: NDArray[np.float64]
     """This holds, for each marked lesion, the best score that hit it, or `MISSED`."""
     false_scores: NDArray[np.float64]
-
-    @classmethod
-    def judge(cls, patient: str, scores: ArrayLike, hits: NDArray[np.bool_]) -> "CaseScores":
-        """Match a case's findings to its lesions, and return their scores.
-
-        `hits[finding, lesion]` says whether the finding hits the lesion. From the highest score
-        down, each finding claims one unclaimed lesion. A further finding on a claimed lesion is
-        neither a true nor a false positive.
-        """
-        values = np.asarray(scores, dtype=float)
-        order = np.argsort(-values, kind="stable")
-        best = Matches.greedy(hits[order]).finding_of
-        lesion_scores = np.full(len(best), MISSED)
-        lesion_scores[best != NONE] = values[order][best[best != NONE]]
-        return cls(patient, lesion_scores, values[~hits.any(axis=1)])
 
 
 class Froc:

@@ -40,13 +40,15 @@ class Metric(NamedTuple):
 
     statistic: Statistic
     patients: Sequence[str]
+    is_rate: bool = False
+    """A rate is a mean count, such as false positives per case. Unlike a share, it may exceed 1."""
 
     @property
     def value(self) -> float:
         return self.statistic(np.ones(len(self.patients)))
 
     def estimate(self, seed: int) -> Estimate:
-        return estimate(self.statistic, self.patients, seed)
+        return (_estimate_rate if self.is_rate else estimate)(self.statistic, self.patients, seed)
 
     def minus(self, other: "Metric", seed: int) -> PairedDifference:
         """Return this metric minus `other`, paired by patient. Their observations may differ."""
@@ -75,6 +77,24 @@ def estimate(statistic: Statistic, patients: Iterable[str], seed: int) -> Estima
         exact_low, exact_high = _clopper_pearson(value, statistic, owners)
         low, high = min(exact_low, low), max(exact_high, high)  # A NaN first argument wins.
     return Estimate(value, low, high)
+
+
+def _estimate_rate(statistic: Statistic, patients: Iterable[str], seed: int) -> Estimate:
+    """Return a mean count with its 95 % percentile bootstrap interval.
+
+    If all patients agree, that has no width, and Garwood's exact Poisson interval stands in for
+    it. Each patient then counts as one observation, however many cases she has.
+    """
+    owners = _numbered(patients)
+    value, resampled = _bootstrap(statistic, owners, seed)
+    low, high = _interval(resampled)
+    if np.isclose(low, high):
+        from scipy.special import gammaincinv  # Predicting need not load it.
+
+        count = owners.max() + 1
+        low = gammaincinv(value * count, 0.025) / count if value else 0
+        high = gammaincinv(value * count + 1, 0.975) / count
+    return Estimate(value, float(low), float(high))
 
 
 def compare(

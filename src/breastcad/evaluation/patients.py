@@ -139,6 +139,8 @@ def _anonymous(column: "pd.Series[str]", labels: Collection[str]) -> "pd.Series[
     """Return the column's groups with rare text pooled, or None if it could identify patients."""
     if column.dropna().str.contains(DATE).mean() > 0.5:
         return None
+    if _are_record_numbers(column.dropna()):
+        return None
     groups = _banded(column)
     typed = groups[groups == column].dropna()
     patients = typed.groupby(typed).transform("size")
@@ -152,6 +154,12 @@ def _anonymous(column: "pd.Series[str]", labels: Collection[str]) -> "pd.Series[
     return groups.mask(groups.index.isin(pooled), OTHER)
 
 
+def _are_record_numbers(cells: "pd.Series[str]") -> bool:
+    """Return whether most cells are long whole numbers of one length, unlike a measurement."""
+    lengths = cells[cells.str.fullmatch(r"\d{5,}")].str.len()
+    return bool(len(lengths) and lengths.value_counts().max() > 0.9 * len(cells))
+
+
 def _banded(column: "pd.Series[str]") -> "pd.Series[str]":
     """Replace measurements with their quartile bands. Text among them, such as NA, stays.
 
@@ -161,7 +169,9 @@ def _banded(column: "pd.Series[str]") -> "pd.Series[str]":
     if numbers.nunique() <= MAX_NUMBERS:
         return column
     quartiles = numbers.quantile([0.25, 0.5, 0.75])
-    edges = sorted({float(f"{quartile:.3g}") for quartile in quartiles})
+    # Three digits are enough, except where the numbers lie close together, as years do.
+    is_narrow = quartiles.max() - quartiles.min() < 0.1 * quartiles.abs().max()
+    edges = sorted({float(f"{quartile:.{4 if is_narrow else 3}g}") for quartile in quartiles})
     labels = [f"Q{band}: up to {edge:g}" for band, edge in enumerate(edges, start=1)]
     labels.append(f"Q{len(edges) + 1}: over {edges[-1]:g}")
     bands = pd.cut(numbers, [-np.inf, *edges, np.inf], labels=labels)

@@ -64,6 +64,7 @@ def statistics(case: str, seed: int) -> str:
         "without interpolation. Further findings on a detected lesion counted as neither true nor "
         "false. A patient's score was that of her highest finding. The 95 % confidence intervals "
         f"are percentile intervals from {number(RESAMPLES)} bootstrap resamples of patients, or "
-        "Clopper-Pearson intervals where a proportion is 0 or 100 %. They leave out the "
+        "Clopper-Pearson intervals where a proportion is 0 or 100 %, and exact Poisson intervals "
+        "where every patient has the same count. They leave out the "
         f"variability of training. The random seed was {seed}."
     )

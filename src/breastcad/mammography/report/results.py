@@ -9,6 +9,7 @@ from typing import NamedTuple
 from breastcad.cohort.paths import EvaluationPaths, MammographyPaths, ReportPaths
 from breastcad.io.result_tables import read_rows
 from breastcad.mammography.index.manifest import PairCohort
+from breastcad.mammography.prepare.features.gains import MEASURED_BY
 from breastcad.mammography.prepare.outcome import REGION_COLUMNS
 from breastcad.mammography.report.views import TERMS, PairFinding, PairLesion, PairView, read_given
 from breastcad.report.results import BranchResults, shown
@@ -71,7 +72,8 @@ def measured_features(paths: MammographyPaths, findings: Sequence[PairFinding]) 
         return []
     with paths.features(findings[0].pair).open() as file:
         names = [name for name in next(csv.reader(file)) if name not in REGION_COLUMNS]
-    return [*names, "views_mass", "views_suspicious"] if "network_mass" in names else names
+    views = ["views_mass", "views_suspicious"] if "network_mass" in names else []
+    return [*names, *views, *(gain for gain, source in MEASURED_BY.items() if source in names)]
 
 
 def _suspicions(findings: Sequence[PairFinding]) -> dict[str, float]:

@@ -68,7 +68,10 @@ def study(settings: Mri, folds: Mapping[str, Sequence[FoldSizes]] = {}) -> list[
         f"{operating_point(scoring, 'scan', fine_tuned)}{comparison} In the slice-wise "
         f"metrics, a slice's best box counted from a score of {scoring.slice_score:g}."
     )
-    findings = f"Each test patient's whole scan was searched. {_linking(scoring.linking)}"
+    detectors = [settings.experiment(name).detector for name in names]
+    findings = (
+        f"Each test patient's whole scan was searched. {_linking(scoring.linking, detectors)}"
+    )
     measuring = f"{MEASURING} {EXTENTS[scoring.extent]}"
     return [_preparation(settings), *experiments, f"{findings} {measuring} {thresholds} {JUDGING}"]
 
@@ -77,8 +80,8 @@ def prediction(settings: Mri) -> list[str]:
     """Return the methods paragraphs for a prediction with a saved model."""
     searched = (
         f"Every slice was searched by each of the model's detectors. {_detector(settings.detector)}"
-        f" {_linking(settings.scoring.linking)} Scores were the detectors' mean. {MEASURING}"
-        f" {EXTENTS[settings.scoring.extent]}"
+        f" {_linking(settings.scoring.linking, [settings.detector])} Scores were the detectors'"
+        f" mean. {MEASURING} {EXTENTS[settings.scoring.extent]}"
     )
     return [_preparation(settings), f"{searched} {JUDGING}" if settings.has_marks else searched]
 
@@ -132,15 +135,16 @@ def _detector(settings: Detector) -> str:
     )
 
 
-def _linking(settings: Linking) -> str:
-    text = (
-        "Boxes on adjacent slices were linked greedily, by score, into 3D findings. A finding's "
-        "score was a weighted sum of its slices' scores, from the best down, with weights that "
-        f"fell by 1/e every {settings.depth_mm:g} mm."
-    )
+def _linking(settings: Linking, detectors: Sequence[Detector]) -> str:
+    text = "Boxes on adjacent slices were linked greedily, by score, into 3D findings."
+    if any(detector.architecture != "unet" for detector in detectors):
+        text += (
+            " A Faster R-CNN finding's score was a weighted sum of its slices' scores, from the "
+            f"best down, with weights that fell by 1/e every {settings.depth_mm:g} mm."
+        )
     if settings.max_elongation:
         text += (
-            " It was reduced in proportion where the finding was more than "
+            " A score was reduced in proportion where the finding was more than "
             f"{settings.max_elongation:g} times as deep as wide."
         )
     if settings.max_findings:

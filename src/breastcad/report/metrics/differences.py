@@ -93,6 +93,9 @@ class Differences(NamedTuple):
             return "no measure of detection is defined for both"
         if self.with_lesion < MIN_WITH_LESION:
             return "too few of the patients have a lesion to show a difference"
+        at_threshold = [row for row in (self._marked, self.rows.get(FALSE)) if row]
+        if len(at_threshold) == 2 and any(row.low > 0 or row.high < 0 for row in at_threshold):
+            return "at the thresholds, the one that finds more also has more false findings"
         return "no difference in detection is beyond chance"
 
     def named(self, rows: Sequence[Difference]) -> str:

@@ -6,7 +6,9 @@ raise a score, and the lack of one never does.
 
 import pandas as pd
 
-GAINS = ("gain_mass", "gain_contrast")
+MEASURED_BY = {"gain_mass": "network_prior_mass", "gain_contrast": "mass_contrast_change"}
+"""A region has each of these features if it has the measurement that stands beside it."""
+GAINS = tuple(MEASURED_BY)
 
 
 def with_gains(regions: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
@@ -18,8 +20,8 @@ def with_gains(regions: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
     kind = regions["pair"].map(images["prior_kind"])
     is_shown = (kind == "other_breast") | ((kind == "earlier_visit") & (regions["change"] != ""))
     gains = {}
-    if "network_prior_mass" in regions:
+    if MEASURED_BY["gain_mass"] in regions:
         gains["gain_mass"] = regions["network_mass"] - regions["network_prior_mass"]
-    if "mass_contrast_change" in regions:
+    if MEASURED_BY["gain_contrast"] in regions:
         gains["gain_contrast"] = regions["mass_contrast_change"]
     return regions.assign(**{name: is_shown * gain.clip(lower=0) for name, gain in gains.items()})
