@@ -81,7 +81,9 @@ def save_seg(images, segments, path, kind="BINARY"):
     ]
     planes = np.stack([voxels > 0 for voxels in segments.values()], axis=-1).view(np.uint8)
     path.parent.mkdir(parents=True, exist_ok=True)
-    seg.Segmentation(images, planes, kind, described, **new_series(300, "marks")).save_as(path)
+    seg.Segmentation(images, planes, kind, described, **new_series(300, "marks", Uids())).save_as(
+        path
+    )
     return path
 
 

@@ -8,12 +8,16 @@ from breastcad.cohort.case import Case, Note
 from breastcad.cohort.cohort import Cohort
 from breastcad.cohort.folds import read_splits
 from breastcad.dicom.pixels import reading
-from breastcad.errors import UnusableError
+from breastcad.errors import InputError, UnusableError
+from breastcad.evaluation.evaluation import FALSE, FOUND
+from breastcad.external.request import modality_of
 from breastcad.io.files import File
 from breastcad.mammography.index.build import summary
+from breastcad.models.card import ModelCard
 from breastcad.mri.index.manifest import Frame
 from breastcad.mri.index.series import not_a_phase
 from breastcad.mri.report.methods import FoldSizes, study
+from breastcad.report.metrics.differences import Difference, Differences
 from breastcad.report.page import count_tile
 from breastcad.settings.mri import Mri
 
@@ -51,3 +55,28 @@ def test_a_finished_studys_methods_agree_with_its_splits(finished):
     text = (finished / "results/report.html").read_text()
     assert "trained on 3 patients, who also set its threshold, and was tested on 3 patients" in text
     assert not re.search(r"\b1 (patients|scans|images|marks)\b", text)
+
+
+def test_a_unets_score_is_not_said_to_be_a_sum_of_slices():
+    unet, boxes = (" ".join(study(Mri(detector=d))) for d in ({"architecture": "unet"}, {}))
+    assert "weighted sum" in boxes
+    assert "weighted sum" not in unet
+
+
+def test_a_trade_of_cancers_for_false_findings_is_not_called_chance():
+    rows = Difference(FOUND, 0.5, 0.9, -0.4, -0.6, -0.2), Difference(FALSE, 0, 1, -1, -1.2, -0.5)
+    differences = Differences({row.metric: row for row in rows}, {}, with_lesion=30)
+    assert not differences.gains + differences.losses
+    assert "finds more also has more false findings" in differences.doubt
+
+
+def test_a_fault_in_a_table_of_scans_is_named_and_not_taken_for_mammography(tmp_path):
+    (table := tmp_path / "scans.csv").write_text("patient,pre,post1\nP,a.nii,b,c.nii\n")
+    with pytest.raises(InputError, match="row 2 has more cells than the header"):
+        modality_of(table, ["mri", "mammography"])
+
+
+def test_a_card_that_is_not_text_is_called_damaged(tmp_path):
+    (tmp_path / "model.json").write_bytes(b'{"format": "\xe9"}')
+    with pytest.raises(InputError, match="missing or damaged"):
+        ModelCard.read(tmp_path)

@@ -84,7 +84,7 @@ def _copy_grey_scale(image: Dataset, state: Dataset) -> None:
         state.RescaleIntercept = image.get("RescaleIntercept") or 0
         state.RescaleType = image.get("RescaleType") or "US"
     window = Dataset()
-    centre, width = (np.ravel(image.get(keyword, np.nan))[0] for keyword in WINDOWING[:2])
+    centre, width = (np.ravel(image.get(keyword))[0] for keyword in WINDOWING[:2])
     if tables := image.get("VOILUTSequence"):
         window.VOILUTSequence = tables[:1]
     elif centre is not None and (width or 0) > 0:

@@ -142,7 +142,9 @@ def _grey_levels(pixels: Any, number: int) -> NDArray[np.uint8 | np.uint16]:
     is_whole = values.dtype.kind != "f" or np.array_equal(values, values.round())
     if is_whole and low >= 0 and high <= WHITE:
         return np.asarray(values, np.uint8 if high <= 255 else np.uint16)
-    return np.asarray(np.rint((values - low) * (WHITE / (high - low or 1))), np.uint16)
+    return np.asarray(
+        np.rint((values.astype(float) - low) * (WHITE / (high - low or 1))), np.uint16
+    )
 
 
 def _scan_cells(scan: Scan, number: int, folder: Path) -> Iterator[tuple[str, object]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from breastcad.cohort.paths import Modality
 from breastcad.errors import InputError
-from breastcad.io.user_tables import read_table
+from breastcad.io.user_tables import MissingColumnError, read_table
 from breastcad.mri.index.user_tables import is_table
 from breastcad.settings.run import Settings, check
 
@@ -58,12 +58,9 @@ def input_settings(modality: Modality, images: Path, marks: Path | None) -> dict
 
 
 def has_column(table: Path, column: str) -> bool:
-    """Return whether a table can be read and has the columns `patient` and `column`.
-
-    Any fault in the table gives False, and is left for the table's own reader to report.
-    """
+    """Return whether a table has the columns `patient` and `column`. Raise on any other fault."""
     try:
         read_table(table, ["patient", column])
-    except InputError:
+    except MissingColumnError:
         return False
     return True

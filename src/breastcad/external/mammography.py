@@ -219,7 +219,7 @@ def _cancer_scores(row: TableRow) -> dict[str, Any]:
                 "a column suspicion, in any range, that ranks findings as cancers",
             )
         scores["suspicion"] = mass * scores["suspicious_score"]
-    return scores | {"call": row["call"]}
+    return scores | {"call": row["call"].casefold()}
 
 
 def _calls(findings: pd.DataFrame) -> "pd.Series[str]":

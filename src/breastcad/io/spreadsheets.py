@@ -64,7 +64,7 @@ def readable(path: Path) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (OSError, csv.Error, zipfile.BadZipFile, zlib.error, ParseError) as error:
+    except (OSError, KeyError, csv.Error, zipfile.BadZipFile, zlib.error, ParseError) as error:
         raise InputError(f"{path} cannot be read as a table: {error}.") from error
 
 

@@ -41,6 +41,10 @@ Warn = Callable[[str], object]
 log = logging.getLogger(__name__)
 
 
+class MissingColumnError(InputError):
+    """This error means that no header in a table names all the columns that are needed."""
+
+
 @dataclass(frozen=True, slots=True)
 class TableRow:
     """A TableRow is one row of a user's table. Its errors name the file, the row and the column."""
@@ -163,7 +167,7 @@ def _read_rows(
                 break
     if not tables:
         needs = f"It needs a header row with {', '.join(required)}, in a CSV or xlsx file."
-        raise InputError(
+        raise MissingColumnError(
             " ".join([f"{path.name} has no column {', '.join(missing)}.", needs, *hints[:1]])
         )
     return [row for table in tables for row in table]

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from breastcad import __version__
 from breastcad.cohort.paths import Modality
@@ -58,5 +58,5 @@ class ModelCard(BaseModel, frozen=True):
                 )
             settings = migrated(card["settings"], card["format"], card["modality"])
             return cls.model_validate(card | {"settings": settings})
-        except (OSError, json.JSONDecodeError, KeyError, TypeError, ValidationError) as error:
+        except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{folder / CARD} is missing or damaged. Copy it again.") from error

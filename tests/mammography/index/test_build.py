@@ -249,3 +249,13 @@ def test_the_manual_s_script_reads_a_tree_like_cbis_ddsm(tmp_path):
     archive.index(pairs=tmp_path / "pairs.csv", masses=tmp_path / "masses.csv")
     (mark,) = read_marks(archive.pairs["P_00016_L_CC"], (64, 48))
     assert (mark.label, mark.x, mark.y) == ("suspicious", 15.5, 23.5)
+
+
+def test_a_row_of_another_study_makes_no_breast_normal(archive):
+    archive.add_pair(side="R")
+    rows = f"w,L,,suspicious,,,,,{film().StudyInstanceUID}", "w,,,normal,,,,,1.1"
+    archive.index(masses=archive.masses(*rows))
+    assert {name: pair.was_read for name, pair in archive.pairs.items()} == {
+        "w_L_CC": True,
+        "w_R_CC": False,
+    }

@@ -182,3 +182,11 @@ def test_an_oversize_or_damaged_volume_is_named(tmp_path, study, suffix, damage,
     reason = read(tmp_path).reason
     assert str(path) in reason
     assert cause in reason
+
+
+def test_only_a_4d_file_may_be_listed_as_two_phases(tmp_path, study):
+    save(itk_image(study.series["pre"]), tmp_path / "a.nii")
+    save(joined(study), tmp_path / "all.nii")
+    with pytest.raises(InputError, match=r"row 2 names .*a\.nii as two phases"):
+        prepare(tmp_path, **listed(tmp_path, "patient,pre,post1,post2\nP,a.nii,a.nii,c.nii"))
+    assert prepare(tmp_path, **listed(tmp_path, "patient,pre,post1\nP,all.nii,all.nii")).scan.images

@@ -260,3 +260,13 @@ def test_a_run_in_two_parts_is_never_searched_as_if_one_were_the_whole(tmp_path)
         "pre",
         "post1",
     ]
+
+
+def test_washout_is_never_read_from_a_curve_that_lacks_its_end(tmp_path, study):
+    last = add_series(study, "post2", 9, AcquisitionTime="093000")
+    retag(images_of(study, [*DYNAMIC, "series-9"]), SeriesDescription="dyn")
+    assert None not in kinetics(prepare(tmp_path / "whole", study))
+    set_pixels(last, np.zeros_like(pixels_of(study, "post2")))
+    uptake, washout = kinetics(prepare(tmp_path / "cut", study))
+    assert uptake > 0
+    assert washout is None

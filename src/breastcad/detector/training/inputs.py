@@ -1,5 +1,6 @@
 """This module builds the endless stream of augmented training images."""
 
+from contextlib import ExitStack
 from functools import partial
 from math import nan
 
@@ -34,15 +35,19 @@ def training_images(
     seed: int,
     first: int = 0,
     processes: int = 0,
+    cleanup: ExitStack | None = None,
 ) -> tf.data.Dataset:
     """Return an endless stream of images with their boxes and ignored regions.
 
     It starts at image number `first`. Each element depends only on the seed and its own number, so
     a resumed job sees the same images as an uninterrupted one, with any number of `processes`.
+    Those end when `cleanup` is closed.
     """
     side, most = window_px(detector, training), max(records.summary.most_boxes, 1)
     augmenter = Augmenter(detector, training.augmentation, side, most, seed)
     augmented = InputPool(augmenter, processes) if processes else augmenter
+    if cleanup and isinstance(augmented, InputPool):
+        cleanup.callback(augmented.close)
     shapes = (None, side, side, 3), (None, most, 4), (None, 4)
 
     @as_written

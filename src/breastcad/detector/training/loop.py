@@ -53,7 +53,13 @@ class TrainingPlan:
         """Return the stream of batches that `request` asks for, one device's share at a time."""
         first = request.first_step * request.size
         images = training_images(
-            self.records, self.detector, self.training, request.seed, first, request.processes
+            self.records,
+            self.detector,
+            self.training,
+            request.seed,
+            first,
+            request.processes,
+            request.cleanup,
         )
         return images.batch(request.share, drop_remainder=True)
 

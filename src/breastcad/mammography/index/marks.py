@@ -60,12 +60,15 @@ def _mark_woman(pairs: Sequence[Pair], rows: Sequence[MassRow], marked_day: str)
         yield from pairs
         yield from (Exclusion(patient, reason, pair.name) for pair in pairs)
         return
-    placed, by_key = [], {pair.key: pair for pair in pairs}
+    placed, by_key, wholly_read = [], {pair.key: pair for pair in pairs}, False
     for row in rows:
         pair = by_key.get(row.key) if row.key else None
         if row.study and row.study not in studies and studies != {""}:
             yield _not_used(row, f"its study, {row.study}, is not that of her recent images")
-        elif row.key and row.mark and not (pair and _is_of(row, pair)):
+            continue
+        # A breast's label says nothing of the other breast. Any other row means both were read.
+        wholly_read |= not row.breast
+        if row.key and row.mark and not (pair and _is_of(row, pair)):
             yield _not_used(row, f"she has no {row.key.laterality} {row.key.view} pair")
             yield LostMark(row.key, row.mark.label)
         elif row.breast and not any(_labels_breast(row, each) for each in pairs):
@@ -74,8 +77,6 @@ def _mark_woman(pairs: Sequence[Pair], rows: Sequence[MassRow], marked_day: str)
                 yield LostMark.of_breast(patient, row.breast.laterality, label)
         else:
             placed.append(row)
-    # A breast's label says nothing of the other breast. Any other row means that both were read.
-    wholly_read = any(not row.breast for row in rows)
     yield from (_marked(pair, placed, wholly_read) for pair in pairs)
 
 

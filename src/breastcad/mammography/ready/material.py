@@ -1,11 +1,13 @@
 """This module cuts real tissue and masses out of mammograms, to simulate visits from them."""
 
+import logging
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from breastcad.errors import UnusableError
 from breastcad.mammography.index.manifest import CircleMark, Pair
 from breastcad.mammography.prepare import filters
 from breastcad.mammography.prepare.breast import find_breast
@@ -24,6 +26,8 @@ EDGE_MM = 10
 """Tissue fades out over this distance from the skin and from a film's bright edges."""
 MIN_PLACES = 100
 MAX_TISSUES_PER_SOURCE = 300
+
+log = logging.getLogger(__name__)
 
 
 class RealMass(NamedTuple):
@@ -58,7 +62,11 @@ def read_material(sources: Iterable[list[Pair]]) -> Material:
     for pairs in sources:
         tissues, step = [], len(pairs) // MAX_TISSUES_PER_SOURCE + 1
         for number, pair in enumerate(pairs):
-            image = checked(read_mammogram(pair.recent), pair.recent)
+            try:
+                image = checked(read_mammogram(pair.recent), pair.recent)
+            except UnusableError as error:
+                log.warning("%s is left out: %s", pair.name, error)
+                continue
             circles = (mark for mark in pair.marks if isinstance(mark, CircleMark))
             material.masses.extend(filter(None, (cut_mass(image, mark) for mark in circles)))
             if number % step == 0 and (tissue := _tissue(image, pair)):

@@ -88,9 +88,7 @@ def _cross_validated(
     for tested in map(ids_of, deal(stratified(study.women(), SEED), FOLDS)):
         rounds = _fitted(study.among(everyone.difference(tested)), method)
         folds.append(rounds.evaluated(study.among(tested), thresholds))
-    tables = zip(*((fold.cases, fold.lesions, fold.findings) for fold in folds), strict=True)
-    cases, lesions, findings = (pd.concat(parts, ignore_index=True) for parts in tables)
-    return PairEvaluation(cases, lesions, findings)
+    return PairEvaluation.pooled(folds)
 
 
 def _joined(studies: list[RegionDataset]) -> RegionDataset:

@@ -59,7 +59,7 @@ def open_model(folder: Path) -> Model:
 
     The IDs reveal another visit of a training patient, which no fingerprint would match.
     """
-    model, run = Model.open(folder), MammographyPaths(folder.parents[1] / folder.name)
+    model, run = Model.open(folder), MammographyPaths(folder.parent.parent / folder.name)
     if not run.pairs.exists():
         return model
     read = read_frame(run.pairs).query("status == 'read'")

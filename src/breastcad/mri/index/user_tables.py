@@ -157,18 +157,15 @@ def _mask(row: TableRow) -> MaskFile:
 
 
 def _phase_files(row: TableRow) -> list[tuple[int, File]]:
-    """Return the row's files, each with its phase number.
-
-    A 4D file may be named once or under each of its phases, and is returned once.
-    """
-    phases = {_file(row, "pre"): PRE}
+    """Return the row's files, each with its phase number."""
+    phases = [(PRE, _file(row, "pre"))]
     numbered = ((re.fullmatch(r"post[\W_]?(\d*)", name.casefold()), name) for name in row.cells)
     for phase, column in sorted((int(match[1] or 1), name) for match, name in numbered if match):
         if phase == PRE:
             raise InputError(f"{row.path.name} has a column {column}. Count from post1.")
         if row[column]:
-            phases.setdefault(_file(row, column), phase)
-    return [(phase, file) for file, phase in phases.items()]
+            phases.append((phase, _file(row, column)))
+    return phases
 
 
 def _role(row: TableRow) -> PhaseRole:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,12 +68,24 @@ def listed_studies(rows: Sequence[ScanRow]) -> dict[str, list[FoundStudy]]:
                 f"{twin.row} and {row.row} are both of the patient {row.patient!r}. Name each "
                 "visit in a column named study, or remove one row."
             )
-        study = _study(row.study or row.patient, row.phases)
+        phases = _each_file_once(row)
+        study = _study(row.study or row.patient, phases)
         if all(stack.phases == 1 for stack in study.stacks) and len(study.stacks) > 1:
-            roles = [(phase, PhaseRole(phase, f"set in {row.row}")) for phase, _ in row.phases]
+            roles = [(phase, PhaseRole(phase, f"set in {row.row}")) for phase, _ in phases]
             study = study._replace(overrides=roles)
         studies[row.patient].append(study)
     return dict(studies)
+
+
+def _each_file_once(row: ScanRow) -> list[tuple[int, File]]:
+    """Return each of the row's files with its first phase. Only a 4D file may be named again."""
+    phases = []
+    for file, same in grouped(row.phases, lambda entry: entry[1]).items():
+        with suppress(UnusableError):  # The study is then excluded, with that reason.
+            if len(same) > 1 and read_volume_header(file).volumes == 1:
+                raise InputError(f"{row.row} names {file.path} as two phases. Correct one.")
+        phases.append(same[0])
+    return phases
 
 
 def _numbered(files: Iterable[File]) -> Iterator[_Numbered]:

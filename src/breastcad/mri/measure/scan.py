@@ -74,14 +74,15 @@ def measure_scan(
     voxels, regions = _outlines(before, after, tissue, scan, boxes)
     curves = [before.means(regions), after.means(regions)]
     del pre, before
-    registration = None
+    initial, registration = initial_phases([phase.start_s for phase in run.posts]), None
     if scan.displacements and run.posts[1:]:
         registration = PhaseRegistration(post, grid, tissue, LATE_PHASE_MM)
     for phase in run.posts[1:]:
         try:
             late = in_memory(read_onto(phase, grid, elsewhere=post), grid)
         except UnusableError as error:
-            log.warning(f"{scan.patient}: the kinetic curves end before {phase.role}. {error}")
+            log.warning(f"{scan.patient}: washout is unknown without {phase.role}. {error}")
+            del curves[1 + initial :]
             break
         motion = registration.displacements(late) if registration else None
         curves.append(_Phase(late, grid, motion).means(regions))
@@ -89,7 +90,7 @@ def measure_scan(
         Measurement(
             volume_mm3=round(len(indices) * prod(scan.delivered.voxel_mm), 1),
             signals=signals if len(indices) and run.has_kinetics else [],
-            initial=initial_phases([phase.start_s for phase in run.posts]),
+            initial=initial,
             runs=as_runs(indices),
         )
         for indices, signals in zip(voxels, np.transpose(curves).tolist(), strict=True)

@@ -55,6 +55,7 @@ from breastcad.settings.mri_preparation import Preparation
 log = logging.getLogger(__name__)
 
 SIDE_FILES = ("projection-{}.png", "mask-{}.nii.gz", "motion-{}.npy", "lesions-{}.nii.gz", RUN_FILE)
+ALL_SIDE_FILES = (*SIDE_FILES, DEPTHS_FILE, ENHANCEMENT_FILE)
 
 
 def prepare_patient(manifest_path: Path, settings: Preparation, folder: Path) -> Prepared:
@@ -65,7 +66,7 @@ def prepare_patient(manifest_path: Path, settings: Preparation, folder: Path) ->
     manifest = Manifest.read(manifest_path)
     for name in ("images", "annotations"):
         (folder / name).mkdir(parents=True, exist_ok=True)
-    for name in (*SIDE_FILES, DEPTHS_FILE, ENHANCEMENT_FILE):
+    for name in ALL_SIDE_FILES:
         for stale in folder.glob(name.format("*")):
             stale.unlink()
     scans: list[PreparedScan] = []
@@ -199,8 +200,9 @@ def _side_files(folder: Path, index: int) -> list[Path]:
 
 def _remove(folder: Path, index: int) -> None:
     """Remove the images and side files of a study that proved unusable partway through."""
-    for image in [*folder.glob(f"images/{_prefix(index)}*"), *_side_files(folder, index)]:
-        image.unlink(missing_ok=True)
+    side_files = (folder / name.format(index) for name in ALL_SIDE_FILES)
+    for file in [*folder.glob(f"images/{_prefix(index)}*"), *side_files]:
+        file.unlink(missing_ok=True)
 
 
 def _image(phase: Phase, delivered: Grid, grid: Grid, index: int, prefix: str) -> SliceImage:

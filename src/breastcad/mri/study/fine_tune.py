@@ -117,7 +117,7 @@ def open_detector(folder: Path) -> Model:
     if (folder / PUBLIC_PATIENTS).exists():
         return Model.open(folder, set((folder / PUBLIC_PATIENTS).read_text().split()))
     seen = ModelCard.read(folder).seen
-    run = MriPaths(folder.parents[2] / MriPaths.modality)
+    run = MriPaths(folder.parent.parent.parent / MriPaths.modality)
     same = (fold.patients for fold in run.folds() if fold.folder.name == folder.name)
     folds = [FoldPatients.read(path) for path in same if path.exists()]
     return Model.open(

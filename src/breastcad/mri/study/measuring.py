@@ -21,12 +21,12 @@ def write_measured(
     """Measure the findings, write their tables to `target`, and return the evaluation.
 
     If `extent` is `outline`, a finding takes the centre of its segmentation, so the findings are
-    matched to the marks again. Lesions that have masks then also get a Dice coefficient.
+    matched to the marks again. Lesions that have masks also get a Dice coefficient.
     """
     judged.write(target)
     measure_findings(paths, target, extent)
-    if extent == "box":
-        return judged
-    matched = ScanEvaluation.read(target).matched_again(scans)
+    matched = ScanEvaluation.read(target)
+    if extent == "outline":
+        matched = matched.matched_again(scans)
     replace(matched, lesions=with_dice(matched.lesions, paths, target)).write(target)
     return matched

@@ -155,3 +155,10 @@ def test_a_segmentation_that_may_not_be_the_mass_is_unusable(
 ):
     with pytest.raises(UnusableError, match=message):
         segmented(names, segment, view)
+
+
+def test_a_mask_that_numbers_its_masses_loses_none(tmp_path):
+    rows = 50, 150, 250, 350
+    pixels = sum(number * blobs((row, 100)) for number, row in enumerate(rows, start=1))
+    marks = marks_of(mask_file(tmp_path / "mask.png", pixels))
+    assert sorted(mark.y for mark in marks) == pytest.approx(rows, abs=0.5)

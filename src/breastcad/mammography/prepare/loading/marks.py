@@ -23,6 +23,8 @@ from breastcad.mammography.prepare.loading.images import DisplayPixels, is_dicom
 
 SPECK = 0.003
 """A piece of a mask is noise unless it exceeds this share of the long side (about 1 mm)."""
+MAX_MASS_NUMBER = 32
+"""A mask with no higher value is a label map, which numbers its masses from 1."""
 MAX_GREY = 0.02
 """This share of a mask's pixels may be neither dark nor bright, since JPEG blurs edges."""
 MAX_STRETCH = 0.02
@@ -152,8 +154,9 @@ def _from_mask(mask: MaskMark, shape: tuple[int, ...], image: ImageSource) -> It
             "Save the mask at its image's size."
         )
     top = int(pixels.max())
-    marked = pixels > top // 4
-    if marked.mean() > 0.5 or (marked & (pixels <= top * 3 // 4)).mean() > MAX_GREY:
+    dark, bright = (0, 0) if top <= MAX_MASS_NUMBER else (top // 4, top * 3 // 4)
+    marked = pixels > dark
+    if marked.mean() > 0.5 or (marked & (pixels <= bright)).mean() > MAX_GREY:
         raise UnusableError(f"{name} is not a mask. Draw the mass in white on black.")
     contours, _ = cv2.findContours(
         marked.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE

@@ -138,8 +138,10 @@ class WindowSampler:
             self.samples[number],
             self._affine(self.samples[number].anywhere(random), pixel_mm, random),
         )
+        zoom = np.sqrt(abs(np.linalg.det(affine[:, :2])))
         for lesion in sample.lesions:
-            if abs(affine @ (lesion.x, lesion.y, 1) - self.side / 2).max() < self.side / 2 + STRIDE:
+            away = abs(affine @ (lesion.x, lesion.y, 1) - self.side / 2).max()
+            if away < self.side / 2 + max(STRIDE, zoom * lesion.radius):
                 return
         other = network_input(sample.channels, affine, (self.side, self.side))
         share = random.uniform(0.2, 0.55) * (window[..., 1:2] != 0)

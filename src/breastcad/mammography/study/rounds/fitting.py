@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,11 @@ class RoundFitter:
     start: StartingRounds | None = None
     _examples: dict[tuple[str, int], Examples] = field(default_factory=dict, init=False)
 
+    @cached_property
+    def _woman_of(self) -> dict[str, int]:
+        """Return a number for each patient ID, which the IDs of one woman share."""
+        return {name: number for number, ids in enumerate(self.study.women()) for name in ids}
+
     def examples(self, trial: Trial) -> Examples:
         if (key := (trial.method, trial.round)) not in self._examples:
             self._examples[key] = self.study.examples(*key, self.settings.classification)
@@ -58,7 +64,8 @@ class RoundFitter:
             return train(features, labels, replace(plan, classifiers=names))
         others = replace(plan, classifiers=tuple(name for name in names if name != "logistic"))
         update = Update(start, examples.names, features, labels, plan.round.penalty, GAINS)
-        return update.if_better(pd.factorize(examples.patients[rows])[0]).as_fitted(
+        women = pd.factorize(examples.patients[rows].map(self._woman_of))[0]
+        return update.if_better(women).as_fitted(
             examples.names, train(features, labels, others) if others.classifiers else None
         )
 
