@@ -18,7 +18,7 @@ from breastcad.mammography.study.summary import pair_metrics
 from breastcad.mammography.study.tables import StudyTables
 from breastcad.models.ready import SHIPPED
 from breastcad.settings.mammography import Mammography
-from tests.support import DATA, configure, snakemake
+from harness.support import DATA, configure, snakemake
 
 READY = SHIPPED / "mammography"
 DRAWS = 10

@@ -8,7 +8,7 @@ from benchmarks.measure import Row
 from breastcad.errors import UnusableError
 from breastcad.mammography.prepare.loading.checks import examine
 from breastcad.mammography.prepare.loading.orientation import Orientation
-from tests.mammography import sources
+from harness import sources
 
 IMAGE_MM = 250
 """The length that every image is given, since most of the sources' pixel sizes are nominal."""

@@ -11,8 +11,8 @@ from benchmarks.measure import Row
 from breastcad.models.card import ModelCard
 from breastcad.models.ready import SHIPPED
 from breastcad.settings.subtraction import Subtraction
-from tests.mammography import real_pairs as real
-from tests.mammography.real_masses import real_masses, with_real_mass
+from harness import real_pairs as real
+from harness.real_masses import real_masses, with_real_mass
 
 SIZES = {"new": 0, "grown": 1 / 1.5, "stable": 1}
 """The mass's diameter in the prior, over that in the recent image."""

@@ -12,8 +12,8 @@ from benchmarks.measure import Row, measure_call
 from breastcad.classification.training import NETWORK_ENVIRONMENT, balance
 from breastcad.mammography.study.rounds.cross_validation import cross_validate
 from breastcad.mammography.study.trials import main_trial
-from tests.classification import plain
-from tests.mammography.study.synthetic import random_study, study_settings
+from harness import plain
+from harness.synthetic import random_study, study_settings
 
 TARGET = 2
 FOLDS = 2

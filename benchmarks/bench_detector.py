@@ -13,8 +13,8 @@ from breastcad.cohort.folds import Fold
 from breastcad.cohort.paths import MRI, MriPaths
 from breastcad.models.card import ModelCard
 from breastcad.mri.study.training_data import write_fold_records
-from tests.detector.support import mri_settings
-from tests.support import DATA, configure, snakemake, snakemake_command, unpack_duke
+from harness.detectors import mri_settings
+from harness.support import DATA, configure, snakemake, snakemake_command, unpack_duke
 
 PATIENTS = ["Breast_MRI_001", "Breast_MRI_153"]
 FOLDS_THAT_TRAIN_ON_A_PATIENT = 9

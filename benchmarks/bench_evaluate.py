@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import Row, measure
-from tests.support import BIN, DATA
+from harness.support import BIN, DATA
 
 WOMEN = 5_000
 FALSE_PER_IMAGE = 5

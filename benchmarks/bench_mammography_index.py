@@ -11,7 +11,7 @@ from benchmarks.measure import Row, measure
 from breastcad.mammography.index.manifest import PairCohort, ViewKey
 from breastcad.phantoms.mammography import DAYS, VIEWS
 from breastcad.phantoms.mammography_files import VENDORS, mammogram
-from tests.support import BIN, RELEASES, configure, released_command, unpack_release
+from harness.support import BIN, RELEASES, configure, released_command, unpack_release
 
 FILES = 100_000
 INDEX = "results/mammography/index/index.json"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.measure import Row, measure
-from tests.support import DATA, configure, snakemake_command
+from harness.support import DATA, configure, snakemake_command
 
 
 def rows(scratch: Path) -> Iterator[Row]:

@@ -19,8 +19,8 @@ from breastcad.mri.prepare.alignment import Alignment
 from breastcad.mri.prepare.scan import RUN_FILE
 from breastcad.mri.prepare.uptake import Uptake
 from breastcad.mri.prepare.volumes import in_memory, read_volume
-from tests.mri.prepare.test_motion import bending, bent
-from tests.support import configure, snakemake, unpack_duke
+from harness.bending import bending, bent
+from harness.support import configure, snakemake, unpack_duke
 
 LARGEST_MM, SEED, POINTS = 5, 1, 5000
 GRID_MM = 20.0

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.inputs import FIVE_PHASES, WHOLE_STUDIES, duke_copies, plain_five_phases
 from benchmarks.measure import Cost, Row, measure
 from breastcad.phantoms.mri import make_study
-from tests.support import (
+from harness.support import (
     BIN,
     RELEASE,
     ROOT,

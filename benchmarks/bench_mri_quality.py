@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.measure import Row, measure
 from breastcad.io.result_tables import read_frame
 from breastcad.phantoms.mri import write_cohort
-from tests.support import DATA, configure, snakemake, snakemake_command, unpack_duke
+from harness.support import DATA, configure, snakemake, snakemake_command, unpack_duke
 
 SEEDS = (0, 1, 2)
 PHANTOMS = 20

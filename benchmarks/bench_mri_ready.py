@@ -25,7 +25,7 @@ from breastcad.mri.prepare.volumes import in_memory, read_volume
 from breastcad.mri.ready.crops import DUKE, PIXEL_MM, Cancer, read_cancers
 from breastcad.mri.tissue.sites import Site
 from breastcad.phantoms.mri import BOX_COLUMNS
-from tests.support import BIN, DATA, unpack_duke
+from harness.support import BIN, DATA, unpack_duke
 
 OTHERS = ("lisbon-01", "UCSF-BR-06")
 HOSTS = {"Breast_MRI_153": "duke", "Breast_MRI_001": "duke", "lisbon-01": "lisbon-01"}

@@ -10,10 +10,9 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.inputs import real_pairs
 from benchmarks.measure import Row, measure
-from tests.report.conftest import LAPTOP, QUIET
-from tests.report.exams import Exam, Found, write_report
-from tests.report.seeing import wait_until_ready
-from tests.support import BIN
+from harness.exams import Exam, Found, write_report
+from harness.seeing import LAPTOP, QUIET, wait_until_ready
+from harness.support import BIN
 
 PATIENTS, REPEATS = 5000, 3
 READ_EVERYONE = """() => {

@@ -11,7 +11,7 @@ import pandas as pd
 from benchmarks.inputs import WHOLE_STUDIES, duke_copies, real_pairs
 from benchmarks.measure import Cost, Row, measure
 from breastcad.mammography.study.network.samples import is_held_out
-from tests.support import (
+from harness.support import (
     BIN,
     RELEASES,
     ROOT,

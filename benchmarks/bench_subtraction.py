@@ -17,8 +17,8 @@ from breastcad.mammography.prepare.features.paper import paper_features
 from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.prepare.registration.anatomical import register
 from breastcad.settings.subtraction import Features, Subtraction
-from tests.mammography import real_pairs as real
-from tests.support import BIN, DATA, RELEASE, ROOT, configure, released_command, unpack_release
+from harness import real_pairs as real
+from harness.support import BIN, DATA, RELEASE, ROOT, configure, released_command, unpack_release
 
 BASELINE_PAIR = "inbreast-6f64_R_MLO"
 """The smallest of the full-size pairs, which favours the baseline."""

@@ -11,8 +11,8 @@ import psutil
 
 from benchmarks.measure import Row, measure_call
 from breastcad.detector.records import Example, Records, write_records
-from tests.detector.support import mri_settings
-from tests.support import BIN, configure, snakemake, unpack_duke
+from harness.detectors import mri_settings
+from harness.support import BIN, configure, snakemake, unpack_duke
 
 BATCH, BATCHES = 64, 40
 SAMPLES_A_SECOND = 500

@@ -17,8 +17,8 @@ from breastcad.io.files import list_contents
 from breastcad.mri.index.manifest import PatientIndex
 from breastcad.mri.prepare.cohort import write_cohort
 from breastcad.mri.prepare.scan import Prepared
-from tests.support import BIN, breastcad, run, snakemake, snakemake_command
-from tests.workflow import studies
+from harness import studies
+from harness.support import BIN, breastcad, run, snakemake, snakemake_command
 
 PATIENTS, FOLDS, SERIES, SLICES = 922, 10, 5, 168
 STUDY = "01-01-1990-NA-MRI BREAST BILATERAL WWO-78209"

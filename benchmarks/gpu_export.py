@@ -17,7 +17,7 @@ from tensorflow.compiler.xla.service.hlo_pb2 import HloModuleProto
 from breastcad.detector.network import build_network
 from breastcad.detector.training.losses import batch_loss
 from breastcad.learning.step import gradient_function
-from tests.detector.support import mri_settings
+from harness.detectors import mri_settings
 
 
 def step_hlo(detector, images):

@@ -8,7 +8,7 @@ from pydicom.uid import generate_uid
 
 from benchmarks.measure import Cost, measure_call
 from benchmarks.plain_mri import prepare_plainly
-from tests.support import DATA, unpack_duke
+from harness.support import DATA, unpack_duke
 
 WHOLE_STUDIES = ("Breast_MRI_001", "Breast_MRI_153")
 UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")

@@ -5,7 +5,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from breastcad.runtime.jobs import THREAD_LIMITS, configure_tensorflow
-from tests.support import DATA, configure, phantom_study, snakemake, unpack_duke
+from harness.support import DATA, configure, phantom_study, snakemake, unpack_duke
 
 # The tests already run side by side, and libraries' idle threads would spin against them.
 os.environ.update(dict.fromkeys([*THREAD_LIMITS, "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"))

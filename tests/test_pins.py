@@ -6,7 +6,7 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from tests.support import BIN, ROOT, run
+from harness.support import BIN, ROOT, run
 
 PINS = (ROOT / "requirements.txt").read_text().splitlines()
 PURE_PYTHON = ("connection-pool", "promise", "seqeval")

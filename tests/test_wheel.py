@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from breastcad.phantoms import mammography, mri
-from tests.support import BIN, ROOT, run
+from harness.support import BIN, ROOT, run
 
 pytestmark = pytest.mark.slow
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from breastcad.mammography.study.trials import main_trial
-from tests.mammography.study.synthetic import study_settings
+from harness.synthetic import study_settings
 
 
 def recipe_of(*presets, round_=1, method="subtraction", **classification):

@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from breastcad.classification.classifiers import FITTERS, fit_classifiers
 from breastcad.classification.fitted import Fitted
 from breastcad.classification.training import train
-from tests.classification import plain
+from harness import plain
 from tests.classification.recipes import recipe_of, two_classes
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

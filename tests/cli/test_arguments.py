@@ -2,7 +2,7 @@ import pytest
 
 from breastcad.cli.arguments import parse
 from breastcad.errors import InputError
-from tests.support import ROOT
+from harness.support import ROOT
 
 SMALL, PAPER = str(ROOT / "config/small.yaml"), str(ROOT / "config/paper.yaml")
 

@@ -19,8 +19,8 @@ from breastcad.mammography.index.build import summary
 from breastcad.mammography.index.manifest import PairCohort
 from breastcad.phantoms.mri import write_cohort
 from breastcad.settings.run import Settings
+from harness.support import BIN, ROOT, breastcad, configure, run
 from tests.mri.archives import PLAIN
-from tests.support import BIN, ROOT, breastcad, configure, run
 
 
 @pytest.fixture

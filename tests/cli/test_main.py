@@ -5,7 +5,7 @@ import yaml
 
 from breastcad.cli.main import main
 from breastcad.settings.run import Settings, check
-from tests.support import ROOT, run
+from harness.support import ROOT, run
 
 
 def test_help_loads_no_library():

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis.strategies import integers, sampled_from
 
 from breastcad.detector.training.augmentation import augment
-from tests.detector.support import mri_settings
+from harness.detectors import mri_settings
 
 PAPER = mri_settings("paper").training.augmentation
 NO_LIGHT = {"brightness": 0, "contrast": (1, 1), "channel_gain": (1, 1), "mottle": 0}

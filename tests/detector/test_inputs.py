@@ -9,7 +9,7 @@ from breastcad.detector import records
 from breastcad.detector.training.inputs import training_images
 from breastcad.io.png import encode_png
 from breastcad.settings.detector import Detector
-from tests.detector.support import mri_settings, square_records
+from harness.detectors import mri_settings, square_records
 
 DETECTOR = Detector(input_px=64)
 PAPER = mri_settings("paper").training

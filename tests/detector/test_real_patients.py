@@ -9,7 +9,7 @@ from breastcad.mri.study.detect import detect_scans
 from breastcad.mri.study.findings import judge
 from breastcad.mri.study.measuring import write_measured
 from breastcad.settings.detector import Detector, Linking
-from tests.support import configure, snakemake
+from harness.support import configure, snakemake
 
 EXPERIMENT = "results/mri/experiments/default"
 PATIENT = "Breast_MRI_001"

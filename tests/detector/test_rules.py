@@ -13,8 +13,8 @@ from breastcad.errors import InputError
 from breastcad.learning.weights import PUBLISHED, fetch_weights
 from breastcad.phantoms.mri import write_cohort
 from breastcad.settings.detector import Training
-from tests.detector.support import mri_settings
-from tests.support import configure, run, snakemake
+from harness.detectors import mri_settings
+from harness.support import configure, run, snakemake
 
 FOLD = "results/mri/experiments/default/fold-01"
 

@@ -30,8 +30,8 @@ from breastcad.mri.index.build import index_archive
 from breastcad.mri.prepare.job import prepare_patient
 from breastcad.mri.prepare.scan import Prepared
 from breastcad.settings.mri_preparation import MriInput
-from tests.detector.support import mri_settings, square_records
-from tests.support import ROOT, run
+from harness.detectors import mri_settings, square_records
+from harness.support import ROOT, run
 
 SMALL = mri_settings("small")
 ONE_CPU = Devices(["CPU:0"])

@@ -7,7 +7,7 @@ import pandas as pd
 import pydicom
 from pydicom.tag import Tag
 
-from tests.support import run
+from harness.support import run
 
 HAS_VALIDATORS = bool(shutil.which("dciodvfy") and shutil.which("dsrdump"))
 

@@ -10,8 +10,8 @@ from PIL import Image
 from breastcad import api
 from breastcad.cli.main import main
 from breastcad.errors import InputError
+from harness.support import run
 from tests.mammography.archives import rows, table
-from tests.support import run
 
 FINDINGS = "patient,laterality,view,x,y,mass_score"
 COLUMNS = FINDINGS.split(",")

@@ -3,7 +3,7 @@
 import re
 import sys
 
-from tests.support import ROOT, run
+from harness.support import ROOT, run
 
 
 def test_a_damaged_file_is_read_or_refused(tmp_path):

@@ -8,7 +8,7 @@ from filelock import Timeout
 
 from breastcad.io import locks
 from breastcad.runtime.cluster import PROBE, PROBE_HOLDER, describe_locks
-from tests.support import run
+from harness.support import run
 
 KILLED_ON_ANOTHER_NODE = """
 import os, socket, sys

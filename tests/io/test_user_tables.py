@@ -8,7 +8,7 @@ from openpyxl import Workbook
 
 from breastcad.errors import InputError
 from breastcad.io.user_tables import read_table, refuse_altered_ids
-from tests.support import run
+from harness.support import run
 
 CLEAN = "patient,start_row,note\n007,12.5,Zoë\n"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support import run
+from harness.support import run
 
 CODE = """
 import ctypes, os, sys

@@ -16,8 +16,8 @@ from breastcad.learning.inputs import BatchRequest, sampled
 from breastcad.learning.lite import LiteNetwork, checksum
 from breastcad.learning.trainer import Task, Trainer
 from breastcad.settings.training import NetworkTraining
+from harness.support import ROOT, run
 from tests.learning.squares import Squares
-from tests.support import ROOT, run
 
 ONE_CPU = Devices(["CPU:0"])
 UNSEEN = Squares().batch(32, np.random.default_rng(99))

@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score
 from breastcad import api
 from breastcad.errors import InputError
 from breastcad.mammography.study.dataset import Diagnosis
+from harness.synthetic import random_study, results_of, study_settings
 from tests.mammography.archives import Archive, table
-from tests.mammography.study.synthetic import random_study, results_of, study_settings
 
 FINDINGS = ["patient", "laterality", "view", "x", "y", "mass_score", "suspicion"]
 

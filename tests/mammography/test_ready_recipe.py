@@ -4,7 +4,7 @@ import pytest
 from breastcad.models.card import ModelCard
 from breastcad.models.ready import SHIPPED
 from breastcad.phantoms.mammography import write_cohort
-from tests.support import breastcad, configure, snakemake
+from harness.support import breastcad, configure, snakemake
 
 
 def source(folder, women, seed, hold_out):

@@ -5,8 +5,8 @@ import pydicom
 from PIL import Image
 
 from breastcad.phantoms.mammography import write_cohort
+from harness.support import configure, snakemake
 from tests.mammography.archives import Archive, rows
-from tests.support import configure, snakemake
 
 
 def subtracted(run):

@@ -1,7 +1,7 @@
 import pytest
 
 from breastcad.mri.cost import describe_cost, estimated_steps
-from tests.detector.support import mri_settings
+from harness.detectors import mri_settings
 
 
 def test_the_estimate_gives_the_papers_steps_for_its_cohort():

@@ -10,8 +10,8 @@ from pydicom.sr.codedict import codes
 
 from breastcad.dicom.outlines import describe_segment
 from breastcad.dicom.sources import Uids, new_series
+from harness.support import run
 from tests.mri.archives import DYNAMIC
-from tests.support import run
 
 
 def dcm2niix(*arguments):

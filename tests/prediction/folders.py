@@ -5,7 +5,7 @@ import re
 import pydicom
 
 from breastcad.io.result_tables import read_frame
-from tests.support import breastcad
+from harness.support import breastcad
 
 RESULTS = ("*.csv", "report.html", "report/**/*", "dicom/*", "volumes/*")
 TIMES = re.compile(

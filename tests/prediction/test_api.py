@@ -15,8 +15,8 @@ from breastcad import api
 from breastcad.io.result_tables import read_frame
 from breastcad.mammography.prepare.network.scoring import open_network
 from breastcad.phantoms import mammography
+from harness.support import run
 from tests.prediction.folders import AGAINST_MARKS, findings_alone, predict
-from tests.support import run
 
 TABLES = {"findings": "findings", "patients": "patients", "cases": "cases", "warnings": "warnings"}
 UNTOUCHED = """

@@ -13,8 +13,8 @@ from breastcad import api
 from breastcad.io.locks import locked
 from breastcad.io.result_tables import read_frame
 from breastcad.models.ready import ready_models
+from harness.support import BIN, breastcad, run
 from tests.prediction.folders import differing, every_file, predict, results
-from tests.support import BIN, breastcad, run
 
 
 def test_a_dry_run_writes_nothing_and_says_what_would_run(exams, out, tmp_path):

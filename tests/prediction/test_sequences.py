@@ -11,8 +11,8 @@ import pytest
 
 from breastcad.models.ready import ready_models
 from breastcad.phantoms import mammography, mri
+from harness.support import BIN
 from tests.prediction.folders import differing, predict, results
-from tests.support import BIN
 
 STEPS = "marks threshold model input dry slip kill delete".split()
 

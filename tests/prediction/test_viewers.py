@@ -17,8 +17,8 @@ from breastcad.io.files import File
 from breastcad.io.result_tables import read_frame
 from breastcad.mammography.index.manifest import ImageSource
 from breastcad.mammography.prepare.loading.display import read_displayed
+from harness.support import BIN, ROOT, run
 from tests.dicom.judges import assert_valid
-from tests.support import BIN, ROOT, run
 
 OHIF = ROOT / "tests/dicom/ohif/node_modules/judge.cjs"
 

@@ -11,11 +11,9 @@ from breastcad.io.result_tables import write_frame
 from breastcad.models.card import ModelCard
 from breastcad.phantoms import mri
 from breastcad.phantoms.mammography import write_cohort
-from tests.report.seeing import wait_until_ready
-from tests.support import AWKWARD_IDS, breastcad
+from harness.seeing import LAPTOP, QUIET, wait_until_ready
+from harness.support import AWKWARD_IDS, breastcad
 
-LAPTOP = {"width": 1366, "height": 768}
-QUIET = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
 LOCAL = ("file:", "data:", "blob:")
 LOAD_EVERY_PICTURE = """Promise.all([...document.images].map(image => {
     image.loading = "eager";

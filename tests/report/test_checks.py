@@ -5,8 +5,8 @@ import pytest
 
 from breastcad.io.result_tables import read_frame
 from breastcad.phantoms import mri
-from tests.report.seeing import brightness, table, tiles
-from tests.support import AWKWARD_IDS, configure, snakemake
+from harness.seeing import brightness, table, tiles
+from harness.support import AWKWARD_IDS, configure, snakemake
 
 
 def test_the_mri_check_puts_faults_first_and_draws_each_box(tmp_path, visit):

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.report.exams import (
+from harness.exams import (
     BOXES,
     MASSES,
     STUDIES,
@@ -16,7 +16,7 @@ from tests.report.exams import (
     slice_index,
     write_report,
 )
-from tests.report.seeing import (
+from harness.seeing import (
     click,
     drag,
     load,

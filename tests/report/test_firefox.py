@@ -8,7 +8,7 @@ from marionette_driver.errors import JavascriptException, NoSuchElementException
 from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
 
-from tests.report.exams import MASSES, Exam, Found, lines, write_report
+from harness.exams import MASSES, Exam, Found, lines, write_report
 
 MASS = [Found("Left CC", (30, 30, 8), mass=1), Found("Left MLO", (35, 40, 9), mass=1)]
 QUIET = {

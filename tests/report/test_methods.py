@@ -15,7 +15,7 @@ from breastcad.report.methods import statistics
 from breastcad.settings.base import SettingsGroup
 from breastcad.settings.nested import merged
 from breastcad.settings.run import Settings, check
-from tests.support import ROOT
+from harness.support import ROOT
 
 NO_METHOD = {
     # They name the input, which the text describes by its counts.

@@ -13,7 +13,7 @@ from breastcad.report.pictures import Picture, Shape, Window, cut, embedded, poi
 from breastcad.report.provenance import commit
 from breastcad.report.review.patient import PatientRows
 from breastcad.report.words import Measure, counted, number, percent
-from tests.report.seeing import brightness, table
+from harness.seeing import brightness, table
 
 MARKUP = '"><script>alert(1)</script><img src=x onerror=alert(2)>{{ 7 * 7 }}&amp;'
 WHOLE = Window(0, 0, 1200, 1600)

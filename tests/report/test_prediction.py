@@ -10,8 +10,8 @@ from breastcad.cohort.paths import MammographyPaths, MriPaths
 from breastcad.io.result_tables import read_frame, write_frame
 from breastcad.report.flow import patient_flow
 from breastcad.report.review.patient import PatientRows
-from tests.report.seeing import rewritten, table, tiles, worklist
-from tests.support import AWKWARD_IDS, breastcad
+from harness.seeing import rewritten, table, tiles, worklist
+from harness.support import AWKWARD_IDS, breastcad
 
 
 def test_nothing_found_and_excluded_are_different_answers(predicted_women, tmp_path, visit):

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import pytest
 
-from tests.report.exams import (
+from harness.exams import (
     BOXES,
     FOUR_VIEWS,
     MASSES,
@@ -19,7 +19,7 @@ from tests.report.exams import (
     slice_index,
     write_report,
 )
-from tests.report.seeing import drag, open_patient, press, saved, wait_until_ready
+from harness.seeing import drag, open_patient, press, saved, wait_until_ready
 
 WOMAN = Exam(
     "P",

@@ -14,7 +14,7 @@ from breastcad.mammography.report.results import read_results
 from breastcad.mri.index.user_tables import read_boxes
 from breastcad.mri.prepare.scan import read_scans
 from breastcad.report.page import Page
-from tests.report.seeing import (
+from harness.seeing import (
     brightness,
     click,
     drag,
@@ -29,7 +29,7 @@ from tests.report.seeing import (
     type_keys,
     worklist,
 )
-from tests.support import AWKWARD_IDS, configure, snakemake
+from harness.support import AWKWARD_IDS, configure, snakemake
 
 SCRIPT, EXCLUDED, SPACED, FORMULA = AWKWARD_IDS
 

@@ -11,8 +11,8 @@ from breastcad.io.result_tables import write_frame
 from breastcad.mammography.report import figures, paper
 from breastcad.report.page import Page, Section
 from breastcad.settings.run import check, used_settings
-from tests.mammography.study.synthetic import random_study, results_of, study_settings
-from tests.report.seeing import brightness, pane, table, tiles
+from harness.seeing import brightness, pane, table, tiles
+from harness.synthetic import random_study, results_of, study_settings
 
 MRI = "results/mri/experiments/default"
 

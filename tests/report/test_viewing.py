@@ -16,8 +16,8 @@ from breastcad.mammography.report.views import TERMS, PairView
 from breastcad.report.review.patient import PatientPages, PatientRows
 from breastcad.report.views import location_words
 from breastcad.settings.subtraction import Subtraction
-from tests.report.exams import STUDIES, Exam, Found, write_report
-from tests.report.seeing import drag, on_screen, open_patient, pane, type_keys
+from harness.exams import STUDIES, Exam, Found, write_report
+from harness.seeing import drag, on_screen, open_patient, pane, type_keys
 
 PIXEL_MM, SHAPE, SPOT = 0.1, (1500, 1100), (400, 700)
 """The spot is a white disc of 10 mm, at this x and y."""

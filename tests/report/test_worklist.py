@@ -10,8 +10,8 @@ from breastcad.mammography.index.user_tables import read_mass_table
 from breastcad.mri.index.user_tables import read_boxes
 from breastcad.mri.report.views import MARKS
 from breastcad.report.page import Link, Page, Section, Worklist, WorklistEntry
-from tests.report.exams import BOXES, BRANCHES, MASSES, STUDIES, Exam, lines, write_report
-from tests.report.seeing import click, load, saved, states, worklist
+from harness.exams import BOXES, BRANCHES, MASSES, STUDIES, Exam, lines, write_report
+from harness.seeing import click, load, saved, states, worklist
 
 EXAMS = {
     "mammography": [Exam("P1"), Exam("P2"), Exam("007"), Exam("Zoë")],

@@ -1,7 +1,7 @@
 import sys
 
 from breastcad.runtime.logs import failure_text
-from tests.support import run
+from harness.support import run
 
 JOB = """
 import os, sys, types

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from breastcad.runtime.workers import Workers
-from tests.support import run, snakemake, snakemake_command
-from tests.workflow import studies
+from harness import studies
+from harness.support import run, snakemake, snakemake_command
 
 JOB = """
 import os, sys, tempfile

@@ -4,7 +4,7 @@ from snakemake.utils import update_config
 
 from breastcad.errors import InputError
 from breastcad.settings.run import check
-from tests.support import ROOT
+from harness.support import ROOT
 
 
 def mri(*presets, **own):

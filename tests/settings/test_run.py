@@ -6,7 +6,7 @@ from breastcad.settings.base import SettingsGroup
 from breastcad.settings.mammography_input import MammographyInput
 from breastcad.settings.reference import defaults_yaml, entries, manual_page
 from breastcad.settings.run import Settings, check
-from tests.support import ROOT
+from harness.support import ROOT
 
 
 @pytest.mark.parametrize(

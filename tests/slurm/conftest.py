@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.support import BIN, ROOT, run
+from harness.support import BIN, ROOT, run
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support import run
+from harness.support import run
 
 QUICK_POLLS = "--seconds-between-status-checks=1"
 PATIENCE_S = 1800

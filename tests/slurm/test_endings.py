@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.support import run
 from tests.slurm.scheduler import (
     PATIENCE_S,
     QUICK_POLLS,
@@ -17,7 +18,6 @@ from tests.slurm.scheduler import (
     submissions,
     wait_until,
 )
-from tests.support import run
 
 pytestmark = pytest.mark.slurm
 

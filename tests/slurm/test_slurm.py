@@ -8,6 +8,7 @@ import pytest
 import yaml
 from snakemake.utils import update_config
 
+from harness.support import ROOT, configure, phantom_study, run
 from tests.slurm.scheduler import (
     PATIENCE_S,
     QUICK_POLLS,
@@ -20,7 +21,6 @@ from tests.slurm.scheduler import (
     submissions,
     wait_until,
 )
-from tests.support import ROOT, configure, phantom_study, run
 
 pytestmark = pytest.mark.slurm
 

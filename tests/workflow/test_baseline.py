@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from tests.support import breastcad
+from harness.support import breastcad
 
 INPUT = {"mri": ("images", "boxes"), "mammography": ("images", "masses")}
 METRICS = {"mri": "experiments/default/metrics.csv", "mammography": "tables/summary.csv"}

@@ -10,7 +10,8 @@ from breastcad.io.result_tables import read_frame
 from breastcad.models.migration import defaults_of
 from breastcad.settings.nested import flattened, merged
 from breastcad.settings.run import Settings
-from tests.support import (
+from harness import studies
+from harness.support import (
     RELEASES,
     ROOT,
     breastcad,
@@ -19,7 +20,6 @@ from tests.support import (
     snakemake,
     unpack_release,
 )
-from tests.workflow import studies
 
 
 @pytest.fixture(scope="module", params=RELEASES, ids="format {}".format)

@@ -15,8 +15,8 @@ from breastcad.models.ready import SHIPPED
 from breastcad.mri.study.fine_tune import ready_network
 from breastcad.mri.unet.training import WEIGHTS
 from breastcad.settings.mri import Mri
-from tests.support import ROOT, breastcad, configure, run, snakemake, snakemake_command
-from tests.workflow import studies
+from harness import studies
+from harness.support import ROOT, breastcad, configure, run, snakemake, snakemake_command
 
 READY_NETWORK = ModelCard.read(SHIPPED / "mri").settings["detector"]
 TUNED = {"training": {"start_from": "ready"}}

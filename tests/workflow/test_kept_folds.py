@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from breastcad.io.result_tables import read_frame
-from tests.support import breastcad, run, snakemake, snakemake_command
-from tests.workflow import studies
-from tests.workflow.studies import EXPERIMENT, HARMLESS, change, long_jobs, models
+from harness import studies
+from harness.studies import EXPERIMENT, HARMLESS, change, long_jobs, models
+from harness.support import breastcad, run, snakemake, snakemake_command
 
 pytestmark = pytest.mark.slow
 

@@ -10,8 +10,8 @@ from breastcad.learning.lite import checksum
 from breastcad.mammography.prepare.network.card import read_network_card
 from breastcad.mammography.prepare.network.hashes import any_match
 from breastcad.models.card import ModelCard
-from tests.support import breastcad, snakemake
-from tests.workflow.studies import change, write_mammography
+from harness.studies import change, write_mammography
+from harness.support import breastcad, snakemake
 
 NETWORKS = "results/mammography/networks"
 BRIEFLY = {"start_from": "ready", "steps": 2, "batch_size": 2, "require_gpus": False}

@@ -2,7 +2,7 @@ import pytest
 
 from breastcad.io.result_tables import read_frame
 from breastcad.phantoms import mri
-from tests.support import configure, snakemake
+from harness.support import configure, snakemake
 
 
 @pytest.mark.slow

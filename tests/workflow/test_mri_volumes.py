@@ -4,9 +4,9 @@ import pytest
 
 from breastcad.io.result_tables import read_frame
 from breastcad.phantoms.mri import SHAPE, make_study
+from harness.support import breastcad, configure, snakemake
 from tests.mri.archives import PLAIN
 from tests.mri.volume_files import box_mask, itk_image, save, save_phases
-from tests.support import breastcad, configure, snakemake
 
 
 def write_download(folder, seeds):

@@ -7,8 +7,8 @@ import pytest
 from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
 from breastcad.runtime.slurm.executor import SlurmExecutor
-from tests.support import BIN, RELEASES, ROOT, breastcad, configure, phantom_study, run, snakemake
-from tests.workflow import studies
+from harness import studies
+from harness.support import BIN, RELEASES, ROOT, breastcad, configure, phantom_study, run, snakemake
 
 
 @pytest.mark.slow

@@ -11,8 +11,8 @@ import pytest
 from breastcad.cli.main import main
 from breastcad.io.result_tables import read_frame
 from breastcad.phantoms import mammography
+from harness.support import breastcad
 from tests.dicom.judges import assert_valid, mammography_findings_in, mri_findings_in
-from tests.support import breastcad
 
 
 @pytest.fixture

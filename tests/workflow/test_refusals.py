@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support import ROOT, configure, run, snakemake, snakemake_command
+from harness.support import ROOT, configure, run, snakemake, snakemake_command
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from breastcad.phantoms import mri
-from tests.support import configure, phantom_study, snakemake, snakemake_command
+from harness.support import configure, phantom_study, snakemake, snakemake_command
 
 EXPERIMENT = "results/mri/experiments/default"
 PREPARATION = ("mri_prepare", "mammography_subtract")

@@ -9,7 +9,7 @@ import pytest
 from breastcad import api
 from breastcad.io.result_tables import read_frame
 from breastcad.phantoms import mammography, mri
-from tests.support import breastcad
+from harness.support import breastcad
 
 ESTIMATE = ["value", "low", "high"]
 SEARCHING = {

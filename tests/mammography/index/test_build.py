@@ -12,8 +12,8 @@ from breastcad.mammography.prepare.loading.marks import read_marks
 from breastcad.phantoms.mammography_files import BIRTH_DATE, PATIENT_NAME
 from breastcad.settings.mammography_input import MammographyInput
 from breastcad.settings.run import check
+from harness.support import ROOT, run
 from tests.mammography.archives import PRIOR, Archive, film, table
-from tests.support import ROOT, run
 
 LISTED = "w,L,CC,images/w/LCC-recent.dcm,images/w/LCC-prior.dcm"
 

@@ -9,7 +9,7 @@ import yaml
 from breastcad.mammography.index.manifest import CircleMark
 from breastcad.mammography.prepare.outcome import FEATURE_FILES, OUTCOME, REGION_COLUMNS, Outcome
 from breastcad.settings.subtraction import Subtraction
-from tests.mammography.real_pairs import (
+from harness.real_pairs import (
     PHANTOM_MM,
     Visits,
     phantom,
@@ -17,7 +17,7 @@ from tests.mammography.real_pairs import (
     read_rows,
     region_on,
 )
-from tests.support import ROOT
+from harness.support import ROOT
 
 MM = PHANTOM_MM
 QUICK = Subtraction(pixel_mm=MM)

@@ -10,7 +10,7 @@ from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.prepare.outcome import OUTCOME, Outcome, PriorPlacement
 from breastcad.mammography.prepare.subtraction import without_prior
 from breastcad.settings.subtraction import Subtraction
-from tests.mammography import real_pairs as real
+from harness import real_pairs as real
 
 INBREAST, KAU = "inbreast-6f64_R_MLO", "kau-3261_L_MLO"
 

@@ -8,7 +8,7 @@ import pytest
 from breastcad.mammography.study.findings import PairEvaluation
 from breastcad.mammography.study.held_out import PooledScores
 from breastcad.mammography.study.summary import by_patient, summarise_by_prior
-from tests.mammography.study.synthetic import random_study, study_settings
+from harness.synthetic import random_study, study_settings
 
 REGIONS = [
     # Woman, mark, mass score, suspicious score.

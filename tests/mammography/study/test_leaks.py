@@ -12,7 +12,7 @@ from breastcad.classification.training import balance
 from breastcad.mammography.study.rounds.cross_validation import cross_validate
 from breastcad.mammography.study.trials import main_trial
 from breastcad.settings.study.split import Split
-from tests.mammography.study.synthetic import random_study, results_of, study_settings
+from harness.synthetic import random_study, results_of, study_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

@@ -14,7 +14,7 @@ from breastcad.mammography.prepare.nipple import find_nipple
 from breastcad.mammography.study.findings import PairEvaluation
 from breastcad.mammography.study.held_out import PooledScores
 from breastcad.mammography.study.location import locate
-from tests.mammography.study.synthetic import random_study
+from harness.synthetic import random_study
 
 PIXEL_MM, RADIUS_MM, CENTRE_MM = 0.8, 80, 110
 TILTS = {"CC": 0.0, "MLO": np.radians(20)}

@@ -6,7 +6,7 @@ import pytest
 
 from breastcad.io.result_tables import read_frame
 from breastcad.phantoms.mammography import write_cohort
-from tests.support import configure, snakemake
+from harness.support import configure, snakemake
 
 WOMEN = 12
 pytestmark = pytest.mark.slow

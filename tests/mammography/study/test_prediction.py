@@ -16,7 +16,7 @@ from breastcad.mammography.study.prediction import open_model, predict, validate
 from breastcad.mammography.study.rounds.final_model import write_model
 from breastcad.mammography.study.rounds.fitting import RoundFitter
 from breastcad.models.card import ModelCard
-from tests.mammography.study.synthetic import random_study, results_of, study_settings
+from harness.synthetic import random_study, results_of, study_settings
 
 
 def trained(folder, study):

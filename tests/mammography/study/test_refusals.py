@@ -1,5 +1,5 @@
 from breastcad.phantoms.mammography import write_cohort
-from tests.support import configure, snakemake
+from harness.support import configure, snakemake
 
 
 def test_each_refusal_comes_before_any_registration_and_ends_once_mended(tmp_path):

@@ -17,7 +17,7 @@ from breastcad.mammography.study.paper import (
 )
 from breastcad.mammography.study.trials import main_trial
 from breastcad.settings.study.split import Split
-from tests.mammography.study.synthetic import random_study, results_of, study_settings
+from harness.synthetic import random_study, results_of, study_settings
 
 METHODS = ["subtraction", "recent_only"]
 

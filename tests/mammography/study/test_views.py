@@ -8,7 +8,7 @@ import pytest
 from breastcad.mammography.prepare.views import DISTANCE_SD_MM, with_view_features
 from breastcad.mammography.study.findings import PairEvaluation
 from breastcad.mammography.study.held_out import PooledScores
-from tests.mammography.study.synthetic import random_study
+from harness.synthetic import random_study
 
 FROM_NIPPLE_MM = [30, 80, 80 + DISTANCE_SD_MM, 150, 30, 80]
 """Two regions each in the left CC, the left MLO and the right MLO."""

@@ -11,8 +11,8 @@ from breastcad.errors import InputError
 from breastcad.mri.index.user_tables import read_boxes
 from breastcad.mri.prepare.cohort import write_tables
 from breastcad.phantoms.mri import BOX_COLUMNS, write_studies
+from harness.support import configure, snakemake
 from tests.mri.archives import SHAPE, images_of, phantom, prepare, prepare_all, retag
-from tests.support import configure, snakemake
 
 HEADER = ",".join(BOX_COLUMNS)
 ROW = "P,10,20,30,40,5,6"

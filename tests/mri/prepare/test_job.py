@@ -18,8 +18,8 @@ from breastcad.mri.prepare.job import prepare_patient
 from breastcad.mri.prepare.scan import ScanCohort
 from breastcad.phantoms.mri import write_studies
 from breastcad.settings.mri_preparation import Preparation
+from harness.support import configure, snakemake, snakemake_command
 from tests.mri.archives import PLAIN, SHAPE, phantom, prepare, repaint
-from tests.support import configure, snakemake, snakemake_command
 
 DUKE_BOXES = {"001": (234, 271, 308, 341, 89, 112), "153": (47, 82, 90, 124, 83, 100)}
 

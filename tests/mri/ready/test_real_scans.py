@@ -16,9 +16,9 @@ from breastcad.mri.prepare.scan import RUN_FILE, read_marked_scans
 from breastcad.mri.prepare.uptake import Uptake
 from breastcad.mri.prepare.volumes import read_volume
 from breastcad.mri.tissue.sites import Site
+from harness.support import breastcad
 from tests.dicom.judges import assert_valid
 from tests.mri.prepare.test_motion import bent
-from tests.support import breastcad
 
 pytestmark = pytest.mark.slow
 

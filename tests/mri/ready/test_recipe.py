@@ -25,7 +25,7 @@ from breastcad.mri.unet.training import WEIGHTS, starting_network
 from breastcad.phantoms.mri_anatomy import make_anatomy
 from breastcad.settings.mri import Mri
 from breastcad.settings.run import ReadyMri
-from tests.support import ROOT, configure, snakemake
+from harness.support import ROOT, configure, snakemake
 
 
 @pytest.fixture

@@ -26,8 +26,8 @@ from breastcad.mammography.study.held_out import PooledScores
 from breastcad.phantoms.mammography_breast import PhantomBreast, PhantomLesion, draw_visits
 from breastcad.phantoms.mammography_files import VENDORS, mammogram, save
 from breastcad.settings.subtraction import Subtraction
+from harness import sources
 from tests.dicom.judges import items
-from tests.mammography import sources
 from tests.mammography.archives import PRIOR, RECENT, Archive, altered, rows, source, synthetic
 
 MM = 0.8

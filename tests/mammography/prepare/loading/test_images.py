@@ -14,9 +14,9 @@ from breastcad.mammography.index.headers import MammogramHeader, describe
 from breastcad.mammography.index.manifest import Pair
 from breastcad.mammography.prepare.loading.images import read_mammogram, read_pair
 from breastcad.phantoms.mammography_files import VENDORS, VendorStyle, save
+from harness.support import run
 from tests.mammography.archives import RAMP, Archive, altered, film, item, source, synthetic
 from tests.mri.index.test_build import encode
-from tests.support import run
 
 
 @pytest.fixture

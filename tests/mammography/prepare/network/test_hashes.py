@@ -9,7 +9,7 @@ from breastcad.mammography.prepare.network.card import read_network_card
 from breastcad.mammography.prepare.network.hashes import any_match, perceptual_hashes
 from breastcad.mammography.study.network.samples import is_held_out
 from breastcad.models.ready import SHIPPED
-from tests.mammography.real_pairs import phantom, read_grey, read_rows
+from harness.real_pairs import phantom, read_grey, read_rows
 
 
 def hashes(pixels, pixel_mm):

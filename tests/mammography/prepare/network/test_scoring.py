@@ -12,8 +12,8 @@ from breastcad.mammography.prepare.network.channels import channels_of
 from breastcad.mammography.prepare.network.maps import Detection, ScoreMaps
 from breastcad.mammography.prepare.network.scoring import load_network
 from breastcad.models.ready import SHIPPED
-from tests.mammography.real_pairs import phantom
-from tests.support import run
+from harness.real_pairs import phantom
+from harness.support import run
 
 READY = SHIPPED / "mammography"
 

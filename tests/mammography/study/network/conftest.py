@@ -6,7 +6,7 @@ from breastcad.io.result_tables import write_rows
 from breastcad.mammography.index.build import write_index
 from breastcad.mammography.study.network.samples import read_traits, write_samples
 from breastcad.settings.mammography_input import MammographyInput
-from tests.mammography.real_pairs import phantom
+from harness.real_pairs import phantom
 
 
 @pytest.fixture(scope="session")

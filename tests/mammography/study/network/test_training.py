@@ -18,8 +18,8 @@ from breastcad.mammography.study.network.training import NetworkRun
 from breastcad.models.ready import SHIPPED
 from breastcad.settings.study.mass_training import MassTraining
 from breastcad.settings.subtraction import Subtraction
-from tests.mammography.real_pairs import phantom
-from tests.support import BIN, breastcad, run
+from harness.real_pairs import phantom
+from harness.support import BIN, breastcad, run
 
 READY = SHIPPED / "mammography"
 ON_FOUR_DEVICES = """

@@ -10,7 +10,7 @@ from breastcad.mammography.study.dataset import MARK_COLUMNS, RegionDataset
 from breastcad.mammography.study.rounds.cross_validation import cross_validate
 from breastcad.mammography.study.tables import StudyTables
 from breastcad.settings.mammography import Mammography
-from tests.support import ROOT
+from harness.support import ROOT
 
 
 def random_study(

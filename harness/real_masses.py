@@ -7,8 +7,8 @@ from breastcad.mammography.index.manifest import CircleMark
 from breastcad.mammography.prepare.loading.images import DisplayedMammogram
 from breastcad.mammography.ready.material import FADE, cut_mass
 from breastcad.mammography.study.network.samples import is_held_out
-from tests.mammography.real_pairs import read_grey, read_rows
-from tests.support import DATA
+from harness.real_pairs import read_grey, read_rows
+from harness.support import DATA
 
 
 def with_real_mass(image, pixel_mm, mass, centre, contrast, scale=1.0, degrees=0.0):

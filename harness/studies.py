@@ -11,7 +11,7 @@ import yaml
 
 from breastcad.phantoms import mammography, mri
 from breastcad.settings.nested import merged
-from tests.support import ROOT, configure, snakemake, snakemake_command
+from harness.support import ROOT, configure, snakemake, snakemake_command
 
 EXPERIMENT = "results/mri/experiments/default"
 LONG_RULES = ("mri_train", "mri_detect", "mammography_train", "mammography_classify")

@@ -17,7 +17,7 @@ from breastcad.mammography.index.manifest import ImageSource, Pair
 from breastcad.mammography.prepare.job import subtract_pair
 from breastcad.phantoms.mammography_breast import PhantomBreast, PhantomLesion, draw_visits
 from breastcad.settings.subtraction import Subtraction
-from tests.support import DATA
+from harness.support import DATA
 
 MASS_GREY_LEVELS = 40
 PHANTOM_MM = 0.5

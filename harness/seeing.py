@@ -12,6 +12,9 @@ from breastcad.mri.report import prediction as mri
 from breastcad.report.document import write_report
 from breastcad.settings.run import check, used_settings
 
+LAPTOP = {"width": 1366, "height": 768}
+QUIET = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
+
 
 def rewritten(out, modality):
     """The report of a prediction's folder, from its tables as they are now."""

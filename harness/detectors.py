@@ -7,7 +7,7 @@ from snakemake.utils import update_config
 from breastcad.detector.records import Example, Records, write_records
 from breastcad.io.png import encode_png
 from breastcad.settings.run import check
-from tests.support import ROOT
+from harness.support import ROOT
 
 
 def mri_settings(*presets):

@@ -8,7 +8,7 @@ import numpy as np
 import pydicom
 
 from breastcad.mammography.prepare.loading.appearance import Appearance
-from tests.support import DATA
+from harness.support import DATA
 
 SOURCES = ("cbis", "mias", "temporal", "cdd", "mcbd")
 SCANS = ("duke/Breast_MRI_001.tar.xz", "mri-scans/UCSF-BR-06.tar.xz")

@@ -1,0 +1,1 @@
+"""This package holds the data, scenarios and commands that both tests and benchmarks use."""
