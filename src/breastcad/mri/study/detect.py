@@ -1,8 +1,9 @@
 """This module runs one detector on every image of some patients' scans."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -68,14 +69,14 @@ def detect_scans(
             for image, (boxes, scores) in zip(scan.images, search(tissue), strict=True)
             for box, score in zip(boxes.tolist(), scores.tolist(), strict=True)
         ]
-        # A box that is the same on several slices is one lesion, and has one weight.
-        alike = grouped(found, attrgetter("edges"))
-        weights = {edges: tissue.weight(_spanned(same)) for edges, same in alike.items()}
+        weights: dict[_Found, float] = {}
+        for lesion in _lesions(found):
+            weights |= dict.fromkeys(lesion, tissue.weight(_spanned(lesion)))
         for one in found:
             image, edges, score = one
-            if weights[edges] and is_searched(tissue.labels, scan.grid, _spanned([one]).centre):
+            if weights[one] and is_searched(tissue.labels, scan.grid, _spanned([one]).centre):
                 place = (scan.patient, scan.study, image.name, image.series_number, image.slice)
-                rows.append((*place, *edges, score * weights[edges]))
+                rows.append((*place, *edges, score * weights[one]))
         log.info(f"Searched scan {number}, of {len(scan.images)} images")
     table = pd.DataFrame(rows, columns=COLUMNS)
     return table.assign(**{IN_3D: True}) if detector.architecture == "unet" else table
@@ -85,6 +86,19 @@ def detect_scans(
 def _opened(folder: Path, _files: str, detector: Detector, hardware: Hardware) -> ScanSearch:
     """Load a detector and cache it. `_files` is a digest of its files, so a change reloads it."""
     return architecture_of(detector).open_search(folder, detector, hardware)
+
+
+def _lesions(found: Sequence[_Found]) -> Iterator[list[_Found]]:
+    """Group the boxes that have the same edges on consecutive slices, as a 3D lesion's boxes do."""
+    for alike in grouped(found, attrgetter("edges")).values():
+        alike.sort(key=attrgetter("image.slice"))
+        lesion = alike[:1]
+        for previous, one in pairwise(alike):
+            if one.image.slice > previous.image.slice + 1:
+                yield lesion
+                lesion = []
+            lesion.append(one)
+        yield lesion
 
 
 def _spanned(found: Sequence[_Found]) -> Box:
