@@ -23,7 +23,7 @@ from tests.mri.study.made_up import boxes, detections
 from tests.mri.volume_files import itk_image, save, save_phases
 
 
-def predicted(folder, scan):
+def predicted(folder, scan, cautions=()):
     """Results for one finding on the scan's lesion."""
     paths, (lesion,) = MriPaths(folder / "results"), scan.lesions
     write_cohort(paths)
@@ -31,7 +31,7 @@ def predicted(folder, scan):
     rows["image"] = rows["slice"].map({image.slice: image.name for image in scan.images})
     judge([scan], [rows], 0.1, Linking()).write(paths.predicted, read_unread(paths))
     measure_findings(paths, paths.predicted)
-    write_results(paths, folder / "dicom", folder / "volumes", [], Uids())
+    write_results(paths, folder / "dicom", folder / "volumes", cautions, Uids())
     return paths
 
 
@@ -73,3 +73,13 @@ def test_warnings_and_unread_studies_reach_the_tables_and_the_dicom(tmp_path, st
     assert b"Could not be read" in unread
     assert b"without findings" not in unread
     assert_valid(tmp_path / "dicom", files=3)
+
+
+def test_the_report_of_an_unread_study_carries_the_model_s_cautions(tmp_path, study):
+    failed = phantom("Q", seed=2)
+    del failed.series["post1"], failed.series["post2"]
+    write_studies(tmp_path, [study, failed])
+    predicted(tmp_path, prepare_all(tmp_path)["P"].scan, ["Trained on phantoms."])
+    for name in ("P_report-1.dcm", "Q_unread-1.dcm"):
+        comments = items(pydicom.dcmread(tmp_path / "dicom" / name), "Comment")
+        assert "Trained on phantoms." in [comment.TextValue for comment in comments]

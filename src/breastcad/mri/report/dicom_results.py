@@ -55,7 +55,7 @@ def write_results(
         paths: The paths of the prediction.
         dicom: The folder for the structured reports and segmentations.
         volumes: The folder for the NIfTI label maps.
-        cautions: The warnings that the report of every searched study carries.
+        cautions: The warnings about the model, which every report carries.
         uids: The source of the new UIDs, which depends on the model and the threshold.
     """
     findings = read_frame(paths.predicted.findings, ["site", "quadrant"]).query("above_threshold")
@@ -76,9 +76,10 @@ def write_results(
         for nth, (_, study) in enumerate(studies, start=1):
             if study.source:
                 coverage = reports.Coverage("", [f"{UNREAD}: {study.reason}"])
-                evidence, own = [source_header(study.source)], uids.within(study.study, coverage)
+                evidence = [source_header(study.source)]
+                unread_uids = uids.within(study.study, coverage)
                 report = reports.structured_report(
-                    codes.SCT.MRIOfBreast, [], evidence, coverage, [], own
+                    codes.SCT.MRIOfBreast, [], evidence, coverage, cautions, unread_uids
                 )
                 report.save_as(dicom / f"{folder_name(patient)}_unread-{nth}.dcm")
 
