@@ -1,8 +1,9 @@
 """This module stores training images and their boxes as TFRecords, in Model Garden's layout."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from breastcad.io.records import Record
 IMAGES_PER_FILE = 256
 SUMMARY = "records.json"
 IMAGE_KEY = "image/encoded"
+HEIGHT_KEY, WIDTH_KEY = "image/height", "image/width"
 FIELD_KEY = "image/field_mm"
 USUAL_FIELD_MM = 350.0
 IGNORED_KEY = "image/ignored"
@@ -65,34 +67,70 @@ def write_records(examples: Iterable[Example], folder: Path) -> None:
     """
     import tensorflow as tf
 
-    shuffled = list(examples)
-    random.Random(0).shuffle(shuffled)
     folder.mkdir(parents=True, exist_ok=True)
-    described, files = [], ceil(len(shuffled) / IMAGES_PER_FILE)
-    for part in range(files):
+    examples = list(examples)
+    order, contents = _shuffled(len(examples)), []
+    for part, indices in enumerate(_by_file(order)):
         with tf.io.TFRecordWriter(str(folder / f"part-{part:04}.tfrecord")) as writer:
-            for example in shuffled[part::files]:
-                record = _record(example)
+            for index in indices:
+                record = _record(examples[index])
                 writer.write(record.SerializeToString(deterministic=True))
-                described.append(_described(record, example.pixels))
+                contents.append(_content(record, examples[index].pixels))
     Summary(
-        images=len(shuffled),
-        most_boxes=max(len(example.boxes) for example in shuffled),
-        digest=digest_of(described),
-        fields_digest=digest_of([example.field_mm for example in shuffled]),
+        images=len(examples),
+        most_boxes=max(len(example.boxes) for example in examples),
+        digest=digest_of(contents),
+        fields_digest=digest_of([examples[index].field_mm for index in order]),
     ).write(folder / SUMMARY)
+
+
+def read_ignored(folder: Path) -> list[Rectangle | None]:
+    """Return each example's `ignored` region in whole pixels, in the examples' original order."""
+
+    def region(record: Any) -> Rectangle | None:
+        feature = record.features.feature
+        if not (shares := feature[IGNORED_KEY].float_list.value):
+            return None
+        height, width = (feature[key].int64_list.value[0] for key in (HEIGHT_KEY, WIDTH_KEY))
+        top, left, bottom, right = shares
+        return (
+            round(top * height),
+            round(left * width),
+            round(bottom * height),
+            round(right * width),
+        )
+
+    stored = list(map(region, _stored(folder)))
+    by_index = dict(zip(chain(*_by_file(_shuffled(len(stored)))), stored, strict=True))
+    return [by_index[index] for index in range(len(stored))]
 
 
 def stored_digest(folder: Path) -> str:
     """Compute `Summary.digest` from the TFRecord files themselves."""
+    return digest_of([_content(record) for record in _stored(folder)])
+
+
+def _shuffled(count: int) -> list[int]:
+    """Return the indices of `count` examples in the fixed random order of all stored files."""
+    order = list(range(count))
+    random.Random(0).shuffle(order)
+    return order
+
+
+def _by_file(order: list[int]) -> list[list[int]]:
+    files = ceil(len(order) / IMAGES_PER_FILE)
+    return [order[part::files] for part in range(files)]
+
+
+def _stored(folder: Path) -> Iterator[Any]:
     import tensorflow as tf
 
     stream = tf.data.TFRecordDataset([str(file) for file in sorted(folder.glob("*.tfrecord"))])
-    records = map(tf.train.Example.FromString, stream.as_numpy_iterator())
-    return digest_of([_described(record) for record in records])
+    return map(tf.train.Example.FromString, stream.as_numpy_iterator())
 
 
-def _described(record: Any, pixels: str = "") -> list[object]:
+def _content(record: Any, pixels: str = "") -> list[object]:
+    """Return what `Summary.digest` covers of a record. `pixels` is its digest, if known."""
     feature = record.features.feature
     if not pixels:
         from breastcad.io.png import stored_pixels_digest
@@ -109,8 +147,8 @@ def _record(example: Example) -> Any:
     record = tf.train.Example()
     feature = record.features.feature
     feature[IMAGE_KEY].bytes_list.value.append(png)
-    feature["image/height"].int64_list.value.append(height)
-    feature["image/width"].int64_list.value.append(width)
+    feature[HEIGHT_KEY].int64_list.value.append(height)
+    feature[WIDTH_KEY].int64_list.value.append(width)
     feature["image/object/class/label"].int64_list.value.extend(1 for _ in example.boxes)
     for edge, (key, side) in enumerate(zip(BOX_KEYS, (height, width) * 2, strict=True)):
         feature[key].float_list.value.extend(box[edge] / side for box in example.boxes)

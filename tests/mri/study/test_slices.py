@@ -8,8 +8,8 @@ from breastcad.geometry.grids import Box
 from breastcad.mri.study.slices import (
     fully_marked,
     funnel,
+    ignored_region,
     training_images,
-    unread_tissue,
     with_unboxed_cancer,
 )
 from breastcad.settings.mri import Funnel
@@ -112,11 +112,11 @@ def test_a_plain_table_names_them_too(tmp_path):
 def test_the_rest_of_a_marked_breast_is_not_taken_for_healthy():
     # The midline is at column 224, and the usual lesion lies beyond it.
     both = [LESION, Box((10, 100, 50), (19, 120, 70))]
-    assert unread_tissue(scan("one"), has_more_cancer=False) == (0, 224, 448, 448)
-    assert unread_tissue(scan("other", both[1:]), has_more_cancer=False) == (0, 0, 448, 224)
-    assert unread_tissue(scan("both", both), has_more_cancer=False) == (0, 0, 448, 448)
-    assert unread_tissue(scan("bilateral"), has_more_cancer=True) == (0, 0, 448, 448)
-    assert unread_tissue(scan("healthy", []), has_more_cancer=False) is None
+    assert ignored_region(scan("one"), has_more_cancer=False) == (0, 224, 448, 448)
+    assert ignored_region(scan("other", both[1:]), has_more_cancer=False) == (0, 0, 448, 224)
+    assert ignored_region(scan("both", both), has_more_cancer=False) == (0, 0, 448, 448)
+    assert ignored_region(scan("bilateral"), has_more_cancer=True) == (0, 0, 448, 448)
+    assert ignored_region(scan("healthy", []), has_more_cancer=False) is None
 
 
 def test_only_a_no_in_the_table_says_that_all_her_lesions_are_marked(tmp_path):

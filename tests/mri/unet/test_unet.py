@@ -62,7 +62,7 @@ def test_a_score_in_3d_does_not_depend_on_the_lesion_s_depth():
 def test_a_window_s_target_is_what_enhances_in_the_box(tmp_path):
     signals = np.zeros((3, 150, 150, 5), np.float32)
     signals[:, 60:76, 60:76, 1] = signals[:, 60:76, 95:105, 1] = 0.4
-    chosen = ChosenSlice(1, [Box((0, 50, 50), (3, 86, 86))], unread=slice(75, 150))
+    chosen = ChosenSlice(1, [Box((0, 50, 50), (3, 86, 86))], ignored=slice(75, 150))
     random = np.random.default_rng(0)
     patch, _ = patches = list(cut_patches(signals, signals[..., 0] == 0, chosen, random))
     *_, lesion, unknown = np.moveaxis(patch, -1, 0)

@@ -50,7 +50,7 @@ def fully_marked(table: PatientTable) -> list[str]:
     return sorted(clear.difference(with_unboxed_cancer(table)))
 
 
-def unread_tissue(scan: PreparedScan, has_more_cancer: bool) -> Rectangle | None:
+def ignored_region(scan: PreparedScan, has_more_cancer: bool) -> Rectangle | None:
     """Return the region of a slice where unmarked cancer may lie, which the loss must ignore.
 
     It is the whole slice if `has_more_cancer`. Otherwise it is each side of the midline that has a

@@ -2,20 +2,35 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from breastcad.cohort.folds import Fold, spread
 from breastcad.cohort.paths import MriPaths
-from breastcad.detector.records import Example, write_records
+from breastcad.detector.records import Example, Rectangle, read_ignored, write_records
 from breastcad.io.records import Record
-from breastcad.io.result_tables import write_rows
+from breastcad.io.result_tables import read_rows, write_rows
 from breastcad.mri.prepare.scan import ScanCohort, image_path, read_scans
-from breastcad.mri.study.slices import training_images, unread_tissue
+from breastcad.mri.study.slices import ignored_region, training_images
 from breastcad.settings.mri import Funnel
 
 MAX_TRAINING_PATIENTS_TO_TUNE = 20
 
+IMAGE_LIST = "images.csv"
+
 TuningSet = Literal["validation", "training"]
+
+
+class TrainingImage(NamedTuple):
+    """A TrainingImage names one of a fold's training images, with the region that is ignored."""
+
+    patient: str
+    image: str
+    ignored: Rectangle | None
+
+
+class _ListedImage(NamedTuple):
+    patient: str
+    image: str
 
 
 class FoldPatients(Record, frozen=True):
@@ -55,7 +70,7 @@ def write_fold_records(
     examples, rows = [], []
     scans = list(read_scans(paths, fold.train))
     ignored = {
-        (scan.patient, scan.study): unread_tissue(scan, scan.patient in unboxed)
+        (scan.patient, scan.study): ignored_region(scan, scan.patient in unboxed)
         for scan in scans
         if not (funnel.all_marked or scan.patient in fully_marked)
     }
@@ -73,7 +88,13 @@ def write_fold_records(
             }
         )
     write_records(examples, folder)
-    write_rows(folder / "images.csv", ["patient", "image", "boxes", "ignored"], rows)
+    write_rows(folder / IMAGE_LIST, ["patient", "image", "boxes", "ignored"], rows)
+
+
+def read_training_images(folder: Path) -> list[TrainingImage]:
+    """Return the images that `write_fold_records` wrote to `folder`, in the order of its list."""
+    listed = zip(read_rows(folder / IMAGE_LIST, _ListedImage), read_ignored(folder), strict=True)
+    return [TrainingImage(row.patient, row.image, ignored) for row, ignored in listed]
 
 
 def fold_patients(cohort: ScanCohort, fold: Fold) -> FoldPatients:

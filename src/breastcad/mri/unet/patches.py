@@ -41,7 +41,7 @@ class ChosenSlice(NamedTuple):
 
     number: int
     lesions: Sequence[Box]
-    unread: slice
+    ignored: slice
     """In these columns, tissue outside the lesions is not known to be normal."""
 
 
@@ -55,7 +55,7 @@ def cut_patches(
     """
     planes, gain = signals[chosen.number], signals[chosen.number, ..., 1]
     lesion, unknown = np.zeros((2, *gain.shape), np.float32)
-    unknown[:, chosen.unread] = 1
+    unknown[:, chosen.ignored] = 1
     for box in chosen.lesions:
         peak = float(np.percentile(signals[..., 1][box.voxels], PEAK_PERCENTILE))
         labels = outlined(gain, box.rectangle, peak)

@@ -3,28 +3,27 @@
 The U-Net sees each slice together with its neighbours, and its lesions are 3D from the start.
 """
 
-import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from breastcad.cohort.paths import LITE_DETECTOR
 from breastcad.detector.inference import Detections
 from breastcad.geometry.grids import Box, point
 from breastcad.geometry.resampling import Volume
+from breastcad.grouping import grouped
 from breastcad.io.files import content_digest, digest_of
-from breastcad.io.result_tables import read_frame
 from breastcad.learning.hardware import Hardware
 from breastcad.learning.lite import LiteNetwork
 from breastcad.mri.measure.tissue import ScanTissue
 from breastcad.mri.prepare.scan import PreparedScan, read_scans
 from breastcad.mri.study.architectures.interface import FoldTraining, ScanSearch
+from breastcad.mri.study.training_data import TrainingImage, read_training_images
 from breastcad.mri.tissue.sites import Voxels, resized_labels
 from breastcad.mri.unet.inputs import PIXEL_MM, network_input
 from breastcad.mri.unet.patches import (
@@ -52,7 +51,7 @@ def train(fold: FoldTraining, devices: "Devices", model: Path, board: Path) -> N
     from breastcad.mri.unet.network import lesion_loss
     from breastcad.mri.unet.training import save_detector, starting_network, trained
 
-    chosen = read_frame(fold.records / "images.csv", ["ignored"])
+    chosen = read_training_images(fold.records)
     patches, checkpoints = model.with_name("patches.npy"), model.with_name("checkpoints")
     _write_patches(fold, chosen, patches, max(devices.input_processes, 1))
     start = fold.earlier_model and content_digest(fold.earlier_model / "variables")
@@ -114,27 +113,32 @@ def _scaled(box: Box, scale: Volume) -> Box:
     return Box(*map(point, np.multiply(box, scale)))
 
 
-def _write_patches(fold: FoldTraining, chosen: pd.DataFrame, file: Path, threads: int) -> None:
+def _write_patches(
+    fold: FoldTraining, chosen: Sequence[TrainingImage], file: Path, threads: int
+) -> None:
     """Write training patches to a NumPy file, for each slice in `chosen` and in that order."""
     file.parent.mkdir(parents=True, exist_ok=True)
     shape = (len(chosen) * PATCHES_PER_SLICE, *PATCH_SHAPE)
     patches = np.lib.format.open_memmap(file, "w+", np.float16, shape)
+    indices_of = grouped(range(len(chosen)), lambda at: chosen[at].patient)
 
     def cut(scan: PreparedScan) -> None:
         slices = {image.name: image.slice for image in scan.images}
-        rows = chosen[(chosen["patient"] == scan.patient) & chosen["image"].isin(slices)]
         signals, searched = _input(ScanTissue(fold.paths, scan), fold.detector)
         scale = np.divide(searched.shape, scan.grid.shape)
-        for at, name, ignored in zip(rows.index, rows["image"], rows["ignored"], strict=True):
-            first, last = map(int, re.findall(r"\d+", str(ignored)) or (0, -1))
+        for at in indices_of[scan.patient]:
+            _, name, ignored = chosen[at]
+            if name not in slices:  # The image is of another of the patient's scans.
+                continue
+            _, left, _, right = ignored or (0, 0, 0, 0)
             one = ChosenSlice(
                 int((slices[name] + 0.5) * scale[0]),
                 [_scaled(box, scale) for box in scan.lesions_on(slices[name])],
-                slice(round(first * scale[2]), round((last + 1) * scale[2])),
+                slice(round(left * scale[2]), round(right * scale[2])),
             )
             cuts = cut_patches(signals, searched, one, np.random.default_rng([fold.seed, at]))
             patches[at * PATCHES_PER_SLICE : (at + 1) * PATCHES_PER_SLICE] = list(cuts)
 
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(cut, read_scans(fold.paths, chosen["patient"].unique())))
+        list(pool.map(cut, read_scans(fold.paths, indices_of)))
     patches.flush()
