@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from pydicom.sr.codedict import codes
+from scipy.ndimage import gaussian_filter
 from skimage.draw import disk, ellipse
 
 from breastcad.dicom.outlines import describe_segment, segmentation
@@ -22,8 +23,8 @@ def marks_of(*drawn, shape=SHAPE):
     return read_marks(pair, shape)
 
 
-def mask_file(path, pixels):
-    Image.fromarray(pixels).save(path)
+def mask_file(path, pixels, **options):
+    Image.fromarray(pixels).save(path, **options)
     return MaskMark(label="suspicious", source=source(path))
 
 
@@ -162,3 +163,47 @@ def test_a_mask_that_numbers_its_masses_loses_none(tmp_path):
     pixels = sum(number * blobs((row, 100)) for number, row in enumerate(rows, start=1))
     marks = marks_of(mask_file(tmp_path / "mask.png", pixels))
     assert sorted(mark.y for mark in marks) == pytest.approx(rows, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "greys"),
+    [
+        ("m.png", np.uint8([255, 50])),
+        ("m.png", np.uint8([1, 255])),
+        ("m.jpg", np.uint8([255, 50])),
+        ("m.png", np.uint8([255, 60, 10, 1])),
+        ("m.png", np.uint16([1, 2, 3, 4])),
+    ],
+)
+def test_a_mass_in_a_faint_grey_is_kept(tmp_path, name, greys):
+    rows, pixels = [100, 300, 500, 700][: len(greys)], np.zeros((800, 600), greys.dtype)
+    for row, grey in zip(rows, greys, strict=True):
+        pixels[disk((row, 100), 20)] = grey
+    marks = marks_of(mask_file(tmp_path / name, pixels), shape=pixels.shape)
+    for mark, row in zip(marks, rows, strict=True):
+        assert (mark.x, mark.y, mark.diameter_px) == pytest.approx((100, row, 40), abs=0.5)
+
+
+def test_a_large_faint_area_is_named(tmp_path):
+    pixels = 255 * blobs((100, 200))
+    pixels[250:350, 50:150] = 50
+    with pytest.raises(UnusableError, match=r"m\.png is not a mask: more than 2% of it is grey"):
+        marks_of(mask_file(tmp_path / "m.png", pixels))
+
+
+@pytest.mark.parametrize(
+    ("name", "quality", "blur", "background", "noise"),
+    [
+        ("m.jpg", 10, 0, 0, 0),
+        ("m.jpg", 50, 0, 16, 0),
+        ("m.png", 0, 4, 0, 0),
+        ("m.png", 0, 0, 16, 0),
+        ("m.png", 0, 0, 0, 12),
+    ],
+)
+def test_echoes_soft_edges_and_noise_are_no_mass(tmp_path, name, quality, blur, background, noise):
+    pixels = gaussian_filter(200 * blobs((100, 200)), blur) + background
+    pixels += np.random.default_rng(0).integers(0, noise + 1, SHAPE, np.uint8)
+    (mark,) = marks_of(mask_file(tmp_path / name, pixels, quality=quality))
+    assert (mark.x, mark.y) == pytest.approx((200, 100), abs=0.5)
+    assert mark.diameter_px == pytest.approx(40, abs=1.5 + blur)

@@ -19,6 +19,7 @@ from breastcad.mammography.index.manifest import (
     Pair,
 )
 from breastcad.mammography.prepare import filters
+from breastcad.mammography.prepare.filters import Mask
 from breastcad.mammography.prepare.loading.images import DisplayPixels, is_dicom, read_pixels
 
 SPECK = 0.003
@@ -27,6 +28,10 @@ MAX_MASS_NUMBER = 32
 """A mask with no higher value is a label map, which numbers its masses from 1."""
 MAX_GREY = 0.02
 """This share of a mask's pixels may be neither dark nor bright, since JPEG blurs edges."""
+JPEG_ECHOES = np.ones((17, 17), np.uint8)
+"""JPEG works in blocks of 8 pixels, so a bright pixel leaves faint echoes within this square."""
+EVEN_PATCH = np.ones((5, 5), np.uint8)
+"""A faint area is a mass if its grey varies by at most a quarter over a patch of this shape."""
 MAX_STRETCH = 0.02
 """An overlay's aspect ratio may differ from its image's by this share."""
 
@@ -156,8 +161,15 @@ def _from_mask(mask: MaskMark, shape: tuple[int, ...], image: ImageSource) -> It
     top = int(pixels.max())
     dark, bright = (0, 0) if top <= MAX_MASS_NUMBER else (top // 4, top * 3 // 4)
     marked = pixels > dark
-    if marked.mean() > 0.5 or (marked & (pixels <= bright)).mean() > MAX_GREY:
+    if marked.mean() > 0.5:
         raise UnusableError(f"{name} is not a mask. Draw the mass in white on black.")
+    if np.count_nonzero(pixels) > np.count_nonzero(marked):
+        marked = _with_faint_masses(pixels, marked)
+    if (marked & (pixels <= bright)).mean() > MAX_GREY:
+        raise UnusableError(
+            f"{name} is not a mask: more than {MAX_GREY:.0%} of it is grey. "
+            "Draw each mass in white on black."
+        )
     contours, _ = cv2.findContours(
         marked.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
@@ -165,6 +177,26 @@ def _from_mask(mask: MaskMark, shape: tuple[int, ...], image: ImageSource) -> It
     if not pieces:
         raise UnusableError(f"The mask {name} is empty. Draw the mass in white on black.")
     return (_from_polygon(mask.label, np.asarray(piece, np.int32)) for piece in reversed(pieces))
+
+
+def _with_faint_masses(pixels: DisplayPixels, marked: Mask) -> Mask:
+    """Add to `marked` each evenly grey area that is brighter than the background.
+
+    The soft edge of a brighter mass, its JPEG echoes and noise are all uneven, and are left out.
+    """
+    background = int(np.median(pixels[::8, ::8]))
+    grey = np.maximum(pixels, background) - background
+    low, high = cv2.erode(grey, EVEN_PATCH), cv2.dilate(grey, EVEN_PATCH)
+    even = (low > 0) & (high - low <= high // 4)
+    # The rim of a faint mass may overshoot into `marked`, and must not hide the rest of it.
+    near_bright = cv2.dilate(grey, JPEG_ECHOES) > grey.max() // 2
+    found = marked & near_bright
+    # The brightest masses are taken first, and each ends where its grey is down to half.
+    while (even := even & (cv2.dilate(found.view(np.uint8), JPEG_ECHOES) == 0)).any():
+        within = ~found & (grey > grey[even].max() // 2)
+        pieces = cv2.connectedComponents(within.view(np.uint8))[1]
+        found = found | np.isin(pieces, np.unique(pieces[even & within]))
+    return marked | found
 
 
 def _from_outline(outline: OutlineMark, shape: tuple[int, ...], image: str) -> Mark:
