@@ -50,8 +50,8 @@ def write_dicom_results(
 ) -> None:
     """Write the findings that are above the threshold as DICOM files in `folder`.
 
-    The report and the overlays of each searched study include `cautions`. `uids` derives the new
-    UIDs from the model and the threshold.
+    Every report and every overlay includes `cautions`. `uids` derives the new UIDs from the model
+    and the threshold.
     """
     rows = read_rows(paths.predicted.findings, PairFinding)
     findings = grouped((row for row in rows if row.above_threshold), attrgetter("pair"))
@@ -163,7 +163,7 @@ class _Woman:
             coverage = reports.Coverage("", self._reasons())
             uids = uids.within(header.SOPInstanceUID, coverage)
             report = reports.structured_report(
-                codes.SCT.Mammography, [], [header], coverage, [], uids
+                codes.SCT.Mammography, [], [header], coverage, self.cautions, uids
             )
             yield f"{folder_name(self.patient)}_unread-1", report
 
