@@ -1,7 +1,7 @@
 """This module stores training images and their boxes as TFRecords, in Model Garden's layout."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from math import ceil
