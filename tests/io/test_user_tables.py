@@ -214,3 +214,20 @@ def test_hidden_sheets_and_totals_are_skipped_and_reported(tmp_path, last):
 def test_a_patient_whose_numbers_happen_to_be_the_sums_is_kept(read, patients):
     rows = read("patient,start_row\n{},1\n{},2\n{},3\n".format(*patients))
     assert [row["patient"] for row in rows] == patients
+
+
+@pytest.mark.parametrize("name", ["Sum", "Mean", "count"])
+@pytest.mark.parametrize("cells", ["7,", "15,left", ","])
+def test_a_patient_who_is_named_like_a_total_is_kept(read, name, cells):
+    rows = read(f"patient,start_row,note\nLee,10,left\nKim,20,\n{name},{cells}\nRoy,5,\n")
+    assert [row["patient"] for row in rows] == ["Lee", "Kim", name, "Roy"]
+
+
+def test_true_totals_under_such_names_are_skipped_and_the_warning_names_the_label(tmp_path):
+    patients, said = [["Lee", 10], ["Kim", 20], ["Roy", 5]], []
+    totals = [["Sum", 35], ["Mean", 11.7], ["Count", 3]]
+    workbook(tmp_path / "t.xlsx", [["patient", "x"], *patients, *totals])
+    rows = read_table(tmp_path / "t.xlsx", ["patient"], warn=said.append)
+    assert [row["patient"] for row in rows] == ["Lee", "Kim", "Roy"]
+    assert len(said) == 3
+    assert "row 6 is a row of totals, so it is not read. If Mean is a patient's ID" in said[1]

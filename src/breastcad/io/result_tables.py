@@ -49,6 +49,7 @@ def write_rows(
 
 
 def write_frame(path: Path, frame: pd.DataFrame) -> None:
+    """Write a data frame as `write_rows` would, without its index."""
     columns = [str(column) for column in frame.columns]
     cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
     write_rows(path, columns, (dict(zip(columns, row, strict=True)) for row in cells))

@@ -24,14 +24,18 @@ from breastcad.io.spreadsheets import (
 )
 
 MAX_TITLE_ROWS = 50
+TOTAL_TOLERANCE = 1e-3
+"""A total in a table may differ from the exact one by this fraction, through rounding."""
 
-MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
+MEANS_EMPTY = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
 """R, spreadsheets and databases write these for an empty cell."""
 ALIASES = {"patientid": "patient"}
 FALLBACK_HEADINGS = {"study": ("studyinstanceuid", "studyuid"), "label": ("pathology",)}
 """If a table lacks one of these columns, a column with one of the other headings serves for it."""
 DITTO_MARKS = frozenset(['"', "''", "”", "“", "„", "″", "〃", "-//-", "ditto"])
 SUMMARY = re.compile(r"(grand |sub-?)?totals?|sum|mean|average|count|n ?= ?\d+", re.IGNORECASE)
+SURNAMES = ("sum", "mean", "count")
+"""These labels of a row of totals are also people's names, so they may be a patient's ID."""
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE](-\d{1,3}|\+?\d{1,2}))?")
 GROUPED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
@@ -67,7 +71,7 @@ class TableRow:
         A word such as NA also counts as missing, except as a patient's ID.
         """
         text = self.cells.get(column, "")
-        return "" if text in MISSING and column != "patient" else text
+        return "" if text in MEANS_EMPTY and column != "patient" else text
 
     def error(self, column: str, complaint: str) -> InputError:
         """Return an error that quotes the cell and goes on with `complaint`."""
@@ -162,7 +166,7 @@ def _read_rows(
             warn(f"{hints[-1]} Unhide it if its rows should count.")
         else:
             rows = list(_body(path, sheet, lines, header, wanted))
-            tables.append(list(_without_totals(rows, required[0], warn)))
+            tables.append(_without_totals(rows, required[0], warn))
             if not is_workbook:
                 break
     if not tables:
@@ -211,14 +215,46 @@ def _body(
         yield row
 
 
-def _without_totals(rows: Sequence[TableRow], id_column: str, warn: Warn) -> Iterator[TableRow]:
-    for row in rows:
+def _without_totals(rows: Sequence[TableRow], id_column: str, warn: Warn) -> list[TableRow]:
+    """Return the rows that are not totals, and `warn` of each other one. The first always stays."""
+    kept = list(rows[:1])
+    for row in rows[1:]:
         label = row[id_column] or next(iter(row.cells.values()))
-        named = SUMMARY.fullmatch(label.rstrip(": ")) and row is not rows[0]
-        if named or (row is rows[-1] and _sums(row, rows[:-1], id_column)):
-            warn(f"{row} is a row of totals, so it is not read.")
+        if row[id_column].casefold() in SURNAMES:
+            is_totals = _summarises(row, kept, id_column)
         else:
-            yield row
+            is_labelled = bool(SUMMARY.fullmatch(label.rstrip(": ")))
+            is_totals = is_labelled or (row is rows[-1] and _sums(row, rows[:-1], id_column))
+        if is_totals:
+            message = f"{row} is a row of totals, so it is not read."
+            if row[id_column].isalpha():
+                message += f" If {label} is a patient's ID, move her row to the top."
+            warn(message)
+        else:
+            kept.append(row)
+    return kept
+
+
+def _summarises(row: TableRow, above: Sequence[TableRow], id_column: str) -> bool:
+    """Return whether a row has cells beside its ID, and each is a total of the column above it."""
+    columns = [column for column in row.cells if column != id_column and row[column]]
+    return (
+        len(above) > 1
+        and bool(columns)
+        and all(_is_total(row[column], (each[column] for each in above)) for column in columns)
+    )
+
+
+def _is_total(cell: str, column: Iterable[str]) -> bool:
+    """Return whether `cell` is the sum, mean or count of `column`, to the digits that it shows."""
+    if not NUMBER.fullmatch(cell):
+        return False
+    filled = [each for each in column if each]
+    total, decimals = sum(map(_value, filled)), len(cell.replace(",", ".").partition(".")[2])
+    return any(
+        math.isclose(_value(cell), expected, rel_tol=TOTAL_TOLERANCE, abs_tol=0.5 * 0.1**decimals)
+        for expected in (total, total / max(len(filled), 1), len(filled))
+    )
 
 
 def _sums(row: TableRow, above: Sequence[TableRow], id_column: str) -> bool:
@@ -228,7 +264,7 @@ def _sums(row: TableRow, above: Sequence[TableRow], id_column: str) -> bool:
         return False
     totals = {column: _value(cell) for column, cell in row.cells.items() if _value(cell)}
     return bool(totals) and all(
-        math.isclose(total, sum(_value(each[column]) for each in above), rel_tol=1e-3)
+        math.isclose(total, sum(_value(each[column]) for each in above), rel_tol=TOTAL_TOLERANCE)
         for column, total in totals.items()
     )
 
