@@ -394,7 +394,7 @@ mammography:
     # no finding. A number: so many false findings an image, by `mass_score`. Null: a score of 0.5.
     false_per_image: auto
 
-    # Normal tissue or mass.
+    # The round that tells masses from normal tissue.
     round_1:
       # The columns of features.csv that this round may use, with `views_*` from the other view and
       # `gain_*` from the prior. `*` stands for any text. Without the network, its features are
@@ -433,7 +433,7 @@ mammography:
         # `hard` counts the members' decisions, and `soft` averages their scores.
         voting: hard
 
-    # Benign or suspicious.
+    # The round that tells suspicious masses from benign ones.
     round_2:
       # The columns of features.csv that this round may use, with `views_*` from the other view and
       # `gain_*` from the prior. `*` stands for any text. Without the network, its features are
@@ -474,20 +474,20 @@ mammography:
 
     # How many trees each ensemble grows.
     trees:
-      # In `extra_trees`.
+      # The number of trees in `extra_trees`.
       extra_trees: 300
-      # In `random_forest`.
+      # The number of trees in `random_forest`.
       random_forest: 100
-      # In `adaboost`.
+      # The number of trees in `adaboost`.
       adaboost: 50
-      # In `bagging`.
+      # The number of trees in `bagging`.
       bagging: 10
-      # In `gradient_boosting`.
+      # The number of trees in `gradient_boosting`.
       gradient_boosting: 100
-      # In the extra trees that rank the features for a selection.
+      # The number of extra trees that rank the features for a selection.
       importance: 100
 
-    # The classifier `network`.
+    # The classifier `network`: a multilayer perceptron on the features, not the mass network.
     network:
       # The units of each hidden layer.
       widths: [48, 96, 192, 384, 768, 768]

@@ -1,1 +1,1 @@
-"""Typed settings, checked once before any job starts."""
+"""This package defines the typed settings, which are checked once before any job starts."""

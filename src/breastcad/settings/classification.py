@@ -1,4 +1,7 @@
-"""How regions are classified: normal tissue or mass, then benign or suspicious."""
+"""This module defines the settings by which mammography regions are classified.
+
+Round 1 tells masses from normal tissue, and round 2 tells suspicious masses from benign ones.
+"""
 
 from typing import Annotated, Literal
 
@@ -28,8 +31,7 @@ Proportion = Annotated[float, Field(ge=0, lt=1)]
 
 DEFAULT_RULE = ThresholdRule("specificity", 0.7)
 FALLBACK_RATE = 0.25
-"""About the false findings an image at which 70 % of healthy women with two images have none."""
-
+"""At about this many false findings per image, 70 % of healthy women with two images have none."""
 
 NETWORK_SCORES = ("network_mass", "network_suspicious", "network_cancer*")
 SIGNS = tuple(
@@ -37,10 +39,12 @@ SIGNS = tuple(
     for name in "convergence convergence_fine convergence_weakest contrast contrast_to_noise "
     "isolation margin spiculation star size roundness depth clear forward enclosed".split()
 )
-"""The measured signs of a mass that do not depend on a prior, or on the image's other regions."""
+"""These features measure signs of a mass that depend on no prior and on no other region."""
 
 
 class Hyperparameters(SettingsGroup):
+    """These settings tune the classifiers `knn`, `svm` and `voting`."""
+
     neighbours: PositiveInt = 1
     """The k of `knn`."""
     kernel: Literal["linear", "polynomial"] = "linear"
@@ -52,6 +56,8 @@ class Hyperparameters(SettingsGroup):
 
 
 class Round(SettingsGroup):
+    """A Round holds the features and the hyperparameters of one of the two rounds."""
+
     features: tuple[str, ...] = Field((*NETWORK_SCORES, "views_*", "gain_*", *SIGNS), min_length=1)
     """The columns of features.csv that this round may use, with `views_*` from the other view and
     `gain_*` from the prior. `*` stands for any text. Without the network, its features are
@@ -75,21 +81,25 @@ class Round(SettingsGroup):
 
 
 class Trees(SettingsGroup):
+    """These settings give the number of trees in each ensemble."""
+
     extra_trees: PositiveInt = 300
-    """In `extra_trees`."""
+    """The number of trees in `extra_trees`."""
     random_forest: PositiveInt = 100
-    """In `random_forest`."""
+    """The number of trees in `random_forest`."""
     adaboost: PositiveInt = 50
-    """In `adaboost`."""
+    """The number of trees in `adaboost`."""
     bagging: PositiveInt = 10
-    """In `bagging`."""
+    """The number of trees in `bagging`."""
     gradient_boosting: PositiveInt = 100
-    """In `gradient_boosting`."""
+    """The number of trees in `gradient_boosting`."""
     importance: PositiveInt = 100
-    """In the extra trees that rank the features for a selection."""
+    """The number of extra trees that rank the features for a selection."""
 
 
 class Network(SettingsGroup):
+    """These settings shape the classifier `network`, which is a multilayer perceptron."""
+
     widths: tuple[PositiveInt, ...] = Field((48, 96, 192, 384, 768, 768), min_length=1)
     """The units of each hidden layer."""
     dropout: tuple[Proportion, Proportion] = (0.2, 0.4)
@@ -103,6 +113,8 @@ class Network(SettingsGroup):
 
 
 class Classification(OperatingPoint):
+    """These are the settings under `mammography.classification`."""
+
     classifier: Classifier = "logistic"
     """The classifier of findings.csv and of the saved model: `logistic`, `extra_trees`, `lda`,
     `knn`, `svm`, `naive_bayes`, `random_forest`, `adaboost`, `bagging`, `gradient_boosting`,
@@ -140,7 +152,7 @@ class Classification(OperatingPoint):
     thresholds of `mass_score` and `suspicion` that leave 70 % of the women without a lesion with
     no finding. A number: so many false findings an image, by `mass_score`. Null: a score of 0.5."""
     round_1: Round = Round()
-    """Normal tissue or mass."""
+    """The round that tells masses from normal tissue."""
     round_2: Round = Round(
         features=(*NETWORK_SCORES, "views_*", "gain_*", "mass_spiculation", "mass_size"),
         selected=13,
@@ -156,11 +168,11 @@ class Classification(OperatingPoint):
             neighbours=5, kernel="polynomial", voters=("knn", "random_forest", "mlp"), voting="soft"
         ),
     )
-    """Benign or suspicious."""
+    """The round that tells suspicious masses from benign ones."""
     trees: Trees = Trees()
     """How many trees each ensemble grows."""
     network: Network = Network()
-    """The classifier `network`."""
+    """The classifier `network`: a multilayer perceptron on the features, not the mass network."""
 
     @property
     def branch_rule(self) -> ThresholdRule:
@@ -180,7 +192,7 @@ class Classification(OperatingPoint):
 
     @property
     def adapts(self) -> bool:
-        """Whether `adapt` applies, for it changes no classifier but a plain logistic regression."""
+        """Return whether `adapt` applies, as it does only to a plain logistic regression."""
         is_plain = self.selection == "none" and self.scaling == "standard"
         return self.adapt and self.classifier == "logistic" and is_plain
 

@@ -1,4 +1,4 @@
-"""The MRI detector's network, and how it is trained."""
+"""This module defines the settings of the MRI detector's network and of its training."""
 
 from math import ceil
 from typing import Annotated, Literal, Self
@@ -33,6 +33,8 @@ UnitInterval = Annotated[float, Field(ge=0, le=1)]
 
 
 class Detector(SettingsGroup):
+    """These settings shape the detector's network."""
+
     architecture: Literal["faster_rcnn", "unet"] = "faster_rcnn"
     """`faster_rcnn` sees each slice alone. `unet`, the ready detector's, also sees its neighbours
     and the background enhancement. Of the keys below, it reads only `pixel_mm` (1.2 if null)."""
@@ -60,6 +62,8 @@ class Detector(SettingsGroup):
 
 
 class Linking(SettingsGroup):
+    """These settings say how boxes on adjacent slices are linked into scored 3D findings."""
+
     depth_mm: PositiveFloat = 12.0
     """A finding this deep earns 63 % of its boxes' score, and one three times as deep 95 %."""
     max_elongation: PositiveFloat | None = None
@@ -70,6 +74,8 @@ class Linking(SettingsGroup):
 
 
 class Augmentation(SettingsGroup):
+    """These settings control the random changes to each training image."""
+
     flip_horizontal: UnitInterval = 0.5
     """The chance of swapping left and right."""
     flip_vertical: UnitInterval = 0.5
@@ -89,6 +95,8 @@ class Augmentation(SettingsGroup):
 
 
 class Training(NetworkTraining):
+    """These are the settings under `mri.training`."""
+
     epochs: PositiveFloat | None = 60
     """Passes over the training images. Training ends at this or at `steps`, whichever is first."""
     steps: PositiveInt | None = None
@@ -109,11 +117,16 @@ class Training(NetworkTraining):
         return self
 
     def total_steps(self, images: int) -> int:
+        """Return the number of batches to train on, given the number of training images."""
         by_epochs = self.epochs and ceil(self.epochs * images / self.batch_size)
         return int(min(steps for steps in (self.steps, by_epochs) if steps))
 
 
 def needs_imagenet(detector: Detector, training: Training) -> bool:
+    """Return whether training starts from ImageNet weights.
+
+    Raise `InputError` if it is set to, and the backbone has none.
+    """
     needed = training.starts_from_imagenet and detector.architecture == "faster_rcnn"
     if needed and detector.backbone == "small_resnet":
         raise InputError(

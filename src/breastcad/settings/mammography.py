@@ -1,4 +1,4 @@
-"""The mammography branch's settings: its input, and the study run on it."""
+"""This module defines the mammography branch's settings: its input, and the study run on it."""
 
 from typing import Annotated, Final, Literal
 
@@ -19,11 +19,15 @@ Schemes = Annotated[tuple[Scheme, ...], Field(min_length=1)]
 
 
 class FoldsByRound(SettingsGroup):
+    """A FoldsByRound gives each round of classification its own validation schemes."""
+
     round_1: Schemes
     round_2: Schemes
 
 
 class Mammography(MammographyInput):
+    """These are the settings under `mammography`."""
+
     patients: InputFile | None = None
     """A table with a row for each `patient`, which gives the cohort table. Its column `density`
     groups the contrast ratios."""
@@ -45,7 +49,7 @@ class Mammography(MammographyInput):
     """From regions to findings, in two rounds."""
 
     def schemes(self, round_: int) -> list[Validation]:
-        """The validation schemes of round 1 or 2, each once."""
+        """Return the validation schemes of round 1 or 2, each once."""
         if self.split.table or self.split.holdout:
             return ["table" if self.split.table else "hold-out"]
         folds = self.folds

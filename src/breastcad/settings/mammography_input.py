@@ -1,4 +1,4 @@
-"""Where the mammograms and their marks are."""
+"""This module defines the settings that say where the mammograms and their marks are."""
 
 from typing import Literal, Self
 
@@ -10,6 +10,8 @@ Colour = Literal["red", "yellow", "green", "cyan", "blue", "magenta"]
 
 
 class OverlayColours(SettingsGroup):
+    """These settings say which colour of outline stands for which label."""
+
     benign: Colour = "green"
     """The colour in which benign masses are outlined."""
     suspicious: Colour = "red"
@@ -23,6 +25,8 @@ class OverlayColours(SettingsGroup):
 
 
 class MammographyInput(SettingsGroup):
+    """These are the `mammography` settings that are needed to index the images and marks."""
+
     images: InputFolder | None = None
     """A tree of DICOM files."""
     pairs: InputFile | None = None

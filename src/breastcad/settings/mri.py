@@ -1,4 +1,4 @@
-"""The MRI branch's settings: its input, and the experiments run on it."""
+"""This module defines the MRI branch's settings: its input, and the experiments run on it."""
 
 import re
 from collections.abc import Mapping
@@ -18,6 +18,8 @@ Extent = Literal["outline", "box"]
 
 
 class ExperimentSplit(Split):
+    """An ExperimentSplit adds a validation set to the splits that both branches share."""
+
     validation: PatientFraction = Field(0.1, ge=0, le=0.5)
     """The share of each fold's training patients that is set aside to choose the threshold and a
     sweep's winner. With 0, or under 12 patients to take it from, training patients choose."""
@@ -26,6 +28,8 @@ class ExperimentSplit(Split):
 
 
 class Funnel(SettingsGroup):
+    """These settings choose the training slices. The funnel is a lesion's central slices."""
+
     enabled: bool = True
     """Of a lesion's n slices, train on the central ceil(n · a · ln b). If false, on all."""
     a: float = Field(0.75, gt=0)
@@ -42,6 +46,8 @@ class Funnel(SettingsGroup):
 
 
 class Scoring(OperatingPoint):
+    """These settings say how a detector's boxes become findings, and which findings count."""
+
     false_per_scan: float = Field(1.0, gt=0)
     """The false findings a scan at which the threshold is set and experiments are compared."""
     slice_score: float = Field(0.5, ge=0, le=1)
@@ -63,7 +69,7 @@ class Scoring(OperatingPoint):
 
 
 class Experiment(SettingsGroup):
-    """All that an experiment may override."""
+    """An Experiment holds all the settings that an entry of `mri.experiments` may override."""
 
     folds: int = Field(10, ge=2)
     """How many patient-wise folds to train and test."""
@@ -78,6 +84,8 @@ class Experiment(SettingsGroup):
 
 
 class Mri(Experiment, MriInput):
+    """These are the settings under `mri`. They are also those of the experiment `default`."""
+
     patients: InputFile | None = None
     """A table with a row a patient, such as Duke's clinical workbook. It gives the cohort table,
     results by group, and the patients who have cancer outside their boxes."""
@@ -95,6 +103,7 @@ class Mri(Experiment, MriInput):
         return list(self.experiments) or ["default"]
 
     def experiment(self, name: str) -> Experiment:
+        """Return the named experiment's settings, or raise `InputError` if there is none."""
         if name not in self.experiment_names:
             raise InputError(
                 f"mri.experiments has no {name}. Ask for {' or '.join(self.experiment_names)}."
@@ -102,7 +111,7 @@ class Mri(Experiment, MriInput):
         return self.experiments.get(name, self)
 
     def method(self, name: str) -> dict[str, Any]:
-        """An experiment's settings as a saved model records them, with no path."""
+        """Return an experiment's settings as a saved model records them, without any path."""
         experiment = self.experiment(name)
         training = {
             "training": experiment.training.method() | experiment.training.plain("require_gpus")
@@ -123,6 +132,7 @@ class Mri(Experiment, MriInput):
     @field_validator("experiments", mode="before")
     @classmethod
     def _inherit(cls, given: Any, above: ValidationInfo) -> Any:
+        """Merge each experiment's overrides over the branch's own settings."""
         if not isinstance(given, Mapping):
             return {} if given is None else given
         for name in given:

@@ -1,4 +1,4 @@
-"""Where the MRI studies are, and how they become images."""
+"""This module defines the settings that locate the MRI studies and turn them into images."""
 
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,8 @@ from breastcad.settings.base import InputFile, InputFolder, InputPath, SettingEr
 
 
 class Preparation(SettingsGroup):
+    """These settings say how a study's phases become the images that a detector sees."""
+
     channels: Literal["enhancement", "post-contrast"] = "enhancement"
     """`enhancement`: one image a slice, whose channels are the pre-contrast phase, the first
     post-contrast phase and their difference. `post-contrast`: one grey image for each slice of
@@ -30,6 +32,8 @@ class Preparation(SettingsGroup):
 
 
 class MriInput(SettingsGroup):
+    """These are the `mri` settings that are needed to index and prepare the studies."""
+
     images: InputFolder | None = None
     """Any tree of DICOM files, or of NIfTI or NRRD files named `<patient>_0000` (pre-contrast),
     `<patient>_0001` (first post-contrast) and so on. A 4D file is named `<patient>`."""

@@ -1,4 +1,4 @@
-"""Settings as nested mappings."""
+"""This module merges and flattens settings that are held as nested mappings."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,7 @@ from breastcad.settings.base import SettingsGroup
 
 
 def merged(base: Mapping[str, Any] | SettingsGroup, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `base` with `overrides` applied. Sections that both have are merged key by key."""
     result = dict(base)
     for key, value in overrides.items():
         nested = isinstance(value, Mapping) and isinstance(result.get(key), Mapping | SettingsGroup)
@@ -15,7 +16,7 @@ def merged(base: Mapping[str, Any] | SettingsGroup, overrides: Mapping[str, Any]
 
 
 def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Under dotted keys."""
+    """Return the settings as one flat mapping, under dotted keys such as `training.steps`."""
     flat: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):

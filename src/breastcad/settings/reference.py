@@ -1,4 +1,4 @@
-"""Writes `config/config.yaml` and `docs/settings.md` from the typed settings.
+"""This module writes `config/config.yaml` and `docs/settings.md` from the typed settings.
 
 Run `make reference` after changing a setting.
 """
@@ -45,6 +45,8 @@ Threads, memory and partitions are not settings: see [the cluster page](cluster.
 
 
 class SettingEntry(NamedTuple):
+    """A SettingEntry describes one setting or section. `keys` is its path from the top."""
+
     keys: tuple[str, ...]
     meaning: str
     default: Any
@@ -52,7 +54,7 @@ class SettingEntry(NamedTuple):
 
 
 def entries(section: SettingsGroup, above: tuple[str, ...] = ()) -> Iterator[SettingEntry]:
-    """Every setting and section, each section's own settings before its subsections."""
+    """Yield every setting and section, with each section's own settings before its subsections."""
     fields, meanings = type(section).model_fields, _docstrings(type(section))
     for name in sorted(fields, key=lambda name: isinstance(getattr(section, name), SettingsGroup)):
         value, keys = getattr(section, name), (*above, name)
@@ -65,6 +67,7 @@ def entries(section: SettingsGroup, above: tuple[str, ...] = ()) -> Iterator[Set
 
 
 def defaults_yaml() -> str:
+    """Return the text of `config/config.yaml`: each default, below a comment on its meaning."""
     lines = [YAML_HEAD]
     for keys, meaning, default, is_section in entries(Settings()):
         indent = "  " * (len(keys) - 1)
@@ -75,6 +78,7 @@ def defaults_yaml() -> str:
 
 
 def manual_page() -> str:
+    """Return the text of `docs/settings.md`, which has a table for each section."""
     table = ["", "| Setting | Default | Meaning |", "|---|---|---|"]
     lines = [PAGE_HEAD, "## Whole run", *table]
     for keys, meaning, default, is_section in entries(Settings()):
@@ -86,7 +90,7 @@ def manual_page() -> str:
 
 
 def _docstrings(section: type[SettingsGroup]) -> dict[str, str]:
-    """The text below each field. pydantic could read it, but would do so at every job's start."""
+    """Return each field's docstring. pydantic could read them, but would slow every job's start."""
     docstrings = {}
     for owner in reversed(section.__mro__[: section.__mro__.index(SettingsGroup)]):
         (definition,) = ast.parse(inspect.getsource(owner)).body

@@ -1,4 +1,4 @@
-"""The settings of a whole run, and their check."""
+"""This module defines the settings of a whole run, and checks a user's configuration."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -14,12 +14,15 @@ from breastcad.settings.study.ready_models import ReadyMammography
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
-PACE = {"training": {"checkpoint_seconds"}}
-"""It changes no result, so it must not re-run the report."""
+UNREPORTED = {"training": {"checkpoint_seconds"}}
+"""This setting changes no result. It is not reported, so a change does not re-run the report."""
 STUDY_ONLY = ("folds", "split", "experiments", "patients", "patient_columns", "jobs")
+"""A prediction reads none of these keys of a branch."""
 
 
 class ReadyMri(SettingsGroup):
+    """These settings name the data from which the shipped MRI networks are trained."""
+
     crops: InputFile | None = None
     """The table of crops of cancers that the detector's card describes."""
     scans: InputFolder | None = None
@@ -37,6 +40,8 @@ class ReadyMri(SettingsGroup):
 
 
 class ReadyModels(SettingsGroup):
+    """These are the settings under `ready_models`."""
+
     mri: ReadyMri = ReadyMri()
     """The ready MRI detector and the chest network. They are built when `crops` is set."""
     mammography: ReadyMammography = ReadyMammography()
@@ -44,6 +49,8 @@ class ReadyModels(SettingsGroup):
 
 
 class Settings(SettingsGroup):
+    """A Settings holds every setting of a run, laid out as in `config.yaml`."""
+
     seed: NonNegativeInt = 0
     """Seeds the splits, the models and the bootstrap."""
     mri: Mri = Mri()
@@ -65,7 +72,7 @@ class Settings(SettingsGroup):
 
 
 def branch_defaults(branch: str) -> dict[str, Any]:
-    """This release's defaults for `mri` or `mammography`, as plain values."""
+    """Return this release's defaults for `mri` or `mammography`, as JSON values."""
     defaults: dict[str, Any] = getattr(Settings(), branch).plain()
     return defaults
 
@@ -78,14 +85,16 @@ def used_settings(settings: Settings) -> dict[str, Any]:
         "defaults": True,
         "ready_models": True,
         "accept_departures": True,
-        "mri": {**PACE, "experiments": {"__all__": PACE}, **unread} if mri.has_images else True,
+        "mri": {**UNREPORTED, "experiments": {"__all__": UNREPORTED}, **unread}
+        if mri.has_images
+        else True,
         "mammography": unread if mammography.images or mammography.pairs else True,
     }
     return settings.model_dump(mode="json", exclude=left_out)
 
 
 def check(config: Mapping[str, Any]) -> Settings:
-    """The merged configuration as settings, or one line about its first fault."""
+    """Return the merged configuration as settings, or raise `InputError` about one fault."""
     try:
         return Settings.model_validate(dict(config))
     except ValidationError as error:
@@ -93,7 +102,10 @@ def check(config: Mapping[str, Any]) -> Settings:
 
 
 def _explain(faults: "list[ErrorDetails]", config: Mapping[str, Any]) -> str:
-    """A value that fits no member of a union has a fault for each, and the deepest says most."""
+    """Return one line about the most deeply nested fault.
+
+    A value that fits no member of a union has a fault for each, and the deepest says most.
+    """
     keys = max((_keys(fault, config) for fault in faults), key=len)
     deepest = [fault for fault in faults if _keys(fault, config) == keys]
     for fault in deepest:
@@ -107,7 +119,7 @@ def _explain(faults: "list[ErrorDetails]", config: Mapping[str, Any]) -> str:
 
 
 def _keys(fault: "ErrorDetails", config: Any) -> list[str]:
-    """The parts of a fault's location that the user wrote, without pydantic's own labels."""
+    """Return the keys of a fault's location that the user wrote, without pydantic's own labels."""
     keys = []
     for part in fault["loc"]:
         if isinstance(config, Mapping) and part in config:
@@ -117,6 +129,7 @@ def _keys(fault: "ErrorDetails", config: Any) -> list[str]:
 
 
 def _wanted(fault: "ErrorDetails") -> str:
+    """Return what a faulty value should be, as the words that follow "It should" in a message."""
     if fault["type"] == "model_type":
         return "be a section, with its keys indented below it"
     if fault["type"] == "path_type":

@@ -1,4 +1,4 @@
-"""How a pair of mammograms becomes regions with features."""
+"""This module defines the settings by which a pair of mammograms becomes regions with features."""
 
 from typing import Annotated, Literal, Self
 
@@ -10,6 +10,8 @@ Method = Literal["subtraction", "temporal_analysis", "recent_only"]
 
 
 class Enhancement(SettingsGroup):
+    """These settings control the paper's preprocessing of both mammograms."""
+
     clahe_clip: Annotated[float, Field(gt=0, le=1)] | None = None
     """CLAHE's clip limit, as a share of a tile's pixels (scikit-image's sense). Null: no CLAHE."""
     gamma: PositiveFloat = 1.0
@@ -19,6 +21,8 @@ class Enhancement(SettingsGroup):
 
 
 class Registration(SettingsGroup):
+    """These settings say how the prior is registered to the recent image."""
+
     method: Literal["anatomical", "demons"] = "anatomical"
     """`anatomical` starts from the breasts' outlines, refines from coarse to fine and cannot fold.
     `demons` is Thirion's algorithm on the enhanced images."""
@@ -31,6 +35,8 @@ class Registration(SettingsGroup):
 
 
 class Segmentation(SettingsGroup):
+    """These settings say how the candidate regions are found."""
+
     method: Literal["network", "network_and_blobs", "blobs", "otsu"] = "network"
     """`network` takes the mass network's detections, and adds its scores to the features. `blobs`
     searches the recent image and the subtraction at every size of mass. `network_and_blobs` does
@@ -52,6 +58,8 @@ class Segmentation(SettingsGroup):
 
 
 class Features(SettingsGroup):
+    """These settings say which features of each region are measured, and how."""
+
     paper: bool = False
     """Measure the paper's 96 features of shape, intensity and texture. The default classifiers
     read none of them. They are also measured if there would otherwise be no features."""
@@ -68,6 +76,8 @@ class Features(SettingsGroup):
 
 
 class Subtraction(SettingsGroup):
+    """These are the settings under `mammography.subtraction`."""
+
     methods: tuple[Method, ...] = ("subtraction",)
     """What to compute and compare: `subtraction`, and optionally `temporal_analysis` (the recent
     image's features minus the prior's) and `recent_only` (no prior at all)."""
@@ -91,11 +101,12 @@ class Subtraction(SettingsGroup):
 
     @property
     def paper_features(self) -> bool:
+        """Return whether the paper's features are measured: on request, or for lack of others."""
         return self.features.paper or not (self.features.extra or self.segmentation.uses_network)
 
     @property
     def uses_prior(self) -> bool:
-        """Whether any candidate or feature depends on the registered prior."""
+        """Return whether any candidate or feature depends on the registered prior."""
         is_alone = self.segmentation.method == "network" and self.methods == ("subtraction",)
         return not is_alone or self.features.temporal or self.paper_features
 

@@ -1,4 +1,4 @@
-"""The settings that apply to the training of any convolutional network."""
+"""This module defines the settings that apply to the training of any convolutional network."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""Reading a settings file, with the faults that a YAML parser passes over or words badly."""
+"""This module reads a settings file, and explains faults that YAML ignores or words badly."""
 
 from collections.abc import Hashable
 from pathlib import Path
@@ -11,7 +11,7 @@ from breastcad.errors import InputError
 
 class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        """A key written twice would silently lose its first value, often a whole section."""
+        """Refuse a key that is written twice, since its first value would be silently lost."""
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
@@ -22,7 +22,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    """The settings in a YAML file. One that is empty, or all comments, holds none."""
+    """Return the settings in a YAML file. A file that is empty, or all comments, holds none."""
     try:
         settings = yaml.load(path.read_bytes(), _Loader)
     except yaml.MarkedYAMLError as error:

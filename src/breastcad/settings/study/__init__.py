@@ -1,1 +1,1 @@
-"""The settings that both branches' studies share."""
+"""This package defines a study's splits and thresholds, and the mass network's training."""

@@ -1,4 +1,4 @@
-"""The rule by which a branch sets the score from which a finding counts."""
+"""This module defines the rule by which a branch sets the score from which a finding counts."""
 
 from typing import Literal, NamedTuple, Self
 
@@ -8,12 +8,12 @@ from breastcad.settings.base import SettingError, SettingsGroup
 
 
 class ThresholdRule(NamedTuple):
-    """What a threshold is to achieve on the patients who set it."""
+    """A ThresholdRule says what a threshold is to achieve on the patients who set it."""
 
     kind: Literal["sensitivity", "specificity", "false_per_case", "score"]
     value: float
     raised: bool = False
-    """Whether it is then raised past the false findings that gain no lesion."""
+    """If this is true, the threshold is then raised as far as it can be without losing a lesion."""
 
     def described(self, case: str) -> str:
         """Return the words that follow "The threshold was set". `case` is "scan" or "image"."""
@@ -30,7 +30,7 @@ class ThresholdRule(NamedTuple):
 
 
 class OperatingPoint(SettingsGroup):
-    """The keys that both branches share. Each adds its own for a rate of false findings."""
+    """Both branches share these keys. Each adds its own for a rate of false findings."""
 
     sensitivity: float | None = Field(None, gt=0, le=1)
     """Set the threshold to mark the cancer of this share of the patients who have one, in place
@@ -44,6 +44,7 @@ class OperatingPoint(SettingsGroup):
 
     @property
     def rule(self) -> ThresholdRule:
+        """Return the rule of `sensitivity` or `specificity`, or else the `branch_rule`."""
         if self.sensitivity:
             return ThresholdRule("sensitivity", self.sensitivity)
         if self.specificity:
@@ -52,17 +53,17 @@ class OperatingPoint(SettingsGroup):
 
     @property
     def branch_rule(self) -> ThresholdRule:
-        """The rule of the branch's own keys, which holds unless one of the shared keys is set."""
+        """Return the rule that the branch's own keys give."""
         raise NotImplementedError
 
     @property
     def fallback_rate(self) -> float:
-        """The false findings a case that serve where the patients cannot support the rule."""
+        """Return the false findings per case to aim for if too few patients can set the rule."""
         raise NotImplementedError
 
     @property
     def is_default(self) -> bool:
-        """Whether the rule is the one that set the ready model's threshold."""
+        """Return whether the rule is the one that set the ready model's threshold."""
         return self.rule == type(self)().rule
 
     @model_validator(mode="after")
