@@ -39,7 +39,7 @@ def weights(kept):
 def test_an_equal_plan_has_its_receipt_and_another_says_what_changed(kept):
     kept.paths.receipt.unlink()
     assert kept.settle(plan()) == []
-    assert kept.is_settled()
+    assert kept.is_up_to_date()
     assert kept.settle(plan(steps=20, images="b")) == [
         "mri.training.steps changed from 10 to 20",
         "its images changed",

@@ -70,7 +70,9 @@ def test_a_pending_job_waits_only_for_what_time_can_cure(reason, ending):
     ],
 )
 def test_a_submission_is_repeated_only_for_what_time_can_cure(message, passes):
-    assert SlurmError(f"sbatch: error: Batch job submission failed: {message}").is_passing is passes
+    assert (
+        SlurmError(f"sbatch: error: Batch job submission failed: {message}").is_transient is passes
+    )
 
 
 def test_a_retry_never_lowers_a_time_limit_or_raises_it_past_four_hours():

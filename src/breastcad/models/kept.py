@@ -1,8 +1,12 @@
 """This module caches results that take hours, and makes one again only if its plan changes.
 
-Snakemake deletes a job's declared output before the job starts, and goes by file times. So such a
-job declares only a stamp file, the "receipt". A quick local job before it writes the plan, and also
-writes the receipt if the result was made from an equal plan. The long job is then never submitted.
+A plan lists all that determines a result. Snakemake deletes a job's declared output before the job
+starts, and goes by file times, so the result is never declared. Two jobs take its place:
+
+A quick local job calls `Kept.settle`. That writes the plan and validates the cached result: if it
+was made from an equivalent plan, the stamp file (`KeptPaths.receipt`) is written too.
+
+The long job declares only that stamp file, and so runs only if it is missing. It calls `Kept.make`.
 """
 
 from collections.abc import Callable, Iterator
@@ -76,7 +80,7 @@ class Kept:
         return _plan_in(self.paths.folder)
 
     def settle(self, plan: Plan) -> list[str] | None:
-        """Write the plan, and also the receipt if the result is up to date.
+        """Write the plan, and also the stamp file if the result is up to date.
 
         Return what has changed since the result was made, or None if there is no result.
         """
@@ -93,7 +97,7 @@ class Kept:
         """Make the result from the written plan, unless it is up to date and not forced.
 
         `maker` takes the plan and a draft folder to fill. The draft replaces the result only once
-        it is complete. The receipt is then written, unless the plan has changed meanwhile.
+        it is complete. The stamp file is then written, unless the plan has changed meanwhile.
         """
         with self._locked(blocking=True):
             plan = Plan.read(self.paths.plan)
@@ -106,12 +110,12 @@ class Kept:
                 self.adopt(plan)
 
     def adopt(self, plan: Plan) -> None:
-        """Record that the existing result was made from `plan`, and write the receipt."""
+        """Record that the existing result was made from `plan`, and write the stamp file."""
         plan.write(self.paths.folder / MADE_FROM)
         write_if_changed(self.paths.receipt, content_digest(self.paths.folder))
 
-    def is_settled(self) -> bool:
-        """Return whether the result was made from the latest plan, and has its receipt."""
+    def is_up_to_date(self) -> bool:
+        """Return whether the result was made from the latest plan, and has its stamp file."""
         written = self.paths.plan.exists() and self.paths.receipt.exists()
         return written and self.made_from() == Plan.read(self.paths.plan)
 

@@ -7,7 +7,7 @@ import sys
 import time
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Protocol, TextIO
 
@@ -64,13 +64,8 @@ def running(job: Job) -> Iterator[TextIO]:
     logging.getLogger("pydicom").disabled = True  # It quotes header values, names among them.
     log.info(f"{STARTED}{os.uname().nodename}")
     started = time.monotonic()
-    messages = Path(os.environ.get(MESSAGES_VARIABLE, ""))
     try:
-        with (
-            messages.open("a", 1, errors="backslashreplace")
-            if messages.is_file()
-            else (nullcontext(terminal)) as shown
-        ):
+        with _message_stream(terminal) as shown:
             yield shown
         peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         log.info(f"Done in {time.monotonic() - started:.1f} s, with at most {peak_mb:.0f} MB")
@@ -85,3 +80,10 @@ def running(job: Job) -> Iterator[TextIO]:
         sys.exit(message)
     finally:
         terminal.close()
+
+
+def _message_stream(terminal: TextIO) -> AbstractContextManager[TextIO]:
+    """Open the file that `MESSAGES_VARIABLE` names, if there is one. Otherwise use `terminal`."""
+    if (messages := Path(os.environ.get(MESSAGES_VARIABLE, ""))).is_file():
+        return messages.open("a", buffering=1, errors="backslashreplace")
+    return nullcontext(terminal)

@@ -46,7 +46,7 @@ def _keep_metadata_in(folder: Path, dry_run: bool) -> None:
 class LongResult(Protocol):
     """A LongResult is an expensive, cached result. `models.kept.Kept` implements the protocol."""
 
-    def is_settled(self) -> bool: ...
+    def is_up_to_date(self) -> bool: ...
     def force(self, forced: bool) -> None: ...
 
 
@@ -86,7 +86,7 @@ class Reruns:
         build = workflow._prepare_dag
 
         def prepare_dag(*arguments: Any, **options: Any) -> None:
-            _keep_metadata_in(self.metadata, _only_looks(workflow))
+            _keep_metadata_in(self.metadata, _runs_no_jobs(workflow))
             build(*arguments, **options)
             self._wrap(workflow.dag)
             _spare_other_runs(workflow.persistence)
@@ -122,15 +122,14 @@ class Reruns:
             result = self.long_rules[rule](job.wildcards)
             # A stamp file is never half-written, even if the run that asked for it was killed.
             dag.forcefiles.difference_update(job.output)
-            if not _only_looks(dag.workflow):
+            if not _runs_no_jobs(dag.workflow):
                 result.force(job.rule in dag.forcerules)
-            if Path(job.input[0]).exists() and not result.is_settled():
+            if Path(job.input[0]).exists() and not result.is_up_to_date():
                 # A job that outlived its run may have finished since. The plan's job checks that.
                 dag.forcefiles.add(job.input[0])
         elif dag.workflow.persistence.has_metadata(job):
-            if rule in self.listed_folders and not all(
-                map(is_whole, self.listed_folders[rule](job))
-            ):
+            folders = self.listed_folders[rule](job) if rule in self.listed_folders else ()
+            if not all(map(is_whole, folders)):
                 dag.forcefiles.update(job.output)
         elif output.exists() and rule not in self.trusted_rules:
             dag.forcefiles.update(job.output)
@@ -144,9 +143,9 @@ class Reruns:
             will_run = self.forecasts[job.rule.name](job.wildcards, any(map(dag.needrun, before)))
             if will_run and not dag.needrun(job):
                 unlisted.append(job.output[0])
-        for receipt in unlisted:
+        for stamp_file in unlisted:
             # Pretend that the stamp file is missing, since the plan's job would delete it.
-            dag.workflow.iocache.exists_local[receipt] = False
+            dag.workflow.iocache.exists_local[stamp_file] = False
         if unlisted:
             await dag.update_needrun()
 
@@ -156,7 +155,7 @@ def _waiting(dag: Any) -> list[Any]:
     return [job for job in dag.jobs if not dag.finished(job) and job not in running]
 
 
-def _only_looks(workflow: Any) -> bool:
+def _runs_no_jobs(workflow: Any) -> bool:
     """Return whether this is a dry run, or a command with no executor, such as `--rulegraph`."""
     return bool(workflow.dryrun or workflow.executor_plugin is None)
 

@@ -54,6 +54,7 @@ class Worker:
             raise subprocess.CalledProcessError(self.close() or 1, [sys.executable, script])
 
     def close(self) -> int:
+        """Let the worker end, and return its exit status."""
         self._process.communicate()
         self._replies.close()
         return self._process.returncode
@@ -66,6 +67,7 @@ class Workers:
         self._idle: LifoQueue[Worker] = LifoQueue()
 
     def run(self, script: str, tmpdir: str | None) -> None:
+        """Run `script` in a worker whose temporary folder is `tmpdir`, and wait for it."""
         worker = self._take(tmpdir)
         worker.run(script)
         self._idle.put(worker)

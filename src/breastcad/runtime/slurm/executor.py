@@ -80,6 +80,7 @@ class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
         return "--executor local --keep-going"
 
     def run_job(self, job: Any) -> None:
+        """Take over an earlier run's submission of the job, or else submit it."""
         with self._submitting:
             if submission := self._take_over(job) or self._submit(job, Tries()):
                 self._live[job] = submission
@@ -123,7 +124,7 @@ class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
                     queue.check_time_limit(command, script, int(minutes))
                 answer = queue.call(command, script).strip()
             except (SlurmError, OSError) as error:
-                if not (isinstance(error, SlurmError) and error.is_passing):
+                if not (isinstance(error, SlurmError) and error.is_transient):
                     cause = (
                         f"SLURM refused the job: {error}. Correct the first block of the profile."
                     )
@@ -269,6 +270,7 @@ class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
         self._stopping.wait(self._poll)
 
     def cancel(self) -> None:
+        """Stop the executor. Cancel the submitted jobs, unless SIGUSR1 has asked to leave them."""
         self._stopping.set()  # A submission that waits for SLURM holds the lock until then.
         with self._submitting:
             if self._handing_over.is_set():

@@ -33,7 +33,7 @@ UNSCHEDULABLE = re.compile(
     r"|(Account|QOS)NotAllowed|(QOS|Assoc)(Max\w+Per(Job|Node)|Min)\w*"
 )
 """A job pending for such a reason will never start. See "Job reason codes" in `man squeue`."""
-PASSING = re.compile(
+TRANSIENT = re.compile(
     r"timed out|Unable to contact slurm controller|Zero Bytes were transmitted|standby mode"
     r"|temporarily (unable|unavailable)|sleeping and retrying"
     r"|Connection (refused|reset)|(Max|Grp)SubmitJob",
@@ -76,9 +76,9 @@ class SlurmError(Exception):
     """This error carries the message of a SLURM command that failed."""
 
     @property
-    def is_passing(self) -> bool:
+    def is_transient(self) -> bool:
         """Return whether the error is transient, so that the same command may succeed later."""
-        return bool(PASSING.search(str(self)))
+        return bool(TRANSIENT.search(str(self)))
 
 
 def call(command: list[str], script: str = "") -> str:
