@@ -1,4 +1,4 @@
-"""The Python interface: findings in new images, a run's tables, and the scores of any findings."""
+"""This module is the Python interface: it predicts, reads a run's tables, and scores findings."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,7 +26,12 @@ from breastcad.cohort.paths import (
 from breastcad.errors import InputError
 from breastcad.evaluation.matching import HitRule
 from breastcad.external.in_memory import Image, Mammogram, Scan, lay_out
-from breastcad.external.inputs import given_section, input_settings, modality_of_reference
+from breastcad.external.inputs import (
+    check_output_folder,
+    given_section,
+    input_settings,
+    modality_of_reference,
+)
 from breastcad.external.prediction import Prediction, predict_in
 from breastcad.external.request import PredictionRequest
 from breastcad.external.scoring import ScoredTables, open_reference, score_tables
@@ -100,7 +105,7 @@ def predict(
 
 
 def _listed(images: Any) -> list[Image]:
-    """Return one image or several as a list. Text, data sets and arrays are iterable, yet one."""
+    """Return one image or several as a list. A string, data set or array is one image."""
     is_one = isinstance(images, str | Dataset) or hasattr(images, "shape")
     return list(images) if isinstance(images, Iterable) and not is_one else [images]
 
@@ -117,7 +122,7 @@ def _check_options(modality: object = None, settings: object = None) -> None:
 
 
 class RunTables(NamedTuple):
-    """The columns are those of the CSV files. Without marks, `lesions` is empty."""
+    """A RunTables holds a run's CSV files as data frames. Without marks, `lesions` is empty."""
 
     findings: pd.DataFrame
     lesions: pd.DataFrame
@@ -127,9 +132,12 @@ class RunTables(NamedTuple):
 def read_run(
     folder: AnyPath, modality: Modality | None = None, experiment: str | None = None
 ) -> RunTables:
-    """The tables of a study's folder, of its `results`, or of the folder of a prediction.
+    """Return the findings, lesions and cases of a finished study or prediction.
 
-    `modality` is needed where a study has both, and `experiment` where its MRI has several.
+    Args:
+        folder: A study's folder, its `results` folder, or the output folder of a prediction.
+        modality: `mri` or `mammography`. It is needed only if the study has both.
+        experiment: The name of an MRI experiment. It is needed only if the study has several.
     """
     _check_options(modality)
     results = Path(folder, "results") if Path(folder, "results").is_dir() else Path(folder)
@@ -170,9 +178,19 @@ def evaluate(
     out: AnyPath | None = None,
     progress: TextIO | None = None,
 ) -> ScoredTables:
-    """Score findings, as `breastcad evaluate` does. With `out`, also write its files there.
+    """Score any tool's findings against the marks, as `breastcad evaluate` does.
 
-    `settings` are input settings as in `config.yaml`, such as `{"mri": {"unmarked": ...}}`.
+    Args:
+        findings: A table of findings, as a data frame or a path. Several tables, in a list or by
+            name, are also compared in pairs.
+        images: The folder or the table of the images that were searched.
+        marks: The radiologists' boxes, masks or masses.
+        hit: `centre` if a finding's centre must lie inside the mark, or else the least
+            intersection over union, such as `iou:0.1`.
+        threshold: The score from which a finding counts, in place of a column `above_threshold`.
+        settings: Input settings, laid out as `config.yaml`, such as `{"mri": {"unmarked": ...}}`.
+        out: A new or empty folder, in which to write the command's tables and report.
+        progress: A stream on which to show the progress of indexing.
     """
     rule, named = HitRule.parse(hit), _named(findings)
     if not named:
@@ -187,7 +205,7 @@ def evaluate(
     modality, given = modality_of_reference(Path(images), Path(marks)), dict(settings or {})
     section = given_section(given, modality) | input_settings(modality, Path(images), Path(marks))
     run = check({"seed": given.get("seed", 0), modality: section})
-    paths = _claimed(Path(out), Path(images), [*files, Path(marks)]) if out else None
+    paths = _output_paths(Path(out), Path(images), [*files, Path(marks)]) if out else None
     with TemporaryDirectory() as scratch, locked(paths.folder) if paths else nullcontext():
         cache = paths.cache if paths else Path(scratch)
         cache.mkdir(exist_ok=True)
@@ -204,11 +222,11 @@ def evaluate(
 
 def _publish(scored: ScoredTables, seed: int, paths: ExternalPaths) -> None:
     """Write the results in the folder's cache, and then put them all in the old ones' place."""
-    from breastcad.external.page import write_page  # It loads Matplotlib.
+    from breastcad.external.page import write_evaluation_page  # It loads Matplotlib.
 
     with TemporaryDirectory(dir=paths.cache) as name:
         scored.write(draft := ExternalPaths(Path(name)))
-        write_page(scored, seed, draft.page)
+        write_evaluation_page(scored, seed, draft.page)
         new = sorted(draft.folder.iterdir(), key=lambda file: file == draft.page)
         for file in paths.page, paths.comparison, *new:
             (paths.folder / file.name).unlink(missing_ok=True)
@@ -217,7 +235,7 @@ def _publish(scored: ScoredTables, seed: int, paths: ExternalPaths) -> None:
 
 
 def _named(findings: Findings | Sequence[Findings] | Mapping[str, Findings]) -> dict[str, Findings]:
-    """Files are named by the shortest ends of their paths that tell them apart."""
+    """Return the tables by name. A file's name is the shortest end of its path that is unique."""
     if isinstance(findings, Mapping):
         return dict(findings)
     tables = [findings] if isinstance(findings, pd.DataFrame | str | PathLike) else list(findings)
@@ -228,11 +246,12 @@ def _named(findings: Findings | Sequence[Findings] | Mapping[str, Findings]) -> 
         for number, table in enumerate(tables, start=1)
     ]
     for depth in range(1, max(map(len, parts), default=0) + 1):
-        if len(
-            named := {"/".join(p[-depth:]): t for p, t in zip(parts, tables, strict=True)}
-        ) == len(tables):
-            return named
-    return {f"{p[-1]} {n}": t for n, (p, t) in enumerate(zip(parts, tables, strict=True), start=1)}
+        names = ["/".join(path[-depth:]) for path in parts]
+        if len(set(names)) == len(tables):
+            break
+    else:
+        names = [f"{path[-1]} {number}" for number, path in enumerate(parts, start=1)]
+    return dict(zip(names, tables, strict=True))
 
 
 def _as_file(table: Findings, path: Path) -> Path:
@@ -242,13 +261,10 @@ def _as_file(table: Findings, path: Path) -> Path:
     return path
 
 
-def _claimed(out: Path, images: Path, inputs: Sequence[Path]) -> ExternalPaths:
-    """`out` must be new, empty, or left by an earlier evaluation."""
+def _output_paths(out: Path, images: Path, inputs: Sequence[Path]) -> ExternalPaths:
+    """Return the paths in `out`, which must be new, empty, or left by an earlier evaluation."""
     paths = ExternalPaths(out)
-    if any(folder.is_file() for folder in (out, *out.parents)):
-        raise InputError(f"{out} is a file, or lies inside one. Name a new or empty folder.")
-    if images.is_dir() and out.resolve().is_relative_to(images.resolve()):
-        raise InputError(f"{out} lies inside {images}, which is never written to. Name another.")
+    check_output_folder(out, images)
     holds_input = any(path.resolve().parent == out.resolve() for path in inputs)
     if holds_input or (out.exists() and any(out.iterdir()) and not paths.cache.is_dir()):
         raise InputError(f"{out} is not empty. Name a new or empty folder.")

@@ -83,7 +83,8 @@ def test_patients_whom_the_ready_model_saw_or_could_not_read_are_left_out_of_bot
     ready = ready.where(ready.cases["patient"] != "cancer 39")
     baseline = compared(tmp_path, study, ready, seen)
     assert baseline.differences.rows["cancers_marked"][1:3] == pytest.approx((6 / 15, 1 / 15))
-    assert (baseline.terms.patients, baseline.terms.seen, baseline.terms.unread) == (35, 4, 1)
+    conditions = baseline.conditions
+    assert (conditions.patients, conditions.seen, conditions.unread) == (35, 4, 1)
     nobody = compared(tmp_path, study, ready, set(study.cases["patient"]))
     assert not nobody.differences.rows
     assert "not compared with the ready model, which was trained on" in nobody.verdict()
@@ -101,7 +102,7 @@ def test_another_rule_sets_the_ready_threshold_on_the_other_folds(tmp_path):
     assert baseline.differences.rows["false_per_case_at_threshold"].other == pytest.approx(
         passed / 40
     )
-    assert not baseline.terms.own_threshold
+    assert not baseline.conditions.own_threshold
 
 
 def test_false_findings_decide_where_the_same_cancers_are_marked(tmp_path):

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
+from breastcad.cohort.case import Case
 from breastcad.io.files import write_if_changed
 from breastcad.report import page as blocks
 from breastcad.report.pictures import Picture, Shape, Window, cut, embedded, pointer
@@ -89,6 +90,23 @@ def test_a_gallerys_outlines_can_be_hidden(tmp_path, visit):
 def test_an_answer_claims_no_more_than_was_scored(kinds, score, threshold, answer):
     rows = [SimpleNamespace(kind=k, score=score, above_threshold=k != "weak") for k in kinds]
     assert PatientRows("P", [], rows, [], [], threshold).answer == answer
+
+
+def test_a_finding_is_false_only_above_the_threshold_in_no_mark_of_a_case_that_was_read():
+    cases = [
+        Case(patient="P", name=name, was_read=name == "read", lesions=1)
+        for name in ("read", "unread")
+    ]
+    rows = [
+        SimpleNamespace(
+            patient="P", case=case.name, score=0.5, above_threshold=above, mark_index=mark
+        )
+        for case in cases
+        for above in (True, False)
+        for mark in (None, 0)
+    ]
+    assert PatientRows("P", cases, rows, [], [], 0.5).false == 1
+    assert PatientRows("P", cases[1:], rows, [], [], 0.5).false is None
 
 
 @given(st.integers(0, 1199), st.integers(0, 1599), st.integers(0, 600), st.integers(1, 3000))

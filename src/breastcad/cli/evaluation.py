@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(given: argparse.Namespace) -> int:
     """Score the tables of findings, print a summary, and return the exit status."""
     from breastcad import api
-    from breastcad.cli.console.display import printable
+    from breastcad.cli.console.display import escape_controls
     from breastcad.cohort.paths import ExternalPaths
     from breastcad.external.comparison import compared
     from breastcad.external.page import reported
@@ -50,6 +50,6 @@ def run(given: argparse.Namespace) -> int:
         if notes:
             print(f"{counted(len(notes), kind)}, in {path}:")
         for note in notes[:NOTES_SHOWN]:
-            print(printable("  " + ": ".join(filter(None, [note.patient, note.reason]))))
+            print(escape_controls("  " + ": ".join(filter(None, [note.patient, note.reason]))))
     print(f"Report: {paths.page}")
     return 0

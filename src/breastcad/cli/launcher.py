@@ -56,9 +56,8 @@ class Launch:
         parsed, watch = self._parsed, self._watch
         parsed.directory = folder.absolute()
         _find_cache(folder)
-        logging.raiseExceptions = (
-            False  # On a full disk, every logged message would print a traceback.
-        )
+        # On a full disk, every logged message would print a traceback.
+        logging.raiseExceptions = False
         parsed.logger = [*parsed.logger, *([] if self._plain else [plugin.NAME])]
         with watch, nullcontext() if self._plain else plugin.monitoring() as monitor:
             try:
@@ -78,13 +77,13 @@ class Launch:
         if not self.rules:
             return 0
 
-        from breastcad.cli.console.display import printable
+        from breastcad.cli.console.display import escape_controls
         from breastcad.cli.console.summary import summarise
 
         with chdir(folder):
             summary = summarise(self.rules, self._watch.settings)
         opening = [] if self._plain or self.started_jobs else ["Everything is up to date."]
-        print(printable("\n".join([*opening, *summary.lines]) or "Done."))
+        print(escape_controls("\n".join([*opening, *summary.lines]) or "Done."))
         return 0 if summary.usable else 1
 
 

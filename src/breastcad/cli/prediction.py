@@ -9,7 +9,7 @@ from breastcad.cli.prediction_folder import PredictionFolder
 from breastcad.cli.study import settings_text
 from breastcad.cohort.paths import BRANCHES, Modality
 from breastcad.errors import InputError
-from breastcad.external.inputs import TABLE_OF_IMAGES
+from breastcad.external.inputs import TABLE_OF_IMAGES, check_output_folder
 from breastcad.external.request import PredictionRequest
 from breastcad.io.files import content_digest
 from breastcad.models.card import ModelCard
@@ -23,12 +23,7 @@ def predict(request: PredictionRequest, out: Path, launch: Launch) -> int:
     """Carry out `breastcad predict` in the folder `out`, and return its exit status."""
     if launch.directory:
         raise InputError("predict takes no --directory. Name its folder with --out.")
-    if request.images.is_dir() and out.resolve().is_relative_to(request.images.resolve()):
-        raise InputError(
-            f"{out} lies inside {request.images}, which is never written to. Name another."
-        )
-    if any(folder.is_file() for folder in (out, *out.parents)):
-        raise InputError(f"{out} is a file, or lies inside one. Name a new or empty folder.")
+    check_output_folder(out, request.images)
     folder, (modality, settings) = PredictionFolder(out), request.settings()
     _check_tables(check(settings))
     model = Path(settings["predict_with"])

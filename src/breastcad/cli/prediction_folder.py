@@ -52,7 +52,7 @@ class PredictionFolder:
         """
         text = settings()
         if launch.is_dry:
-            return self._rehearse(launch, text)
+            return self._dry_run(launch, text)
         with locked(self.path):
             text, was_empty, was_published = settings(), self.is_empty, not self._staging.exists()
             before = None if was_empty else self.config.read_text("utf-8")
@@ -108,7 +108,7 @@ class PredictionFolder:
         if was_published:
             self._publish()
 
-    def _rehearse(self, launch: Launch, settings: str) -> int:
+    def _dry_run(self, launch: Launch, settings: str) -> int:
         """Do a dry run in a temporary folder of symlinks, since even a dry run writes files."""
         with TemporaryDirectory(prefix="breastcad-") as name:
             copy = PredictionFolder(Path(name))

@@ -46,15 +46,15 @@ def train(given: argparse.Namespace, passed_on: list[str]) -> int:
         raise InputError(f"{out} is not empty. Name a new or empty folder.")
     if launch.is_dry and not is_begun:
         with TemporaryDirectory() as scratch:
-            return launch.run(_claimed(Path(scratch), settings, given.imagenet))
+            return launch.run(_working_folder(Path(scratch), settings, given.imagenet))
     with locked(out):
-        status = launch.run(_claimed(out, settings, given.imagenet))
+        status = launch.run(_working_folder(out, settings, given.imagenet))
         if not status and launch.rules:
             _publish(out)
     return status
 
 
-def _claimed(out: Path, settings: dict[str, Any], imagenet: Path | None) -> Path:
+def _working_folder(out: Path, settings: dict[str, Any], imagenet: Path | None) -> Path:
     """Set up the working folder in `out` with the settings and any ImageNet weights. Return it."""
     from breastcad.cli.study import claim
 

@@ -73,9 +73,14 @@ class Cohort(Record, Generic[BranchCase], frozen=True):
         return any(case.was_read for case in self.cases)
 
     @property
+    def used_cases(self) -> list[BranchCase]:
+        """Return the usable cases. If marks were given, these are only the cases that were read."""
+        return [case for case in self.cases if case.was_read or not self.has_marks]
+
+    @property
     def used(self) -> set[str]:
-        """Return the patients with a usable case. If marks were given, it must have been read."""
-        return {case.patient for case in self.cases if case.was_read or not self.has_marks}
+        """Return the patients who have one of the `used_cases`."""
+        return {case.patient for case in self.used_cases}
 
     @property
     def partly_used(self) -> set[str]:
@@ -100,12 +105,16 @@ class Cohort(Record, Generic[BranchCase], frozen=True):
             return
         if not self.exclusions:
             raise InputError(f"No {kind} was found. {paths.unused} says why, for each file.")
-        reasons = grouped(self.exclusions, attrgetter("reason")).values()
-        commonest = sorted(reasons, key=len, reverse=True)[:REASONS_SHOWN]
+        commonest = by_commonest_reason(self.exclusions)[:REASONS_SHOWN]
         lines = "".join(
             f"\n  {len(same)} such as {same[0].patient}: {same[0].reason}" for same in commonest
         )
         raise InputError(f"No {kind} is usable. {paths.excluded} has every reason.{lines}")
+
+
+def by_commonest_reason(notes: Iterable[Note]) -> list[list[Note]]:
+    """Group the notes that give the same reason, and return the largest group first."""
+    return sorted(grouped(notes, attrgetter("reason")).values(), key=len, reverse=True)
 
 
 def write_notes(path: Path, notes: Iterable[Note], case_column: str | None) -> None:
@@ -115,6 +124,7 @@ def write_notes(path: Path, notes: Iterable[Note], case_column: str | None) -> N
 
 
 def remove_other_manifests(paths: BranchPaths, names: Collection[str]) -> None:
+    """Remove each manifest whose name, without its suffix, is not among `names`."""
     for manifest in paths.manifests.glob("*.json"):
         if manifest.stem not in names:
             manifest.unlink()

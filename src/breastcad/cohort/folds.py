@@ -108,6 +108,7 @@ def ids_of(people: Iterable[Person]) -> list[str]:
 
 
 def write_splits(path: Path, folds: Folds) -> None:
+    """Write `splits.csv`, with a row for each patient in each fold."""
     rows = (
         {"fold": number, "patient": patient, "set": name}
         for number, fold in folds.items()

@@ -15,7 +15,7 @@ from breastcad.io.records import Record
 from breastcad.io.result_tables import write_rows
 from breastcad.settings.study.operating_point import OperatingPoint
 
-Judged = TypeVar("Judged", bound=Evaluation)
+BranchEvaluation = TypeVar("BranchEvaluation", bound=Evaluation)
 
 
 class BaselineRow(NamedTuple):
@@ -33,7 +33,7 @@ class BaselineRow(NamedTuple):
     high: float
 
 
-class BaselineTerms(Record, frozen=True):
+class BaselineConditions(Record, frozen=True):
     """This records on whom, and at what threshold, a study was compared with the ready model."""
 
     patients: int
@@ -49,15 +49,15 @@ class BaselineTerms(Record, frozen=True):
 
 def write_baseline(
     paths: BranchPaths,
-    study: Judged,
-    ready: Judged,
+    study: BranchEvaluation,
+    ready: BranchEvaluation,
     seen: Collection[str],
     folds: Mapping[str, int],
     settings: OperatingPoint,
-    metrics: Callable[[Judged], Metrics],
+    metrics: Callable[[BranchEvaluation], Metrics],
     seed: int,
 ) -> None:
-    """Write `baseline.csv`, with a row for each metric that both define, and the `BaselineTerms`.
+    """Write `baseline.csv`, with a row for each metric that both define, and its conditions.
 
     Args:
         paths: The branch's folder.
@@ -71,7 +71,7 @@ def write_baseline(
         seed: The seed of the bootstrap.
     """
     tested = set(study.cases["patient"])
-    ready = ready.where(~ready.cases["patient"].isin(list(seen)))
+    ready = ready.without(seen)
     own_threshold = settings.is_default or settings.rule.kind == "score"
     if not own_threshold:
         ready = _by_rule(ready, folds, settings)
@@ -85,7 +85,7 @@ def write_baseline(
                 rows.append(BaselineRow(name, ours[name].value, theirs[name].value, *difference))
     write_rows(paths.baseline, BaselineRow._fields, (row._asdict() for row in rows))
     left_out = len(tested.intersection(seen))
-    BaselineTerms(
+    BaselineConditions(
         patients=compared,
         with_lesion=int((study.patient_rows()["diseased"] > 0).sum()),
         seen=left_out,
@@ -100,12 +100,14 @@ def remove_other_findings(paths: BranchPaths, kept: Collection[Path]) -> None:
         shutil.rmtree(folder)
 
 
-def _by_rule(ready: Judged, folds: Mapping[str, int], settings: OperatingPoint) -> Judged:
+def _by_rule(
+    ready: BranchEvaluation, folds: Mapping[str, int], settings: OperatingPoint
+) -> BranchEvaluation:
     """Return `ready` with each fold's findings counted by thresholds set outside that fold."""
     findings = ready.findings
     counts = pd.Series(False, findings.index)
     for test in grouped(folds, folds.__getitem__).values():
-        thresholds = choose_thresholds(ready.where(~ready.cases["patient"].isin(test)), settings)
+        thresholds = choose_thresholds(ready.without(test), settings)
         reached = findings[ready.SCORE] >= thresholds.score
         if thresholds.suspicion is not None:
             reached |= findings[ready.cancer_score] >= thresholds.suspicion

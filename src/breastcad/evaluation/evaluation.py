@@ -63,9 +63,14 @@ class Evaluation:
         return self.cases, self.lesions, self.findings
 
     @property
+    def unlocated_labels(self) -> "pd.Series[str]":
+        """Return, for each case, the label of its unmarked lesion. It is empty if there is none."""
+        return self.cases.reindex(columns=[UNLOCATED], fill_value="")[UNLOCATED]
+
+    @property
     def is_located(self) -> "pd.Series[bool]":
         """Return, for each case, whether all its lesions are marked."""
-        return self.cases.reindex(columns=[UNLOCATED], fill_value="")[UNLOCATED] == ""
+        return self.unlocated_labels == ""
 
     @cached_property
     def located(self) -> Self:
@@ -85,8 +90,13 @@ class Evaluation:
     @property
     def false_findings(self) -> pd.DataFrame:
         """Return the findings in `located` cases that reach the threshold and hit no lesion."""
-        findings = self.located.findings
-        return findings[findings["above_threshold"].astype(bool) & findings[self.LESION].isna()]
+        unmatched = self.located._unmatched
+        return unmatched[unmatched["above_threshold"].astype(bool)]
+
+    @property
+    def _unmatched(self) -> pd.DataFrame:
+        """Return the findings that hit no lesion, whatever their scores."""
+        return self.findings[self.findings[self.LESION].isna()]
 
     def where(self, kept: "pd.Series[bool]") -> Self:
         """Return the evaluation of the cases that the Boolean mask `kept` selects."""
@@ -96,6 +106,9 @@ class Evaluation:
 
     def among(self, patients: Iterable[str]) -> Self:
         return self.where(self.cases["patient"].isin(list(patients)))
+
+    def without(self, patients: Iterable[str]) -> Self:
+        return self.where(~self.cases["patient"].isin(list(patients)))
 
     def on_cases_of(self, other: "Evaluation") -> Self:
         """Return the evaluation of the cases that `other` has too."""
@@ -191,7 +204,7 @@ class Evaluation:
 
     def _froc(self, lesions: pd.DataFrame, lesion_score: str, finding_score: str) -> Froc:
         lesion_scores = self._scores(lesions.fillna({lesion_score: MISSED}), lesion_score)
-        false = self.findings[self.findings[self.LESION].isna()].dropna(subset=finding_score)
+        false = self._unmatched.dropna(subset=finding_score)
         false_scores, none = self._scores(false, finding_score), np.empty(0)
         return Froc(
             [

@@ -17,7 +17,8 @@ from breastcad.evaluation.intervals import Metric, Weights
 MISSED = -np.inf
 RATES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 """Sensitivity is reported at these numbers of false positives per case."""
-BLOCKS = 64
+MAX_BLOCKS, MIN_BLOCK_SIZE = 64, 1000
+"""These bound the blocks in which false positives are counted. They affect only the speed."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Froc:
     def sensitivity(self, rate: float, weights: Weights | None = None) -> float:
         """Return the best sensitivity at up to `rate` false positives per case, uninterpolated."""
         weights = np.ones(len(self.cases)) if weights is None else weights
-        found = self._lesions > self._first_refused(rate, weights)
+        found = self._lesions > self._first_score_beyond(rate, weights)
         lesions = weights[self._lesion_case]
         return float(lesions[found].sum() / lesions.sum()) if lesions.any() else np.nan
 
@@ -66,8 +67,8 @@ class Froc:
 
         Scores must not be negative, since the result is 0 if every finding may count.
         """
-        refused = self._first_refused(rate, np.ones(len(self.cases)))
-        return float(np.nextafter(refused, np.inf)) if refused > MISSED else 0.0
+        beyond = self._first_score_beyond(rate, np.ones(len(self.cases)))
+        return float(np.nextafter(beyond, np.inf)) if beyond > MISSED else 0.0
 
     def raised(self, threshold: float) -> float:
         """Raise `threshold` just past the false positives that score below every lesion found."""
@@ -97,7 +98,7 @@ class Froc:
             }
         )
 
-    def _first_refused(self, rate: float, weights: Weights) -> float:
+    def _first_score_beyond(self, rate: float, weights: Weights) -> float:
         """Return the score of the first false positive beyond `rate`, or `MISSED` if none is."""
         allowed, (size, before) = rate * weights.sum(), self._blocks
         block = bisect_right(before, allowed, key=weights.dot) - 1
@@ -115,7 +116,7 @@ class Froc:
         The blocks divide the false positives, sorted by score. With these counts, a resample of a
         large cohort adds up one block, not all of them.
         """
-        size = max(len(self._false) // BLOCKS + 1, len(self.cases) // 4, 1000)
+        size = max(len(self._false) // MAX_BLOCKS + 1, len(self.cases) // 4, MIN_BLOCK_SIZE)
         before = [np.zeros(len(self.cases))]
         for start in range(size, len(self._false), size):
             block = self._false_case[start - size : start]

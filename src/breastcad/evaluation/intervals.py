@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 RESAMPLES = 1000
+TAIL = 0.025
+"""A 95 % interval leaves out this share on each side."""
 
 Weights = NDArray[np.float64]
 Statistic = Callable[[Weights], float]
@@ -92,8 +94,8 @@ def _estimate_rate(statistic: Statistic, patients: Iterable[str], seed: int) -> 
         from scipy.special import gammaincinv  # Predicting need not load it.
 
         count = owners.max() + 1
-        low = gammaincinv(value * count, 0.025) / count if value else 0
-        high = gammaincinv(value * count + 1, 0.975) / count
+        low = gammaincinv(value * count, TAIL) / count if value else 0
+        high = gammaincinv(value * count + 1, 1 - TAIL) / count
     return Estimate(value, float(low), float(high))
 
 
@@ -122,7 +124,7 @@ def _clopper_pearson(
     count = sum(not np.isnan(statistic((owners == name) * 1.0)) for name in np.unique(owners))
     if not count:
         return np.nan, np.nan
-    bound = 0.025 ** (1 / count)
+    bound = TAIL ** (1 / count)
     return (bound, 1.0) if value else (0.0, 1 - bound)
 
 

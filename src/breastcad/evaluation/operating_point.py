@@ -4,7 +4,7 @@ A mammography finding has two scores, and counts if either reaches its threshold
 two numbers, so both are moved together, by the same step in log-odds.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import ceil, sqrt
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from breastcad.evaluation.evaluation import UNLOCATED, Evaluation
+from breastcad.evaluation.evaluation import Evaluation
 from breastcad.evaluation.froc import MISSED
 from breastcad.settings.study.operating_point import OperatingPoint, ThresholdRule
 
@@ -33,14 +33,15 @@ MAX_STEP = 5.0
 
 Without the limit, a rule that every threshold meets would outweigh any number of earlier patients.
 """
-NUDGE = 1e-6
+ROUNDING_GUARD = 1e-6
 """This step in log-odds is far greater than the rounding error of converting to a score and
 back."""
-SUPPORT = {
+ELIGIBLE = {
     "sensitivity": "patients with cancer",
     "specificity": "patients without a lesion",
     "false_per_case": "patients whose lesions are all marked",
 }
+"""This names the patients on whom each kind of rule is measured."""
 
 Cutoffs = Mapping[str, float]
 """A Cutoffs maps the names of score columns to their thresholds."""
@@ -69,16 +70,14 @@ def choose_thresholds(
             for, by their number and `ready_weight`. They also serve if the rule cannot be met, or
             if they meet its specificity to within chance.
     """
-    unscored = held_out.findings.loc[held_out.findings[held_out.SCORE].isna(), "patient"]
-    held_out = held_out.where(~held_out.cases["patient"].isin(unscored))
-    rule, weight = settings.rule, settings.ready_weight if settings.is_default else 0
+    rule, findings = settings.rule, held_out.findings
     if rule.kind == "score":
         return Thresholds(rule.value)
-    patients, note = _support(held_out, rule), ""
-    if not patients or (
-        rule.kind == "specificity" and settings.is_default and not ready and patients < MIN_PATIENTS
-    ):
-        lack = f"{'Too few' if patients else 'No'} {SUPPORT[rule.kind]} could set the threshold"
+    held_out = held_out.without(findings.loc[findings[held_out.SCORE].isna(), "patient"])
+    patients, note = _eligible_patients(held_out, rule), ""
+    needs_several = rule.kind == "specificity" and settings.is_default and not ready
+    if patients < (MIN_PATIENTS if needs_several else 1):
+        lack = f"{'Too few' if patients else 'No'} {ELIGIBLE[rule.kind]} could set the threshold"
         if ready:
             return ready._replace(note=f"{lack}, so the starting model's was kept.")
         rule = _fallback(held_out, settings)
@@ -86,22 +85,41 @@ def choose_thresholds(
     columns = [held_out.SCORE]
     if settings.rule.kind != "false_per_case" and rule != EVEN_ODDS:
         columns = list(dict.fromkeys([*columns, held_out.cancer_score]))
-    if ready and weight:
+    if ready and settings.is_default and settings.ready_weight:
         known = zip(columns, (ready.score, ready.suspicion), strict=False)
         start = {column: value for column, value in known if value is not None}
-        step = np.clip(_step(held_out, rule, start), -MAX_STEP, MAX_STEP)
-        is_kept = rule.kind == "specificity" and _agrees(held_out, rule.value, start)
-        cutoffs = start if is_kept else _moved(start, step * patients / (patients + weight))
+        cutoffs = _shrunk_cutoffs(held_out, rule, start, settings.ready_weight)
     else:
-        cutoffs = {column: _threshold(held_out, rule, column) for column in columns}
-        if len(cutoffs) > 1:
-            cutoffs = _moved(cutoffs, _step(held_out, rule, cutoffs))
+        cutoffs = _fitted_cutoffs(held_out, rule, columns)
     score, *others = cutoffs.values()
-    note = note or _shortfall(held_out, rule)
-    return Thresholds(score, others[0] if others else None, note)
+    return Thresholds(score, others[0] if others else None, note or _shortfall(held_out, rule))
 
 
-def _support(held_out: Evaluation, rule: ThresholdRule) -> int:
+def _fitted_cutoffs(held_out: Evaluation, rule: ThresholdRule, columns: Sequence[str]) -> Cutoffs:
+    """Return the cutoffs that meet the rule on these patients alone.
+
+    Each column gets the cutoff that meets the rule by itself. Since a finding counts by either of
+    two cutoffs, they are then moved together until they meet it jointly.
+    """
+    cutoffs = {column: _threshold(held_out, rule, column) for column in columns}
+    return _moved(cutoffs, _step(held_out, rule, cutoffs)) if len(cutoffs) > 1 else cutoffs
+
+
+def _shrunk_cutoffs(
+    held_out: Evaluation, rule: ThresholdRule, start: Cutoffs, weight: int
+) -> Cutoffs:
+    """Return the weighted mean, in log-odds, of `start` and the cutoffs that meet the rule.
+
+    `start` counts as `weight` patients. It stays as it is if it meets a specificity within chance.
+    """
+    if rule.kind == "specificity" and _agrees(held_out, rule.value, start):
+        return start
+    patients = _eligible_patients(held_out, rule)
+    step = np.clip(_step(held_out, rule, start), -MAX_STEP, MAX_STEP)
+    return _moved(start, step * patients / (patients + weight))
+
+
+def _eligible_patients(held_out: Evaluation, rule: ThresholdRule) -> int:
     """Return how many patients are of the kind that the rule needs."""
     if rule.kind == "false_per_case":
         return held_out.located.cases["patient"].nunique()
@@ -110,18 +128,20 @@ def _support(held_out: Evaluation, rule: ThresholdRule) -> int:
 
 
 def _fallback(held_out: Evaluation, settings: OperatingPoint) -> ThresholdRule:
+    """Return the first simpler rule that some of the patients are eligible for."""
     rules = (
         ThresholdRule("false_per_case", settings.fallback_rate),
         ThresholdRule("sensitivity", FALLBACK_SENSITIVITY),
     )
-    return next((rule for rule in rules if _support(held_out, rule)), EVEN_ODDS)
+    return next((rule for rule in rules if _eligible_patients(held_out, rule)), EVEN_ODDS)
 
 
 def _shortfall(held_out: Evaluation, rule: ThresholdRule) -> str:
+    """Return a note if the rule asks for a sensitivity that no threshold gives, or else ""."""
     if rule.kind != "sensitivity":
         return ""
     scores = _cancer_scores(held_out, held_out.SCORE)
-    if (reached := int(np.sum(scores > MISSED))) >= _count(rule.value, len(scores)):
+    if (reached := int(np.sum(scores > MISSED))) >= _fewest_for_share(rule.value, len(scores)):
         return ""
     return (
         f"No threshold gives that sensitivity: a candidate reached the cancer of {reached} of the "
@@ -139,9 +159,11 @@ def _threshold(held_out: Evaluation, rule: ThresholdRule, column: str) -> float:
         return froc.raised(threshold) if rule.raised else threshold
     if rule.kind == "specificity":
         scores = np.sort(_healthy_scores(held_out, column))
-        return max(0.0, float(np.nextafter(scores[_count(rule.value, len(scores)) - 1], np.inf)))
+        return max(
+            0.0, float(np.nextafter(scores[_fewest_for_share(rule.value, len(scores)) - 1], np.inf))
+        )
     scores = np.sort(_cancer_scores(held_out, column))[::-1]
-    reached = scores[: _count(rule.value, len(scores))]
+    reached = scores[: _fewest_for_share(rule.value, len(scores))]
     return float(min(reached[reached > MISSED], default=0.0))
 
 
@@ -165,10 +187,11 @@ def _with_margins(held_out: Evaluation, start: Cutoffs) -> Evaluation:
 def _step(held_out: Evaluation, rule: ThresholdRule, start: Cutoffs) -> float:
     """Return the step in log-odds by which all of `start` must move to meet the rule."""
     step = _threshold(_with_margins(held_out, start), rule, "margin") - MARGIN_OFFSET
-    return step - NUDGE if rule.kind == "sensitivity" else step + NUDGE
+    return step - ROUNDING_GUARD if rule.kind == "sensitivity" else step + ROUNDING_GUARD
 
 
 def _moved(start: Cutoffs, step: float) -> Cutoffs:
+    """Return each cutoff raised by `step` in log-odds."""
     return {
         column: float(1 / (1 + np.exp(-_log_odds(value) - step))) for column, value in start.items()
     }
@@ -181,7 +204,8 @@ def _log_odds(scores: ArrayLike) -> NDArray[np.float64]:
     return np.asarray(np.clip(log_odds, -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT))
 
 
-def _count(share: float, total: int) -> int:
+def _fewest_for_share(share: float, total: int) -> int:
+    """Return the least number, from 1, that makes up `share` of `total`, despite rounding error."""
     return max(1, ceil(round(share * total, 9)))
 
 
@@ -194,13 +218,13 @@ def _healthy_scores(held_out: Evaluation, column: str) -> NDArray[np.float64]:
 def _cancer_scores(held_out: Evaluation, column: str) -> NDArray[np.float64]:
     """Return the best score on each patient's cancer, or in its breast if no mark locates it."""
     keys, findings = [*held_out.CASE, held_out.LESION], held_out.findings
-    labels = held_out.cases.reindex(columns=[UNLOCATED], fill_value="")[UNLOCATED]
-    unlocated = held_out.where(labels == "suspicious")
+    unlocated = held_out.where(held_out.unlocated_labels == "suspicious")
     hits = findings.dropna(subset=held_out.LESION).merge(held_out.cancers[keys])
     patients = {*held_out.cancers["patient"], *unlocated.cases["patient"]}
     return _highest(pd.concat([hits, unlocated.findings]), column, pd.Index(sorted(patients)))
 
 
 def _highest(findings: pd.DataFrame, column: str, patients: pd.Index) -> NDArray[np.float64]:
+    """Return each patient's highest score in `column`, or `MISSED` if she has no finding."""
     highest = findings.groupby("patient")[column].max().astype(float)
     return np.asarray(highest.reindex(patients, fill_value=MISSED), np.float64)

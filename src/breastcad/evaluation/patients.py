@@ -137,9 +137,7 @@ def auc(positive: ArrayLike, scores: ArrayLike) -> Statistic:
 
 def _anonymous(column: "pd.Series[str]", labels: Collection[str]) -> "pd.Series[str] | None":
     """Return the column's groups with rare text pooled, or None if it could identify patients."""
-    if column.dropna().str.contains(DATE).mean() > 0.5:
-        return None
-    if _are_record_numbers(column.dropna()):
+    if column.dropna().str.contains(DATE).mean() > 0.5 or _are_record_numbers(column.dropna()):
         return None
     groups = _banded(column)
     typed = groups[groups == column].dropna()

@@ -47,6 +47,7 @@ class ComparedTables(NamedTuple):
         return Table(f"{self.table} minus {self.against}", rows, note)
 
     def lines(self) -> Iterator[str]:
+        """Yield the verdict and the headline differences, as lines for the console."""
         yield self.verdict()
         yield f"{self.table} against {self.against}, with the 95% interval of each difference:"
         yield from self.differences.lines()

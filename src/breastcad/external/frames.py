@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 Places = NDArray[np.float64]
 """This has one row of coordinates for each finding, in order of falling score."""
-Readings = Iterator[tuple[str, Places]]
+OtherFrames = Iterator[tuple[str, Places]]
 """This yields each other frame, as a clause to follow "if", with the findings' places in it."""
 
 BEST_FINDINGS, MAX_MARKED_CASES = 3, 300
@@ -50,7 +50,7 @@ class PlacedFindings(NamedTuple):
     lesions: int
     count_hits: Callable[[Places], int]
     """This function returns how many of the lesions contain one of the places."""
-    readings: Callable[[], Readings]
+    other_frames: Callable[[], OtherFrames]
 
 
 def frame_warnings(table: str, cases: Iterable[PlacedFindings]) -> Iterator[str]:
@@ -62,11 +62,9 @@ def frame_warnings(table: str, cases: Iterable[PlacedFindings]) -> Iterator[str]
         total, outside = total + len(case.places), outside + int(is_off.sum())
         first = first or (case.patient if is_off.any() else "")
         if case.lesions and (marked := marked + 1) <= MAX_MARKED_CASES:
-            lesions, hit = (
-                lesions + case.lesions,
-                hit + case.count_hits(case.places[:BEST_FINDINGS]),
-            )
-            hit_if.update({how: case.count_hits(places) for how, places in case.readings()})
+            lesions += case.lesions
+            hit += case.count_hits(case.places[:BEST_FINDINGS])
+            hit_if.update({how: case.count_hits(places) for how, places in case.other_frames()})
     if outside:
         yield (
             f"{outside:,} of {total:,} findings in {table} lie outside their image, the first of "
@@ -105,11 +103,11 @@ def on_mammograms(
                 (width, height),
                 len(marks.get(name, ())),
                 partial(count_hits, name),
-                partial(_pixel_readings, best, np.array([width, height], float), pixel_mm),
+                partial(_pixel_frames, best, np.array([width, height], float), pixel_mm),
             )
 
 
-def _pixel_readings(places: Places, size: Places, pixel_mm: float) -> Readings:
+def _pixel_frames(places: Places, size: Places, pixel_mm: float) -> OtherFrames:
     yield "x and y had changed places", places[:, ::-1]
     yield "x and y were in millimetres", places / pixel_mm
     yield "x and y were shares of the image's width and height", places * size
@@ -149,7 +147,7 @@ def on_scans(
                 grid.shape,
                 len(lesions),
                 partial(count_hits, lesions),
-                partial(_scan_readings, centres[rows[:BEST_FINDINGS]], grid),
+                partial(_scan_frames, centres[rows[:BEST_FINDINGS]], grid),
             )
 
 
@@ -157,7 +155,7 @@ def _on_grid(grid: Grid, mm: Places) -> Places:
     return np.asarray((mm - grid.corner_mm) @ np.linalg.inv(grid.steps_mm))
 
 
-def _scan_readings(mm: Places, grid: Grid) -> Readings:
+def _scan_frames(mm: Places, grid: Grid) -> OtherFrames:
     places, shape = _on_grid(grid, mm), np.array(grid.shape)
     for factors, how in (
         ((-1, -1, 1), "x_mm and y_mm were negated, from NIfTI's RAS to DICOM's LPS"),

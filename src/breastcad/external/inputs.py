@@ -57,6 +57,14 @@ def input_settings(modality: Modality, images: Path, marks: Path | None) -> dict
     return section
 
 
+def check_output_folder(out: Path, images: Path) -> None:
+    """Raise `InputError` if `out` cannot be a folder, or lies inside the folder of `images`."""
+    if images.is_dir() and out.resolve().is_relative_to(images.resolve()):
+        raise InputError(f"{out} lies inside {images}, which is never written to. Name another.")
+    if any(folder.is_file() for folder in (out, *out.parents)):
+        raise InputError(f"{out} is a file, or lies inside one. Name a new or empty folder.")
+
+
 def has_column(table: Path, column: str) -> bool:
     """Return whether a table has the columns `patient` and `column`. Raise on any other fault."""
     try:

@@ -17,7 +17,7 @@ from breastcad.errors import InputError, UnusableError
 from breastcad.evaluation.evaluation import UNLOCATED, Metrics
 from breastcad.evaluation.matching import NONE, HitRule, Matches
 from breastcad.external.frames import PlacedFindings, on_mammograms
-from breastcad.external.reference import Cells, Reference
+from breastcad.external.reference import EvaluationRow, Reference
 from breastcad.io.user_tables import TableRow
 from breastcad.mammography.index.build import find_pairs
 from breastcad.mammography.index.manifest import BoxMark, CircleMark, Pair
@@ -39,6 +39,7 @@ PLACE = ["x", "y", *EXTENT, *CANCER_SCORES, "call"]
 LESION_COLUMNS = ["patient", "pair", "mark", "label", "x", "y", "radius", "finding"]
 POINT_MM = 5.0
 """A finding with no size is drawn with this radius."""
+CIRCLE_POINTS = 48
 
 
 class MammographyReference(Reference[PairEvaluation]):
@@ -66,7 +67,7 @@ class MammographyReference(Reference[PairEvaluation]):
             self._names[typed] = view_key(row).name
         return self._names[typed]
 
-    def place(self, row: TableRow, rule: HitRule) -> dict[str, Any]:
+    def parse_finding(self, row: TableRow, rule: HitRule) -> dict[str, Any]:
         place: dict[str, Any] = {"x": row.number("x"), "y": row.number("y")}
         place |= {
             column: row.number(column) for column in EXTENT if column in row.cells and row[column]
@@ -82,7 +83,7 @@ class MammographyReference(Reference[PairEvaluation]):
         _refuse_impossible_size(row, place)
         return place | _cancer_scores(row)
 
-    def judge(self, findings: pd.DataFrame, rule: HitRule) -> PairEvaluation:
+    def match_findings(self, findings: pd.DataFrame, rule: HitRule) -> PairEvaluation:
         cases = pd.DataFrame([dict(case) for case in self.cohort.cases if case.was_read])
         cases = cases.rename(columns={"name": "pair"})[["pair", *IMAGE_COLUMNS, UNLOCATED]]
         cases[UNLOCATED] = cases[UNLOCATED].fillna("")
@@ -92,35 +93,36 @@ class MammographyReference(Reference[PairEvaluation]):
         hit, lesions, rows_of = np.full(len(findings), NONE), [], findings.groupby("pair").indices
         places = findings[["x", "y", *EXTENT, "diameter_mm"]]
         values = places.to_numpy(float)
-        for patient, pair in cases.loc[
-            cases["pair"].isin(list(self.marks)), ["patient", "pair"]
-        ].to_numpy():
+        marked = cases[cases["pair"].isin(list(self.marks))]
+        for patient, pair in marked[["patient", "pair"]].to_numpy():
             rows = np.asarray(rows_of.get(pair, ()), int)
-            cells: list[Cells] = [
+            cells: list[EvaluationRow] = [
                 dict(zip(places.columns, each, strict=True)) for each in values[rows]
             ]
-            hit[rows], best = self._match(pair, cells, rule)
+            hit[rows], best = self._match_pair(pair, cells, rule)
             for number, (mark, finding) in enumerate(zip(self.marks[pair], best, strict=True)):
                 row = NONE if finding == NONE else rows[finding]
-                described = mark.label, mark.x, mark.y, mark.diameter_px / 2
-                lesions.append((patient, pair, number, *described, row))
+                circle = mark.x, mark.y, mark.diameter_px / 2
+                lesions.append((patient, pair, number, mark.label, *circle, row))
         findings["mark"] = pd.Series(hit, dtype="Int64").mask(hit == NONE)
         table = pd.DataFrame(lesions, columns=LESION_COLUMNS).astype({"finding": int})
         table = table.join(findings[["mass_score", "call"]], on="finding")
         table = with_fates(table.drop(columns="finding"), findings)
         return PairEvaluation(cases, table, findings, self.cohort.excluded)
 
-    def placed(self, evaluation: PairEvaluation) -> Iterator[PlacedFindings]:
+    def placed_findings(self, evaluation: PairEvaluation) -> Iterator[PlacedFindings]:
         return on_mammograms(evaluation.findings, self._size, self.marks)
 
     def metrics(self, evaluation: PairEvaluation) -> Metrics:
         absent = [name for name in CANCER_SCORES if evaluation.findings[name].isna().all()]
         return pair_metrics(evaluation, absent)
 
-    def described(self, evaluation: PairEvaluation, metrics: Metrics, seed: int) -> pd.DataFrame:
+    def metrics_table(
+        self, evaluation: PairEvaluation, metrics: Metrics, seed: int
+    ) -> pd.DataFrame:
         return described(evaluation, metrics, seed)
 
-    def picture(self, evaluation: PairEvaluation, subject: Cells) -> Picture:
+    def picture(self, evaluation: PairEvaluation, subject: EvaluationRow) -> Picture:
         pair = self.pairs[subject["pair"]]
         pixels, pixel_mm = read_pixels(pair.recent)[0], self._size(pair.name)[1]
         image = PIL.Image.fromarray((pixels >> 8 * (pixels.itemsize - 1)).astype(np.uint8))
@@ -149,7 +151,7 @@ class MammographyReference(Reference[PairEvaluation]):
             self._sizes[pair] = read_shape(self.pairs[pair].recent)
         return self._sizes[pair]
 
-    def _match(self, pair: str, findings: Sequence[Cells], rule: HitRule) -> Matches:
+    def _match_pair(self, pair: str, findings: Sequence[EvaluationRow], rule: HitRule) -> Matches:
         marks = self.marks[pair]
         shape = len(findings), len(marks)
         if rule.min_iou is None:
@@ -158,7 +160,7 @@ class MammographyReference(Reference[PairEvaluation]):
         iou = [list(self._overlaps(pair, row)) for row in findings]
         return Matches.by_overlap(np.reshape(iou, shape), rule.min_iou)
 
-    def _overlaps(self, pair: str, finding: Cells) -> Iterator[float]:
+    def _overlaps(self, pair: str, finding: EvaluationRow) -> Iterator[float]:
         drawn: BoxMark | CircleMark
         if math.isnan(sum(finding[column] for column in BOX_COLUMNS)):
             radius = max(1, self._radius(pair, finding))
@@ -173,18 +175,18 @@ class MammographyReference(Reference[PairEvaluation]):
             return (0.0 for _ in self.marks[pair])
         return (mark.iou(area) for mark in self.marks[pair])
 
-    def _radius(self, pair: str, row: Cells) -> float:
+    def _radius(self, pair: str, row: EvaluationRow) -> float:
         if not math.isnan(row["radius"]):
             return float(row["radius"])
         radius_mm = POINT_MM if math.isnan(row["diameter_mm"]) else row["diameter_mm"] / 2
         return float(radius_mm / self._size(pair)[1])
 
-    def _shape(self, kind: ShapeKind, row: Cells) -> Shape:
+    def _shape(self, kind: ShapeKind, row: EvaluationRow) -> Shape:
         left, top, right, bottom = (row.get(column, math.nan) for column in BOX_COLUMNS)
         if not math.isnan(left + top + right + bottom):
             right, bottom = right + 1, bottom + 1
             return Shape(kind, [(left, top), (right, top), (right, bottom), (left, bottom)])
-        ring = self._radius(row["pair"], row) * np.exp(np.linspace(0, 2j * np.pi, 48))
+        ring = self._radius(row["pair"], row) * np.exp(np.linspace(0, 2j * np.pi, CIRCLE_POINTS))
         ring += complex(row["x"] + 0.5, row["y"] + 0.5)
         return Shape(kind, [(round(at.real, 1), round(at.imag, 1)) for at in ring.tolist()])
 

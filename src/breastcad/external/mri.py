@@ -3,7 +3,7 @@
 For scoring, the images' pixels are read only where the headers leave the phases in doubt.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -17,7 +17,7 @@ from breastcad.errors import InputError, UnusableError
 from breastcad.evaluation.evaluation import Metrics
 from breastcad.evaluation.matching import HitRule
 from breastcad.external.frames import PlacedFindings, on_scans
-from breastcad.external.reference import Cells, Reference
+from breastcad.external.reference import EvaluationRow, Reference
 from breastcad.geometry.grids import Box, DukeBox, point
 from breastcad.io.folder_names import folder_name
 from breastcad.io.user_tables import TableRow
@@ -86,7 +86,7 @@ class MriReference(Reference[ScanEvaluation]):
             )
         return studies[0].uid if studies else ""
 
-    def place(self, row: TableRow, rule: HitRule) -> dict[str, Any]:
+    def parse_finding(self, row: TableRow, rule: HitRule) -> dict[str, Any]:
         """Return a finding's centre in LPS millimetres, and its `DukeBox` columns if it has a box.
 
         If a row gives both, its own centre is used, since a box is rounded to voxels.
@@ -97,14 +97,14 @@ class MriReference(Reference[ScanEvaluation]):
             other = "" if rule.min_iou else f", or its centre as {', '.join(CENTRE)}"
             raise InputError(f"{row} needs the finding's box, as {', '.join(BOX)}{other}.")
         place = {column: row.number(column) for column in BOX if has_box}
-        if has_box and min(DukeBox(*place.values()).box().size) <= 0:  # type: ignore[arg-type]
+        if has_box and min(_delivered_box(place).size) <= 0:
             raise InputError(f"{row}: the box is reversed. Put the smaller number first.")
         if has_centre:
             return place | {column: row.number(column) for column in CENTRE}
-        centre = scan.delivered.to_mm(DukeBox(*place.values()).box().centre)  # type: ignore[arg-type]
+        centre = scan.delivered.to_mm(_delivered_box(place).centre)
         return place | dict(zip(CENTRE, centre, strict=True))
 
-    def judge(self, findings: pd.DataFrame, rule: HitRule) -> ScanEvaluation:
+    def match_findings(self, findings: pd.DataFrame, rule: HitRule) -> ScanEvaluation:
         findings = findings.rename(columns={"case": "study"})
         findings = findings.reindex(columns=findings.columns.union([*BOX, *CENTRE], sort=False))
         findings["rank"] = findings.groupby(["patient", "study"]).cumcount() + 1
@@ -112,7 +112,7 @@ class MriReference(Reference[ScanEvaluation]):
         # A lesion's side depends on the body's midline, which only the pixels show.
         return ScanEvaluation(cases, lesions.drop(columns="side"), findings)
 
-    def placed(self, evaluation: ScanEvaluation) -> Iterator[PlacedFindings]:
+    def placed_findings(self, evaluation: ScanEvaluation) -> Iterator[PlacedFindings]:
         scans = {
             key: (scan.delivered, [scan.grid.carry(box, scan.delivered) for box in scan.lesions])
             for key, scan in self.scans.items()
@@ -122,10 +122,12 @@ class MriReference(Reference[ScanEvaluation]):
     def metrics(self, evaluation: ScanEvaluation) -> Metrics:
         return scan_metrics(evaluation)
 
-    def described(self, evaluation: ScanEvaluation, metrics: Metrics, seed: int) -> pd.DataFrame:
+    def metrics_table(
+        self, evaluation: ScanEvaluation, metrics: Metrics, seed: int
+    ) -> pd.DataFrame:
         return described(evaluation, metrics, self.cohort.excluded, seed)
 
-    def picture(self, evaluation: ScanEvaluation, subject: Cells) -> Picture:
+    def picture(self, evaluation: ScanEvaluation, subject: EvaluationRow) -> Picture:
         key = subject["patient"], subject["study"]
         scan, phase, findings = self.scans[key], self._phases[key], evaluation.findings
         box = _box(scan, subject)
@@ -177,10 +179,15 @@ class MriReference(Reference[ScanEvaluation]):
         self._phases[patient, study.uid] = first
 
 
-def _box(scan: PreparedScan, row: Cells) -> Box:
+def _delivered_box(row: Mapping[Any, Any]) -> Box:
+    """Return the box that a row's `DukeBox` columns give, on the grid of the source files."""
+    return DukeBox(*(row[column] for column in BOX)).box()
+
+
+def _box(scan: PreparedScan, row: EvaluationRow) -> Box:
     """Return the box of a lesion or a finding, on the prepared grid."""
     if pd.notna(row[BOX[0]]):
-        return scan.delivered.carry(DukeBox(*(row[column] for column in BOX)).box(), scan.grid)
+        return scan.delivered.carry(_delivered_box(row), scan.grid)
     centre = np.array(scan.grid.from_mm(point(row[column] for column in CENTRE)))
     reach = POINT_MM / np.array(scan.voxel_mm)
     return Box(point(centre - reach), point(centre + reach))

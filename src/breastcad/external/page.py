@@ -9,15 +9,7 @@ from typing import Any
 import pandas as pd
 
 from breastcad.errors import UnusableError
-from breastcad.evaluation.evaluation import (
-    AVERAGE_PRECISION,
-    BREAST_AUC,
-    FALSE,
-    FOUND,
-    Evaluation,
-    sensitivity_at,
-)
-from breastcad.evaluation.froc import RATES
+from breastcad.evaluation.evaluation import AVERAGE_PRECISION, FOUND, Evaluation, sensitivity_at
 from breastcad.evaluation.patients import roc
 from breastcad.external.comparison import compared
 from breastcad.external.scoring import ScoredTables
@@ -45,7 +37,8 @@ MISSES_SHOWN, FALSE_SHOWN = 8, 4
 MAX_NOTES = 200
 
 
-def write_page(scored: ScoredTables, seed: int, path: Path) -> None:
+def write_evaluation_page(scored: ScoredTables, seed: int, path: Path) -> None:
+    """Write the page at `path`. Its methods text reports `seed` as the seed of the bootstrap."""
     terms, scores = scored.reference.terms, reported(scored)
     notes = {EXCLUDED: scored.exclusions, WARNINGS: scored.warnings}
     listed = [
@@ -96,7 +89,7 @@ def _summary(scored: ScoredTables, scores: dict[str, ReportedMetrics]) -> Iterat
         yield Heading(name)
         yield Lead(each.sentence("with a reading"))
         shown = (sensitivity_at(0.5), sensitivity_at(2), AVERAGE_PRECISION, "patient_auc")
-        if not each.rows[FOUND].lesions and BREAST_AUC in each.rows:
+        if each.is_by_breast:
             shown = (*BY_BREAST, "patient_auc")
         tiles = [Tile(each.measure(metric), each.labels[metric].text) for metric in shown]
         yield Tiles([*tiles, count_tile(each.rows[FOUND].excluded, "patients excluded")])
@@ -106,11 +99,9 @@ def _summary(scored: ScoredTables, scores: dict[str, ReportedMetrics]) -> Iterat
 
 def _curves(scored: ScoredTables, scores: dict[str, ReportedMetrics]) -> Charts:
     first = next(iter(scores.values()))
-    at_rates = pd.DataFrame([first.rows[sensitivity_at(rate)] for rate in RATES])
     frocs = {name: scored.froc[scored.froc["table"] == name] for name in scores}
-    operating = first.rows[FALSE].value, first.rows[FOUND].value
     note = f"Bars are the 95 % intervals of {next(iter(scores))}, and the dot is its threshold."
-    curves = [Chart(charts.froc(frocs, at_rates, operating, first.terms.case), "FROC", note)]
+    curves = [Chart(first.plot_froc(frocs), "FROC", note)]
     rocs = {name: _roc(evaluation) for name, evaluation in scored.evaluations.items()}
     if all(map(len, rocs.values())):
         curves.append(Chart(charts.roc(rocs), "ROC by patient", "By her highest score."))

@@ -52,6 +52,7 @@ class ScoredTables:
         return self.reference.cohort.exclusions
 
     def write(self, paths: ExternalPaths) -> None:
+        """Write the metrics, FROC curves, lesions, notes and any comparison as CSV files."""
         write_frame(paths.metrics, self.metrics)
         write_frame(paths.froc, self.froc)
         write_frame(paths.lesions, self.lesions)
@@ -101,7 +102,9 @@ def score_tables(
         evaluations[name], notes = reference.evaluate(path, rule, threshold)
         warnings += notes
     metrics = {name: _metrics(reference, each) for name, each in evaluations.items()}
-    rows = {name: reference.described(evaluations[name], metrics[name], seed) for name in tables}
+    rows = {
+        name: reference.metrics_table(evaluations[name], metrics[name], seed) for name in tables
+    }
     return ScoredTables(
         reference,
         rule,

@@ -95,14 +95,13 @@ def _first_look(terms: Terms, cohort: Cohort[Any], flagged: Gallery) -> list[Blo
     )
     if not cohort.used:
         verdict = Caution("No patient can be used. The tables on this page say why.")
-    used = [case for case in cohort.cases if case.was_read or not cohort.has_marks]
     counts = {
         "patients found": len(cohort.found),
         "patients used": len(cohort.used),
         "patients excluded": cohort.excluded,
         **({"patients partly excluded": len(cohort.partly_used)} if cohort.partly_used else {}),
-        f"{terms.case}s used": len(used),
-        f"{terms.lesion}s": sum(case.lesions for case in used),
+        f"{terms.case}s used": len(cohort.used_cases),
+        f"{terms.lesion}s": sum(case.lesions for case in cohort.used_cases),
     }
     return [
         verdict,

@@ -23,6 +23,7 @@ class Chapter(NamedTuple):
 
 
 def write_report(chapters: Sequence[Chapter], settings: Mapping[str, Any], path: Path) -> None:
+    """Write the report at `path`. `settings` are those that `used_settings` returns."""
     title = "Findings on new patients" if settings.get("predict_with") else "Study report"
     answers: list[Block] = [chapter.verdict for chapter in chapters if chapter.verdict]
     methods: list[Block] = []

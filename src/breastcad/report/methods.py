@@ -11,7 +11,7 @@ from breastcad.settings.study.split import Split
 def patients(results: BranchResults[Any]) -> str:
     """Describe the patients who were included and excluded, and their reference standard."""
     cohort, terms = results.cohort, results.terms
-    cases = [case for case in cohort.cases if case.was_read or not cohort.has_marks]
+    cases = cohort.used_cases
     images = counted(len(cases), terms.case)
     text = f"The study included {counted(len(cohort.used), 'patient')}, with {images}."
     if cohort.excluded:

@@ -18,7 +18,15 @@ from breastcad.report.notes import EXCLUDED, WARNINGS, notes_table
 from breastcad.report.page import Block, Caution, Chart, Gallery, Link, Linked, Section
 from breastcad.report.pictures import Picture, embedded
 from breastcad.report.review.patient import PatientPages, PatientRows
-from breastcad.report.views import BranchFinding, CaseView, LesionRow, MarkCells, ScoredRow, Terms
+from breastcad.report.views import (
+    BranchFinding,
+    CaseView,
+    LesionRow,
+    MarkCells,
+    ScoredRow,
+    Terms,
+    false_findings,
+)
 from breastcad.report.words import counted, listed, number
 
 MAX_EXAMPLES = 8
@@ -148,12 +156,7 @@ class BranchResults(Generic[BranchFinding]):
         worst_first = sorted(self.lesions, key=lambda row: -inf if isnan(row.score) else row.score)
         missed = [row for row in worst_first if not row.found]
         found = [row for row in reversed(worst_first) if row.found]
-        read = {(case.patient, case.name) for case in self.cohort.cases if case.is_located}
-        false = [
-            row
-            for row in self.counted_findings
-            if row.mark_index is None and (row.patient, row.case) in read
-        ]
+        false = false_findings(self.counted_findings, self.cohort.cases)
         count = min(len(found), MAX_EXAMPLES)
         spread = [found[round(n * (len(found) - 1) / max(count - 1, 1))] for n in range(count)]
         return [

@@ -82,6 +82,11 @@ class ReportedMetrics(NamedTuple):
     def labels(self) -> dict[str, MetricLabel]:
         return metric_labels(self.terms)
 
+    @property
+    def is_by_breast(self) -> bool:
+        """Return whether breasts are labelled but no lesion is marked, so `BY_BREAST` applies."""
+        return not self.rows[FOUND].lesions and BREAST_AUC in self.rows
+
     def measure(self, metric: str) -> Measure:
         """Return a metric's formatted value and interval, or a dash if the result lacks it."""
         if (row := self.rows.get(metric)) is None:
@@ -102,7 +107,7 @@ class ReportedMetrics(NamedTuple):
             FOUND: f"found at the threshold, with {false} false per {self.terms.case}",
         }
         shown = {CANCERS_MARKED: "of patients with cancer have it marked", **marks}
-        if not counts.lesions and BREAST_AUC in self.rows:
+        if self.is_by_breast:
             shown = {name: self.labels[name].text for name in BY_BREAST}
         tiles = [
             *(Tile(self.measure(name), text) for name, text in shown.items() if name in self.rows),
@@ -119,11 +124,14 @@ class ReportedMetrics(NamedTuple):
 
     def froc_chart(self, curves: Mapping[str, Path]) -> Chart:
         """Return a chart of named `froc.csv` files. The first must be this result's curve."""
+        source = self.plot_froc({name: read_frame(path) for name, path in curves.items()})
+        return Chart(source, "FROC", "Bars are 95 % intervals. The dot is the operating threshold.")
+
+    def plot_froc(self, curves: Mapping[str, pd.DataFrame]) -> str:
+        """Plot named curves with this result's intervals and operating point, as a `data:` URL."""
         at_rates = pd.DataFrame([self.rows[sensitivity_at(rate)] for rate in RATES])
         point = self.rows[FALSE].value, self.rows[FOUND].value
-        frames = {name: read_frame(path) for name, path in curves.items()}
-        source = charts.froc(frames, at_rates, point, self.terms.case)
-        return Chart(source, "FROC", "Bars are 95 % intervals. The dot is the operating threshold.")
+        return charts.froc(curves, at_rates, point, self.terms.case)
 
     def sentence(self, whose: str) -> str:
         """Return the lead sentence, on the sensitivity at 1 false positive per case.
@@ -132,7 +140,7 @@ class ReportedMetrics(NamedTuple):
         """
         row, found = self.rows[sensitivity_at(1)], self.measure(sensitivity_at(1))
         patients = counted(row.patients, "patient")
-        if not row.lesions and BREAST_AUC in self.rows and not isnan(self.rows[BREAST_AUC].value):
+        if self.is_by_breast and not isnan(self.rows[BREAST_AUC].value):
             auc = self.measure(BREAST_AUC)
             interval = f" (95 % interval {auc.interval})" if auc.interval else ""
             return f"The AUC of cancer by breast was {auc.text}{interval}, in {patients} {whose}."
@@ -236,6 +244,7 @@ def patient_roc(results: BranchResults[Any]) -> Iterator[Chart]:
 
 
 def cohort_table(path: Path) -> Table:
+    """Return the folded table of the cohort's characteristics, from its CSV file at `path`."""
     rows: list[Cells] = [
         {
             **({"Diagnosis": row.diagnosis} if row.diagnosis else {}),

@@ -1,7 +1,7 @@
 """This module defines what a branch gives the pages: its terms, its rows, and its cases' views."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import isnan
 from typing import Generic, Literal, NamedTuple, Protocol, TypeVar
@@ -86,6 +86,19 @@ class LesionRow(ScoredRow, Protocol):
 
 
 BranchFinding = TypeVar("BranchFinding", bound=FindingRow)
+
+
+def false_findings(findings: Iterable[BranchFinding], cases: Iterable[Case]) -> list[BranchFinding]:
+    """Return the findings that reach the threshold and hit no mark, in the fully marked `cases`.
+
+    These are the rows that `Evaluation.false_findings` selects from a data frame.
+    """
+    located = {(case.patient, case.name) for case in cases if case.is_located}
+    return [
+        row
+        for row in findings
+        if row.above_threshold and row.mark_index is None and (row.patient, row.case) in located
+    ]
 
 
 @dataclass(frozen=True)

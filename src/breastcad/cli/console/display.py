@@ -15,7 +15,7 @@ MIN_SECONDS_BETWEEN_LINES = 60
 MAX_SECONDS_BETWEEN_LINES = 1800
 
 
-def printable(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Escape every unprintable character but newline, so that no ID can control the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
@@ -28,9 +28,10 @@ class LineDisplay:
         self._shown: dict[str, tuple[float, int | None]] = {}
 
     def say(self, text: str, style: str | None = None) -> None:
-        self._console.print(printable(text), style=style)
+        self._console.print(escape_controls(text), style=style)
 
     def show(self, stages: Iterable[Stage]) -> None:
+        """Print a line for each stage that has just started or ended, or whose next line is due."""
         now = time.time()
         for stage in stages:
             at, ended_with = self._shown.get(stage.name, (0, None))
@@ -69,7 +70,7 @@ class BarDisplay(LineDisplay):
             if stage.name not in self._tasks:
                 self._bars.start()
                 self._tasks[stage.name] = self._bars.add_task(stage.name, status="")
-            status = printable(stage.status(time.time(), self._messages))
+            status = escape_controls(stage.status(time.time(), self._messages))
             task = self._tasks[stage.name]
             self._bars.update(task, completed=stage.done, total=stage.total, status=status)
         self._bars.refresh()

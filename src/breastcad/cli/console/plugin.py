@@ -38,6 +38,7 @@ class WorkflowWatch:
         self._jobs = 0
 
     def filter(self, record: logging.LogRecord) -> bool:
+        """Note what a log record says about the run, and return whether it is to be logged."""
         facts = vars(record)
         if "workflow" in facts:
             self.workflow, self.settings = facts["workflow"], facts["settings"]

@@ -1,15 +1,13 @@
 """This module writes a run's closing summary: results, exclusions, warnings and report paths."""
 
 from collections.abc import Collection, Iterator, Sequence
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from breastcad.cli.console.results import baseline_lines, prediction_lines, study_lines
 from breastcad.cohort.case import Case, Note
-from breastcad.cohort.cohort import Cohort
+from breastcad.cohort.cohort import Cohort, by_commonest_reason
 from breastcad.cohort.paths import BRANCHES, MAMMOGRAPHY, MRI, RESULTS, Modality, ReportPaths
-from breastcad.grouping import grouped
 from breastcad.mammography.prepare.cohort import gather as gather_pairs
 from breastcad.mri.prepare.cohort import gather as gather_scans
 from breastcad.report.words import counted
@@ -85,7 +83,7 @@ def _notes(heading: str, notes: Sequence[Note], table: Path, shown: int) -> Iter
         yield f"{heading}: none"
         return
     yield f"{heading}: {len(notes)}, in {table.absolute()}"
-    commonest = sorted(grouped(notes, attrgetter("reason")).values(), key=len, reverse=True)
+    commonest = by_commonest_reason(notes)
     for same in commonest[:shown]:
         patients = list(dict.fromkeys(note.patient for note in same if note.patient))
         who = ", ".join(patients[:PATIENTS_SHOWN])

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple, Self
 
 from breastcad.cohort.paths import BranchPaths
-from breastcad.evaluation.baseline import BaselineRow, BaselineTerms
+from breastcad.evaluation.baseline import BaselineConditions, BaselineRow
 from breastcad.io.result_tables import read_rows
 from breastcad.report.metrics.differences import Difference, Differences
 from breastcad.report.metrics.labels import metric_labels
@@ -23,21 +23,22 @@ class Baseline(NamedTuple):
     """A Baseline is a study's comparison with the ready model, as `write_baseline` saved it."""
 
     differences: Differences
-    terms: BaselineTerms
+    conditions: BaselineConditions
 
     @classmethod
-    def read(cls, paths: BranchPaths, words: Terms) -> Self:
+    def read(cls, paths: BranchPaths, terms: Terms) -> Self:
+        """Read a branch's comparison, and label its metrics in the branch's `terms`."""
         rows = {row.metric: Difference(*row) for row in read_rows(paths.baseline, BaselineRow)}
-        terms = BaselineTerms.read(paths.baseline_terms)
-        return cls(Differences(rows, metric_labels(words), terms.with_lesion), terms)
+        conditions = BaselineConditions.read(paths.baseline_terms)
+        return cls(Differences(rows, metric_labels(terms), conditions.with_lesion), conditions)
 
     def verdict(self) -> str:
         """Say whether the study is better. That requires an interval that excludes zero."""
-        terms, differences = self.terms, self.differences
-        if not terms.patients:
-            cause = "was trained on" if terms.seen >= terms.unread else "could not read"
+        conditions, differences = self.conditions, self.differences
+        if not conditions.patients:
+            cause = "was trained on" if conditions.seen >= conditions.unread else "could not read"
             return f"The study is not compared with the ready model, which {cause} its patients."
-        study = f"On the same {counted(terms.patients, 'test patient')}, the study is"
+        study = f"On the same {counted(conditions.patients, 'test patient')}, the study is"
         gains, losses = map(differences.named, (differences.gains, differences.losses))
         if gains:
             but = f", but worse in {losses}" if losses else ""
@@ -51,7 +52,7 @@ class Baseline(NamedTuple):
         figure = "".join(f" {line.strip()}." for line in islice(differences.lines(), 1))
         text = f"{title}. {self.verdict()}{figure}"
         is_better = differences.gains and not differences.losses
-        return text if is_better or not self.terms.patients else Caution(text)
+        return text if is_better or not self.conditions.patients else Caution(text)
 
     def headlines(self) -> Table:
         cells = self._cells(self.differences.headlines)
@@ -70,15 +71,18 @@ class Baseline(NamedTuple):
         return [self.differences.cells(row, ("This study", "Ready model")) for row in rows]
 
     def _note(self) -> str:
-        terms = self.terms
+        conditions = self.conditions
         threshold = (
             "The ready model is at its own threshold."
-            if terms.own_threshold
+            if conditions.own_threshold
             else "The study's rule set the ready model's threshold too, without the test patients."
         )
         left_out = [
             f"{counted(count, 'test patient')} whom it {cause}"
-            for count, cause in ((terms.seen, "was trained on"), (terms.unread, "could not read"))
+            for count, cause in (
+                (conditions.seen, "was trained on"),
+                (conditions.unread, "could not read"),
+            )
             if count
         ]
         return f"{NOTE} {threshold}" + (f" Left out: {listed(left_out)}." if left_out else "")

@@ -15,7 +15,14 @@ from breastcad.report.page import Cells, Link, Worklist, WorklistEntry, render, 
 from breastcad.report.pictures import Album
 from breastcad.report.review.cards import cards_of
 from breastcad.report.review.given import given_rows
-from breastcad.report.views import BranchFinding, CaseView, LesionRow, MarkCells, Terms
+from breastcad.report.views import (
+    BranchFinding,
+    CaseView,
+    LesionRow,
+    MarkCells,
+    Terms,
+    false_findings,
+)
 from breastcad.report.words import PERCENT, counted, number
 
 STORE = "store.html"
@@ -77,10 +84,9 @@ class PatientRows(Generic[BranchFinding]):
     @property
     def false(self) -> int | None:
         """Count her false positives. Return None if she has no score, or no fully marked case."""
-        read = {case.name for case in self.cases if case.is_located}
-        if not read or self.score is None:
+        if self.score is None or not any(case.is_located for case in self.cases):
             return None
-        return sum(row.mark_index is None and row.case in read for row in self.counted)
+        return len(false_findings(self.findings, self.cases))
 
     @property
     def answer(self) -> str:
