@@ -42,7 +42,7 @@ def test_a_feature_that_clearly_helps_is_taken_up_unless_the_women_are_few():
 
 def test_a_rising_feature_gets_no_negative_weight():
     assert update((2, -1, 0), 1000).fitted().weights["new"] < -0.5
-    assert update((2, -1, 0), 1000, rising=["new"]).fitted().weights["new"] == 0
+    assert update((2, -1, 0), 1000, never_lowered=["new"]).fitted().weights["new"] == 0
 
 
 def test_a_fitted_classifier_gives_back_its_weights():

@@ -102,6 +102,8 @@ def _network(rows: Floats, labels: Labels, plan: FitPlan) -> Scorer:
 
 
 def _averaged(kind: Any, name: str) -> Callable[[Floats, Labels, FitPlan], Scorer]:
+    """Return the fitter of scikit-learn's forest `kind`, whose size is the setting `name`."""
+
     def fit(rows: Floats, labels: Labels, plan: FitPlan) -> Scorer:
         model = kind(n_estimators=getattr(plan.settings.trees, name), random_state=plan.seed)
         trees = [member.tree_ for member in model.fit(rows, labels).estimators_]

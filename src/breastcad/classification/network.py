@@ -72,9 +72,9 @@ def as_layers(model: Any) -> DenseLayers:
             weights.append(values[0])
             biases.append(values[1])
         elif isinstance(layer, keras.layers.BatchNormalization):
-            gain, shift, mean, variance = values
-            gain /= np.sqrt(variance + layer.epsilon)
-            weights[-1], biases[-1] = weights[-1] * gain, (biases[-1] - mean) * gain + shift
+            scale, shift, mean, variance = values
+            scale /= np.sqrt(variance + layer.epsilon)
+            weights[-1], biases[-1] = weights[-1] * scale, (biases[-1] - mean) * scale + shift
     weights[-1], biases[-1] = np.diff(weights[-1]), np.diff(biases[-1])
     return DenseLayers(weights=weights, biases=biases)
 

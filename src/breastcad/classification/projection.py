@@ -1,5 +1,7 @@
 """This module applies a fitted scaling and feature selection to the features of regions."""
 
+from typing import Self
+
 import numpy as np
 from pydantic import BaseModel
 
@@ -20,7 +22,14 @@ class Projection(BaseModel, frozen=True):
     """This matrix has shape (features, inputs). Each column is a principal component, or is one-hot
     for a selected feature."""
 
+    @classmethod
+    def identity(cls, width: int, unit_rows: bool = False) -> Self:
+        """Return the projection that keeps all `width` features, and does not standardise them."""
+        centre, spread = np.zeros(width), np.ones(width)
+        return cls(unit_rows=unit_rows, centre=centre, spread=spread, axes=np.eye(width))
+
     def apply(self, features: Floats) -> Floats:
+        """Map an array of (regions, features) to one of (regions, inputs)."""
         if self.unit_rows:
             norms = np.linalg.norm(features, axis=1, keepdims=True)
             features = features / np.where(norms > 0, norms, 1)

@@ -12,9 +12,11 @@ from pydantic import BaseModel, Field
 from breastcad.classification.arrays import Array, Floats
 
 EVEN_ODDS = 0.5
+"""At this score, a classifier finds both classes equally likely."""
 
 
 def logistic(log_odds: Floats) -> Floats:
+    """Convert log-odds to probabilities, without overflow."""
     return np.exp(-np.logaddexp(0, -log_odds))
 
 

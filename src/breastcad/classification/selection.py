@@ -27,12 +27,11 @@ def fit_projection(features: Floats, labels: Labels, plan: FitPlan) -> Projectio
 
 
 def _scaling(features: Floats, unit_rows: bool) -> Projection:
-    width = features.shape[1]
-    centre, spread = np.zeros(width), np.ones(width)
-    if not unit_rows:
-        scaler = StandardScaler().fit(features)
-        centre, spread = scaler.mean_, scaler.scale_
-    return Projection(unit_rows=unit_rows, centre=centre, spread=spread, axes=np.eye(width))
+    identity = Projection.identity(features.shape[1], unit_rows)
+    if unit_rows:
+        return identity
+    scaler = StandardScaler().fit(features)
+    return identity.model_copy(update={"centre": scaler.mean_, "spread": scaler.scale_})
 
 
 def _merit(rows: Floats, labels: Labels, plan: FitPlan) -> Floats:

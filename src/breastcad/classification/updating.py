@@ -20,7 +20,7 @@ from breastcad.classification.scorers import DenseLayers, logistic
 FOLDS = 5
 MIN_OF_EACH_CLASS = 10
 MIN_STANDARD_ERRORS = 2.5
-"""An update is kept only if its mean gain in held-out log-likelihood per woman is more than this
+"""An update is kept only if its mean rise in held-out log-likelihood per woman is more than this
 many standard errors above zero."""
 CALIBRATION_PENALTY = 0.1
 """This weak penalty leaves the slope and intercept of the recalibration nearly free."""
@@ -57,11 +57,8 @@ class LinearModel(NamedTuple):
         The result also holds the classifiers of `others`, whose projection must only standardise
         the features, and not select among them.
         """
-        size, weights = len(names), self.vector(names)
-        plain = Projection(
-            unit_rows=False, centre=np.zeros(size), spread=np.ones(size), axes=np.eye(size)
-        )
-        projection = others.projection if others else plain
+        weights = self.vector(names)
+        projection = others.projection if others else Projection.identity(len(names))
         scorer = DenseLayers(
             weights=[(weights * projection.spread)[:, None]],
             biases=[np.array([self.bias + projection.centre @ weights])],
@@ -80,8 +77,8 @@ class Update:
         features: A row for each region.
         labels: Each region's class.
         penalty: The weight of the L2 penalty on changes to the standardised weights.
-        rising: The names of the features whose weight may be raised, but not lowered, after
-            the recalibration.
+        never_lowered: The names of the features whose weight may be raised, but not lowered,
+            after the recalibration.
     """
 
     start: LinearModel
@@ -89,7 +86,7 @@ class Update:
     features: Floats
     labels: Labels
     penalty: float
-    rising: Sequence[str] = ()
+    never_lowered: Sequence[str] = ()
 
     def fitted(self) -> LinearModel:
         """Return the update that is fitted on all the regions, without testing whether it helps."""
@@ -104,14 +101,14 @@ class Update:
         """
         if np.bincount(self.labels, minlength=2).min() < MIN_OF_EACH_CLASS:
             return self.start
-        gains = np.zeros(len(women))
+        improvements = np.zeros(len(women))
         for fold in range(FOLDS):
             held_out = women % FOLDS == fold
             for sign, reweighs in (-1, True), (1, False):
                 weights, bias = self._fit(~held_out, reweighs)
                 log_odds = self.features[held_out] @ weights + bias
-                gains[held_out] += sign * _log_loss(log_odds, self.labels[held_out])
-        by_woman = np.bincount(women, gains)
+                improvements[held_out] += sign * _log_loss(log_odds, self.labels[held_out])
+        by_woman = np.bincount(women, improvements)
         error = by_woman.std() / np.sqrt(max(len(by_woman) - 1, 1))
         is_better = len(by_woman) >= FOLDS and by_woman.mean() > MIN_STANDARD_ERRORS * error
         return self.fitted() if is_better else self.start
@@ -136,7 +133,7 @@ class Update:
             total = _log_loss(log_odds, labels).sum() + penalties @ change**2 / 2
             return total, design.T @ (logistic(log_odds) - labels) + penalties * change
 
-        free = [(0 if name in self.rising else None, None) for name in self.names]
+        free = [(0 if name in self.never_lowered else None, None) for name in self.names]
         bounds = [(None, None), (-1, None), *(free if reweighs else [(0, 0)] * len(free))]
         best = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
         shift, slope, changes = best[0], 1 + best[1], best[2:] / spread

@@ -60,7 +60,7 @@ def test_round_2_counts_one_region_per_mark_as_round_1_does_by_default(study, pr
 
 
 def test_an_image_with_no_regions_is_an_answer(reading):
-    assert list(reading.answers()["findings"]) == [2, 1, 0, 2]
+    assert list(reading.by_image()["findings"]) == [2, 1, 0, 2]
     assert list(by_patient(reading)["false_findings"]) == [0, 0, 0, 2]
 
 
@@ -106,6 +106,6 @@ def test_one_mass_gets_one_call_and_a_duplicate_hides_no_other(pixel_mm, diamete
         study, "subtraction", *(PooledScores(own, own >= 0.5) for own in scores)
     )
     assert list(reading.findings["call"]) == calls
-    assert list(reading.answers()["findings"]) == [len(calls)]
+    assert list(reading.by_image()["findings"]) == [len(calls)]
     assert list(reading.findings["rank"]) == list(range(1, len(calls) + 1))
     assert reading.froc().curve()["false_per_case"].max() == len(calls)

@@ -33,7 +33,7 @@ def errors_above_chance(study, **changes):
     results, errors = results_of(study, settings), {1: {}, 2: {}}
     for round_ in errors:
         for name in [*settings.classification.rivals, settings.classification.classifier]:
-            judged = results.judged(main_trial(settings, round_), name)
+            judged = results.scored_regions(main_trial(settings, round_), name)
             sizes = np.bincount(judged.labels)
             error = np.sqrt((sizes.sum() + 1) / (12 * sizes.prod()))
             errors[round_][name] = (roc_auc_score(judged.labels, judged.scores) - 0.5) / error

@@ -88,7 +88,7 @@ def test_an_image_that_differs_a_little_from_one_seen_is_not_scored(model, stran
 def test_images_with_no_regions_are_answered(model, strangers):
     none = strangers.regions["subtraction"].head(0)[["pair", *REGION_COLUMNS]]
     reading = predict(replace(strangers, regions={"subtraction": none}), model)
-    assert list(reading.answers()["findings"]) == [0] * 40
+    assert list(reading.by_image()["findings"]) == [0] * 40
 
 
 def test_a_model_that_never_saw_a_mass_says_so(tmp_path, strangers):

@@ -27,15 +27,15 @@ from breastcad.mammography.index.manifest import (
     MaskMark,
     Pair,
     PairCohort,
-    ReadPairs,
+    PairsWithReadings,
     ViewKey,
 )
 from breastcad.mammography.index.marks import mark_pairs
 from breastcad.mammography.index.pairing import pair_by_headers
 from breastcad.mammography.index.survey import (
     Exclusion,
-    Film,
     Found,
+    IndexedFile,
     InputWarning,
     MarkWarning,
     UnusedImage,
@@ -118,27 +118,27 @@ def _survey(
     tree = list(list_files(settings.images)) if settings.images else []
     named = [each.file for row in listed + pairings for each in (row.recent, row.prior) if each]
     masks = [mass.mark.source.file for mass in masses if isinstance(mass.mark, MaskMark)]
-    films = _read_films([*tree, *named, *masks], settings.images, paths.headers, progress)
-    masses = [_with_segmented_study(mass, films) for mass in masses]
-    cases, others = zenodo.find_cases(films[file.path] for file in tree)
+    indexed = _read_headers([*tree, *named, *masks], settings.images, paths.headers, progress)
+    masses = [_with_segmented_study(mass, indexed) for mass in masses]
+    cases, others = zenodo.find_cases(indexed[file.path] for file in tree)
     colours = None if settings.masses else settings.overlay_colours
     found = [
         *(InputWarning("", reason) for reason in skipped),
-        *pair_as_listed(listed, films, trust_headers=True),
+        *pair_as_listed(listed, indexed, trust_headers=True),
         *zenodo.pair_cases(cases, colours, progress),
         *pair_by_headers(others, _marked_studies(masses)),
     ]
-    found = list(overrule(found, pairings, films))
+    found = list(overrule(found, pairings, indexed))
     if settings.masses:
         found = mark_pairs(found, masses, paths.marked_visits)
     return _without_unscorable(found)
 
 
-def _with_segmented_study(mass: MassRow, films: Mapping[str, Film]) -> MassRow:
+def _with_segmented_study(mass: MassRow, indexed: Mapping[str, IndexedFile]) -> MassRow:
     """Give a row that names no study the study of its DICOM segmentation, if it has one."""
     if mass.study or not isinstance(mass.mark, MaskMark):
         return mass
-    facts = films[mass.mark.source.file.path].facts
+    facts = indexed[mass.mark.source.file.path].facts
     return mass._replace(study=facts.study) if facts.modality == "SEG" else mass
 
 
@@ -156,21 +156,21 @@ def _without_unscorable(found: Sequence[Found]) -> list[Found]:
     ]
 
 
-def _read_films(
+def _read_headers(
     files: Iterable[File], root: Path | None, cache: Path, progress: TextIO | None
-) -> dict[str, Film]:
-    films = {}
+) -> dict[str, IndexedFile]:
+    indexed = {}
     for patient, headers in headers_by_patient(files, READER, cache, progress):
         for file, facts, problem, identity in headers:
             name = os.fsencode(file.path.removeprefix(f"{root}/")).decode(errors="replace")
-            films[file.path] = Film(
+            indexed[file.path] = IndexedFile(
                 ImageSource(file=file, name=name),
                 patient,
                 MammogramHeader(**facts),
                 problem,
                 identity,
             )
-    return films
+    return indexed
 
 
 def _marked_studies(masses: Iterable[MassRow]) -> dict[str, set[str]]:
@@ -193,11 +193,11 @@ def _write_manifests(paths: MammographyPaths, pairs: Sequence[Pair], marks_apart
     remove_other_manifests(paths, {pair.name for pair in pairs})
     digest = hashlib.sha256()
     for pair in pairs:
-        manifest = pair.unread() if marks_apart else pair
+        manifest = pair.without_reading() if marks_apart else pair
         manifest.write(paths.manifest(pair.name))
         digest.update(pair.as_json().encode())
     if marks_apart:
-        ReadPairs(pairs=[pair for pair in pairs if pair.was_read]).write(paths.read_pairs)
+        PairsWithReadings(pairs=[pair for pair in pairs if pair.was_read]).write(paths.read_pairs)
     return digest.hexdigest()
 
 

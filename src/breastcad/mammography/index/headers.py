@@ -116,7 +116,12 @@ class MammogramHeader(NamedTuple):
     @property
     def is_exposure(self) -> bool:
         """Return whether this is an exposure for presentation, not a copy or synthetic image."""
-        return all(self.preference[:3])
+        return all(self.preference[:3])  # These are the first three tests of `_preference`.
+
+    @property
+    def other_kind(self) -> str:
+        """Return why this is not a standard screening image, or "" if it is one."""
+        return self.special or self.unfit
 
     @property
     def lacking(self) -> str:

@@ -14,8 +14,8 @@ from breastcad.mammography.index.manifest import ImageSource, Pair, ViewKey
 from breastcad.mammography.index.pairing import pair_of, partial_view, same_date
 from breastcad.mammography.index.survey import (
     Exclusion,
-    Film,
     Found,
+    IndexedFile,
     InputWarning,
     UnusedImage,
     different_people,
@@ -27,23 +27,23 @@ KEPT_BY_A_PAIRING = ("was_read", "marks", "age", "density", "study")
 
 
 def pair_as_listed(
-    rows: Iterable[PairRow], films: Mapping[str, Film], *, trust_headers: bool
+    rows: Iterable[PairRow], files: Mapping[str, IndexedFile], *, trust_headers: bool
 ) -> Iterator[Found]:
     """Yield a pair or an exclusion for each row, and warnings where the headers disagree.
 
-    `films` holds every file that the rows name, by its path. With `trust_headers`, a pair is
+    `files` holds every file that the rows name, by its path. With `trust_headers`, a pair is
     excluded if its headers show another modality, two different people or the same date.
     """
 
-    def film(source: ImageSource) -> Film:
-        return films[source.file.path]._replace(source=source)
+    def indexed(source: ImageSource) -> IndexedFile:
+        return files[source.file.path]._replace(source=source)
 
     for listed in rows:
         key = listed.key
         if (reason := _fault(listed)) or not listed.recent:
             yield Exclusion(patient=key.patient, case=key.name, reason=reason)
             continue
-        recent, prior = film(listed.recent), film(listed.prior) if listed.prior else None
+        recent, prior = indexed(listed.recent), indexed(listed.prior) if listed.prior else None
         if trust_headers and (exclusion := _contradiction(key, recent, prior)):
             yield exclusion
             continue
@@ -53,7 +53,7 @@ def pair_as_listed(
 
 
 def overrule(
-    found: Sequence[Found], rows: Sequence[PairRow], films: Mapping[str, Film]
+    found: Sequence[Found], rows: Sequence[PairRow], files: Mapping[str, IndexedFile]
 ) -> Iterator[Found]:
     """Yield `found`, with each row of the pairings in place of what was found for its view."""
     names, women = {row.key.name for row in rows}, {row.key.patient for row in rows if row.recent}
@@ -71,7 +71,7 @@ def overrule(
             or (isinstance(item, Exclusion) and not item.case and item.patient in women)
         ):
             yield item
-    for item in pair_as_listed(rows, films, trust_headers=False):
+    for item in pair_as_listed(rows, files, trust_headers=False):
         if isinstance(item, Pair) and (old := replaced.pop(item.recent.path, None)):
             item = item.model_copy(update={key: getattr(old, key) for key in KEPT_BY_A_PAIRING})
         yield item
@@ -89,10 +89,12 @@ def _fault(listed: PairRow) -> str:
     return ""
 
 
-def _contradiction(key: ViewKey, recent: Film, prior: Film | None) -> Exclusion | None:
-    for film in filter(None, (recent, prior)):
-        if film.facts.modality in OTHER_MODALITIES:
-            reason = f"{film.source.name} is {film.facts.modality}, not a mammogram. Fix its row."
+def _contradiction(
+    key: ViewKey, recent: IndexedFile, prior: IndexedFile | None
+) -> Exclusion | None:
+    for file in filter(None, (recent, prior)):
+        if file.facts.modality in OTHER_MODALITIES:
+            reason = f"{file.source.name} is {file.facts.modality}, not a mammogram. Fix its row."
             return Exclusion(key.patient, reason, key.name)
     if not prior:
         return None
@@ -101,14 +103,14 @@ def _contradiction(key: ViewKey, recent: Film, prior: Film | None) -> Exclusion 
     return same_date(key, recent, prior) if "" != recent.facts.day == prior.facts.day else None
 
 
-def _disagreements(key: ViewKey, recent: Film, prior: Film | None) -> Iterator[str]:
-    for film in filter(None, (recent, prior)):
-        facts = film.facts
+def _disagreements(key: ViewKey, recent: IndexedFile, prior: IndexedFile | None) -> Iterator[str]:
+    for file in filter(None, (recent, prior)):
+        facts = file.facts
         said = (facts.laterality or key.laterality, facts.view or key.view)
         if said != (key.laterality, key.view):
-            yield f"The header of {film.source.name} says {' '.join(said)}."
-        if kind := facts.special or facts.unfit:
-            yield f"The header of {film.source.name} says that it is {kind}."
+            yield f"The header of {file.source.name} says {' '.join(said)}."
+        if kind := facts.other_kind:
+            yield f"The header of {file.source.name} says that it is {kind}."
     if recent.facts.is_partial:
         yield partial_view(recent)
     if prior and prior.patient and recent.patient and prior.patient != recent.patient:

@@ -18,6 +18,8 @@ View = Literal["CC", "MLO"]
 Label = Literal["benign", "suspicious"]
 PriorKind = Literal["earlier_visit", "other_breast", "none"]
 
+SIDE_NAMES: dict[Laterality, Literal["left", "right"]] = {"L": "left", "R": "right"}
+
 SMALLEST_PIXEL_MM = 0.01
 LARGEST_PIXEL_MM = 2.0
 SMALLEST_IMAGE_MM, LARGEST_IMAGE_MM = 60, 600
@@ -166,13 +168,13 @@ class Pair(Record, frozen=True):
         """Return whether it was read and all its lesions are marked, so the rest is normal."""
         return self.was_read and not self.breast_label
 
-    def unread(self) -> Self:
+    def without_reading(self) -> Self:
         """Return the pair without anything that the table of masses says of it."""
         return self.model_copy(update={"was_read": False, "marks": (), "breast_label": None})
 
 
-class ReadPairs(Record, frozen=True):
-    """This record holds the read pairs and their marks, which a prediction's manifests omit."""
+class PairsWithReadings(Record, frozen=True):
+    """This record holds the pairs that have readings, which a prediction's manifests omit."""
 
     pairs: list[Pair]
 
@@ -205,6 +207,7 @@ class IndexedPair(Case, frozen=True):
 
     @classmethod
     def of(cls, pair: Pair) -> Self:
+        """Summarise a manifest. Its only fingerprint is that of its study's UID, if it has one."""
         files = {"recent": pair.recent.name, "prior": pair.prior.name if pair.prior else ""}
         uid = [fingerprint(pair.study.encode())] if pair.study else []
         known = dict(pair, name=pair.name, lesions=len(pair.marks), fingerprints=uid)

@@ -19,22 +19,22 @@ class MarkedVisits(Record, frozen=True):
     days: dict[str, str] = {}
 
 
-def mark_pairs(found: Sequence[Found], masses: Sequence[MassRow], memory: Path) -> list[Found]:
+def mark_pairs(found: Sequence[Found], masses: Sequence[MassRow], visits_file: Path) -> list[Found]:
     """Return `found` with marks on its pairs, and with notes on the rows that cannot be used.
 
-    The file `memory` keeps the dates of the marked visits, so that a later run notices if one of
+    `visits_file` keeps the dates of the marked visits, so that a later run notices if one of
     those visits has gone.
     """
     refuse_altered_ids([mass.row for mass in masses], {item.patient for item in found})
     women = grouped((item for item in found if isinstance(item, Pair)), attrgetter("patient"))
     rows = grouped(masses, attrgetter("patient"))
-    days = dict(MarkedVisits.read(memory).days) if memory.exists() else {}
+    days = dict(MarkedVisits.read(visits_file).days) if visits_file.exists() else {}
     marked: list[Found] = [item for item in found if not isinstance(item, Pair)]
     marked += _stray_rows([mass for mass in masses if mass.patient not in women], women)
     for patient, pairs in women.items():
         marked += _mark_woman(pairs, rows.get(patient, ()), days.get(patient, ""))
     days |= {p.patient: p.day for p in marked if isinstance(p, Pair) and p.was_read and p.day}
-    MarkedVisits(days=days).write(memory)
+    MarkedVisits(days=days).write(visits_file)
     return marked
 
 
@@ -60,14 +60,14 @@ def _mark_woman(pairs: Sequence[Pair], rows: Sequence[MassRow], marked_day: str)
         yield from pairs
         yield from (Exclusion(patient, reason, pair.name) for pair in pairs)
         return
-    placed, by_key, wholly_read = [], {pair.key: pair for pair in pairs}, False
+    placed, by_key, both_breasts_read = [], {pair.key: pair for pair in pairs}, False
     for row in rows:
         pair = by_key.get(row.key) if row.key else None
         if row.study and row.study not in studies and studies != {""}:
             yield _not_used(row, f"its study, {row.study}, is not that of her recent images")
             continue
         # A breast's label says nothing of the other breast. Any other row means both were read.
-        wholly_read |= not row.breast
+        both_breasts_read |= not row.breast
         if row.key and row.mark and not (pair and _is_of(row, pair)):
             yield _not_used(row, f"she has no {row.key.laterality} {row.key.view} pair")
             yield LostMark(row.key, row.mark.label)
@@ -77,10 +77,10 @@ def _mark_woman(pairs: Sequence[Pair], rows: Sequence[MassRow], marked_day: str)
                 yield LostMark.of_breast(patient, row.breast.laterality, label)
         else:
             placed.append(row)
-    yield from (_marked(pair, placed, wholly_read) for pair in pairs)
+    yield from (_marked(pair, placed, both_breasts_read) for pair in pairs)
 
 
-def _marked(pair: Pair, rows: Sequence[MassRow], wholly_read: bool) -> Pair:
+def _marked(pair: Pair, rows: Sequence[MassRow], both_breasts_read: bool) -> Pair:
     """Give a pair its marks, and the label of any lesion that no mark in its breast locates."""
     stated = {row.breast.label for row in rows if row.breast and _labels_breast(row, pair)}
     located = {
@@ -89,7 +89,7 @@ def _marked(pair: Pair, rows: Sequence[MassRow], wholly_read: bool) -> Pair:
         if row.mark and row.key and row.key.laterality == pair.laterality
     }
     reading = {
-        "was_read": wholly_read or bool(stated),
+        "was_read": both_breasts_read or bool(stated),
         "marks": tuple(dict.fromkeys(row.mark for row in rows if row.key == pair.key)),
         "breast_label": worst(stated - located),
     }

@@ -14,8 +14,8 @@ from breastcad.mammography.index.headers import OTHER_VIEW, months_between
 from breastcad.mammography.index.manifest import Pair, ViewKey
 from breastcad.mammography.index.survey import (
     Exclusion,
-    Film,
     Found,
+    IndexedFile,
     InputWarning,
     UnusedImage,
     different_people,
@@ -24,195 +24,192 @@ from breastcad.mammography.index.survey import (
 MIN_MONTHS = 6
 """A prior must be at least this many months older than the recent image."""
 FILES_NAMED = 2
-OVERRULE = "name the images in the table of pairings"
-LIST_THEM = (
+HOW_TO_OVERRULE = "name the images in the table of pairings"
+HOW_TO_LIST = (
     "List such files in a pairs.csv, which gives the patient, laterality, view and pixel_mm: "
     "set mammography.pairs, or pass it to predict."
 )
 
 
 def pair_by_headers(
-    films: Iterable[Film], marked_studies: Mapping[str, Collection[str]]
+    files: Iterable[IndexedFile], marked_studies: Mapping[str, Collection[str]]
 ) -> Iterator[Found]:
-    """Yield the pairs among `films`, with the exclusions, warnings and unused files.
+    """Yield the pairs among `files`, with the exclusions, warnings and unused files.
 
     `marked_studies` maps each patient to the UIDs of the studies that the table of masses names.
     """
     mammograms, damaged = [], []
-    for film in films:
-        if film.facts.is_mammogram:
-            mammograms.append(film)
-        elif _is_damaged(film):
-            damaged.append(film)
+    for file in files:
+        if file.facts.is_mammogram:
+            mammograms.append(file)
+        elif _is_damaged(file):
+            damaged.append(file)
         else:
-            yield UnusedImage(film.patient, film.source, film.problem or "not a mammogram")
+            yield UnusedImage(file.patient, file.source, file.problem or "not a mammogram")
     women = grouped(mammograms, attrgetter("patient"))
     strays = _with_owners([*damaged, *women.pop("", ())], women)
-    for film in strays:
-        yield UnusedImage(film.patient, film.source, film.problem or "its header has no patient ID")
-    yield from _damaged_files([film for film in strays if film.problem])
-    yield from _incomplete_headers([film for film in strays if not film.problem], "patient ID")
-    standard = (film for films in women.values() for film in films if not _other_kind(film))
+    for file in strays:
+        yield UnusedImage(file.patient, file.source, file.problem or "its header has no patient ID")
+    yield from _damaged_files([file for file in strays if file.problem])
+    yield from _incomplete_headers([file for file in strays if not file.problem], "patient ID")
+    standard = (file for files in women.values() for file in files if not file.facts.other_kind)
     for lacking, same in grouped(standard, attrgetter("facts.lacking")).items():
         yield from _incomplete_headers(same, lacking) if lacking else ()
-    lost = Counter(film.patient for film in strays)
+    lost = Counter(file.patient for file in strays)
     for patient, hers in women.items():
         yield from _pair_woman(patient, hers, marked_studies.get(patient, ()), lost[patient])
 
 
-def _is_damaged(film: Film) -> bool:
-    name = film.source.path.name.lower()
-    return bool(film.problem) and (
-        film.problem != NOT_DICOM or (name.endswith(".dcm") and not name.startswith("."))
+def _is_damaged(file: IndexedFile) -> bool:
+    name = file.source.path.name.lower()
+    return bool(file.problem) and (
+        file.problem != NOT_DICOM or (name.endswith(".dcm") and not name.startswith("."))
     )
 
 
-def _with_owners(strays: Sequence[Film], women: Mapping[str, Sequence[Film]]) -> list[Film]:
+def _with_owners(
+    strays: Sequence[IndexedFile], women: Mapping[str, Sequence[IndexedFile]]
+) -> list[IndexedFile]:
     """Give each file without a patient ID to the woman whose files share its folder.
 
     The nearest enclosing folder that holds any woman's mammograms decides. If it holds those of
     several women, the file gets no owner.
     """
     within = defaultdict(set)
-    for patient, films in women.items() if strays else ():
-        for folder in {folder for film in films for folder in film.source.path.parents}:
+    for patient, files in women.items() if strays else ():
+        for folder in {folder for file in files for folder in file.source.path.parents}:
             within[folder].add(patient)
 
-    def owner(film: Film) -> str:
-        near = next(filter(None, map(within.get, film.source.path.parents)), set())
+    def owner(file: IndexedFile) -> str:
+        near = next(filter(None, map(within.get, file.source.path.parents)), set())
         return min(near) if len(near) == 1 else ""
 
-    return [film._replace(patient=film.patient or owner(film)) for film in strays]
+    return [file._replace(patient=file.patient or owner(file)) for file in strays]
 
 
-def _names(films: Sequence[Film]) -> str:
-    names = ", ".join(film.source.name for film in films[:FILES_NAMED])
-    more = len(films) - FILES_NAMED
+def _names(files: Sequence[IndexedFile]) -> str:
+    names = ", ".join(file.source.name for file in files[:FILES_NAMED])
+    more = len(files) - FILES_NAMED
     return f"{names} and {more:,} more (see index/unused.csv)" if more > 0 else names
 
 
-def _damaged_files(films: Iterable[Film]) -> Iterator[Exclusion]:
-    for (patient, problem), same in grouped(films, attrgetter("patient", "problem")).items():
+def _damaged_files(files: Iterable[IndexedFile]) -> Iterator[Exclusion]:
+    for (patient, problem), same in grouped(files, attrgetter("patient", "problem")).items():
         yield Exclusion(patient, f"{_names(same)}: {problem}. Download or copy it again.")
 
 
-def _incomplete_headers(films: Sequence[Film], lacking: str) -> Iterator[Exclusion]:
+def _incomplete_headers(files: Sequence[IndexedFile], lacking: str) -> Iterator[Exclusion]:
     """Give all the patients one message, since a whole collection may lack the same tag."""
-    reason = f"The header gives no {lacking} in {_names(films)}. {LIST_THEM}"
-    return (Exclusion(patient, reason) for patient in dict.fromkeys(f.patient for f in films))
+    reason = f"The header gives no {lacking} in {_names(files)}. {HOW_TO_LIST}"
+    return (Exclusion(patient, reason) for patient in dict.fromkeys(f.patient for f in files))
 
 
-def _other_kind(film: Film) -> str:
-    return film.facts.special or film.facts.unfit
-
-
-def _objections(films: Sequence[Film]) -> Iterator[str]:
+def _objections(files: Sequence[IndexedFile]) -> Iterator[str]:
     """Yield, for each of a woman's files, why it cannot be part of a pair, or "" if it can."""
 
-    def place(film: Film) -> tuple[object, ...]:
-        return film.facts.laterality, film.facts.view, _visit(film)
+    def place(file: IndexedFile) -> tuple[object, ...]:
+        return file.facts.laterality, file.facts.view, _visit(file)
 
-    frames = grouped((film for film in films if film.facts.may_be_slice), place)
-    for film in films:
-        if film.facts.may_be_slice and len({f.facts.instance for f in frames[place(film)]}) > 1:
+    frames = grouped((file for file in files if file.facts.may_be_slice), place)
+    for file in files:
+        if file.facts.may_be_slice and len({f.facts.instance for f in frames[place(file)]}) > 1:
             yield "tomosynthesis"
-        elif lacking := film.facts.lacking:
-            yield _other_kind(film) or f"its header gives no {lacking}"
+        elif lacking := file.facts.lacking:
+            yield file.facts.other_kind or f"its header gives no {lacking}"
         else:
-            yield _other_kind(film)
+            yield file.facts.other_kind
 
 
 def _pair_woman(
-    patient: str, films: Sequence[Film], marked: Collection[str], lost: int
+    patient: str, files: Sequence[IndexedFile], marked: Collection[str], lost: int
 ) -> Iterator[Found]:
-    if conflict := different_people(films):
+    """Pair one woman's mammograms.
+
+    `marked` holds the UIDs of her marked studies, and `lost` counts her files that are damaged or
+    have no patient ID.
+    """
+    if conflict := different_people(files):
         yield Exclusion(patient, conflict)
-        yield from (UnusedImage(patient, film.source, "its ID is shared") for film in films)
+        yield from (UnusedImage(patient, file.source, "its ID is shared") for file in files)
         return
-    views: dict[ViewKey, list[Film]] = defaultdict(list)
+    views: dict[ViewKey, list[IndexedFile]] = defaultdict(list)
     unused = []
-    for film, objection in zip(films, _objections(films), strict=True):
-        if film.facts.laterality and film.facts.view and not objection:
-            views[ViewKey(patient, film.facts.laterality, film.facts.view)].append(_sized(film))
+    for file, objection in zip(files, _objections(files), strict=True):
+        if file.facts.laterality and file.facts.view and not objection:
+            key = ViewKey(patient, file.facts.laterality, file.facts.view)
+            views[key].append(file.assuming(file.facts.resolution_mm))
         else:
-            unused.append((film, objection))
-            yield UnusedImage(patient, film.source, objection)
+            unused.append((file, objection))
+            yield UnusedImage(patient, file.source, objection)
     if views and lost >= len(views):
         # Her prior would pass for her recent visit, and be given its marks.
         reason = "Her damaged files may be a whole visit. Replace them, or remove them."
         yield Exclusion(patient, reason)
         return
-    day = _recent_day(films, marked)
-    if not any(film.facts.day == day for same in views.values() for film in same):
-        film, objection = max(unused, key=lambda each: each[0].facts.day == day)
-        if _other_kind(film) or not film.facts.lacking:
-            fix = f"Add its images for presentation, or {OVERRULE}"
+    day = _recent_day(files, marked)
+    if not any(file.facts.day == day for same in views.values() for file in same):
+        file, objection = max(unused, key=lambda each: each[0].facts.day == day)
+        if file.facts.other_kind or not file.facts.lacking:
+            fix = f"Add its images for presentation, or {HOW_TO_OVERRULE}"
             if objection == "tomosynthesis":
                 fix = "Slices are not searched, so add its 2D or synthetic 2D images"
             yield Exclusion(
                 patient,
-                f"Her recent visit has no standard CC or MLO image. Not used: {film.source.name}, "
+                f"Her recent visit has no standard CC or MLO image. Not used: {file.source.name}, "
                 f"{objection}. {fix}.",
             )
     for key, same in sorted(views.items()):
         yield from _pair_view(key, same, day, marked)
-    recent = [key for key, same in views.items() if any(film.facts.day == day for film in same)]
+    recent = [key for key, same in views.items() if any(file.facts.day == day for file in same)]
     yield from _unsearched_views(patient, unused, recent, day)
 
 
-def _sized(film: Film) -> Film:
-    if film.facts.pixel_mm:
-        return film
-    source = film.source.model_copy(update={"pixel_mm": film.facts.resolution_mm})
-    return film._replace(source=source)
-
-
-def _recent_day(films: Sequence[Film], marked: Collection[str]) -> str:
+def _recent_day(files: Sequence[IndexedFile], marked: Collection[str]) -> str:
     """Return the date of the latest marked visit, or of the latest visit if none is marked.
 
     Visits without a usable image count too, because the marks may refer to them.
     """
-    screening = [film.facts for film in films if not film.facts.special]
+    screening = [file.facts for file in files if not file.facts.special]
     days = [facts.day for facts in screening if facts.study in marked]
     return max(days or [facts.day for facts in screening], default="")
 
 
 def _pair_view(
-    key: ViewKey, films: Sequence[Film], day: str, marked: Collection[str]
+    key: ViewKey, files: Sequence[IndexedFile], day: str, marked: Collection[str]
 ) -> Iterator[Found]:
-    alike = _comparable(films, day)
-    best = {_visit(film): film for film in sorted(alike, key=lambda film: film.facts.preference)}
-    visits = sorted(best.values(), key=lambda film: _order(film, marked))
-    recents = [film for film in visits if film.facts.day == day]
+    alike = _comparable(files, day)
+    best = {_visit(file): file for file in sorted(alike, key=lambda file: file.facts.preference)}
+    visits = sorted(best.values(), key=lambda file: _order(file, marked))
+    recents = [file for file in visits if file.facts.day == day]
     found = _choose_prior(key, recents, visits) if recents else _absent(key, day)
     yield found
     used = (found.recent, found.prior) if isinstance(found, Pair) else ()
-    for film in films:
-        chosen = best.get(_visit(film))
-        if film.source in used:
-            if assumed := film.source.pixel_mm:
-                reason = f"{film.source.name} gives no pixel size, so its SpatialResolution"
+    for file in files:
+        chosen = best.get(_visit(file))
+        if file.source in used:
+            if assumed := file.source.pixel_mm:
+                reason = f"{file.source.name} gives no pixel size, so its SpatialResolution"
                 yield InputWarning(key.patient, f"{reason} of {assumed:g} mm is used.", key.name)
             continue
-        yield UnusedImage(key.patient, film.source, _why_unused(film, chosen))
+        yield UnusedImage(key.patient, file.source, _why_unused(file, chosen))
     if isinstance(found, Pair):
-        yield from _unsearched_exposures(found, [film for film in films if film.facts.day == day])
+        yield from _unsearched_exposures(found, [file for file in files if file.facts.day == day])
 
 
-def _unsearched_exposures(pair: Pair, films: Sequence[Film]) -> Iterator[InputWarning]:
+def _unsearched_exposures(pair: Pair, files: Sequence[IndexedFile]) -> Iterator[InputWarning]:
     """Warn if other exposures of the same view and visit may show tissue that the pair does not.
 
     Headers seldom tell a repeat from the tiles of a breast that is larger than the detector.
     """
-    chosen = next(film for film in films if film.source == pair.recent)
-    others = {film.facts.instance: film for film in films}
+    chosen = next(file for file in files if file.source == pair.recent)
+    others = {file.facts.instance: file for file in files}
     others.pop(chosen.facts.instance)
     if rest := [
-        film for film in others.values() if film.facts.is_exposure or not chosen.facts.is_exposure
+        file for file in others.values() if file.facts.is_exposure or not chosen.facts.is_exposure
     ]:
-        if any(film.facts.implant_displaced != pair.implant_displaced for film in rest):
+        if any(file.facts.implant_displaced != pair.implant_displaced for file in rest):
             cause = "has the implant both displaced and not, so part"
-        elif any(film.facts.is_partial for film in (chosen, *rest)):
+        elif any(file.facts.is_partial for file in (chosen, *rest)):
             cause = "was taken in parts, so part"
         else:
             cause = "was repeated, or taken in parts. If in parts, part"
@@ -225,68 +222,68 @@ def _unsearched_exposures(pair: Pair, films: Sequence[Film]) -> Iterator[InputWa
         yield InputWarning(pair.patient, partial_view(chosen), pair.name)
 
 
-def partial_view(film: Film) -> str:
+def partial_view(file: IndexedFile) -> str:
     """Return the warning for an image whose header calls it a partial view."""
     return (
-        f"The header of {film.source.name} says that it is a partial view, so part of the breast "
+        f"The header of {file.source.name} says that it is a partial view, so part of the breast "
         "was not searched."
     )
 
 
 def _unsearched_views(
-    patient: str, unused: Sequence[tuple[Film, str]], paired: Collection[ViewKey], day: str
+    patient: str, unused: Sequence[tuple[IndexedFile, str]], paired: Collection[ViewKey], day: str
 ) -> Iterator[InputWarning]:
     """Warn of unused images of the recent visit whose view no searched image covers."""
     left_out = [
-        (film, objection)
-        for film, objection in unused
-        if film.facts.day == day
+        (file, objection)
+        for file, objection in unused
+        if file.facts.day == day
         and (
-            film.facts.special == OTHER_VIEW
+            file.facts.special == OTHER_VIEW
             or (
-                film.facts.laterality
-                and film.facts.view
-                and not film.facts.special
-                and (patient, film.facts.laterality, film.facts.view) not in paired
+                file.facts.laterality
+                and file.facts.view
+                and not file.facts.special
+                and (patient, file.facts.laterality, file.facts.view) not in paired
             )
         )
     ]
     for objection, same in grouped(left_out if paired else (), itemgetter(1)).items():
-        names = _names([film for film, _ in same])
+        names = _names([file for file, _ in same])
         yield InputWarning(patient, f"Part of the exam was not searched: {names} ({objection}).")
 
 
-def _comparable(films: Sequence[Film], day: str) -> list[Film]:
+def _comparable(files: Sequence[IndexedFile], day: str) -> list[IndexedFile]:
     """Return the implant-displaced images or the others, whichever make the better pair."""
 
-    def merit(same: Sequence[Film]) -> tuple[object, ...]:
-        recent = [film.facts.preference for film in same if film.facts.day == day]
-        has_prior = any(_is_earlier(film, day) for film in same)
+    def merit(same: Sequence[IndexedFile]) -> tuple[object, ...]:
+        recent = [file.facts.preference for file in same if file.facts.day == day]
+        has_prior = any(_is_earlier(file, day) for file in same)
         return bool(recent), has_prior, max(recent, default=())
 
-    return max(grouped(films, attrgetter("facts.implant_displaced")).values(), key=merit)
+    return max(grouped(files, attrgetter("facts.implant_displaced")).values(), key=merit)
 
 
-def _why_unused(film: Film, chosen: Film | None) -> str:
-    if chosen is None or film.facts.implant_displaced != chosen.facts.implant_displaced:
+def _why_unused(file: IndexedFile, chosen: IndexedFile | None) -> str:
+    if chosen is None or file.facts.implant_displaced != chosen.facts.implant_displaced:
         return "an implant is displaced in only one of this and the recent image"
-    if film is chosen:
+    if file is chosen:
         return "of a visit that is not paired"
-    is_copy = film.facts.instance == chosen.facts.instance
+    is_copy = file.facts.instance == chosen.facts.instance
     return f"{'a copy of' if is_copy else 'the same view as'} {chosen.source.name}"
 
 
-def _visit(film: Film) -> tuple[str, str]:
-    return film.facts.day, film.facts.study
+def _visit(file: IndexedFile) -> tuple[str, str]:
+    return file.facts.day, file.facts.study
 
 
-def _order(film: Film, marked: Collection[str]) -> tuple[object, ...]:
+def _order(file: IndexedFile, marked: Collection[str]) -> tuple[object, ...]:
     """Return a key that sorts by date, and puts the marked study last among those of one day."""
-    return film.facts.day, film.facts.study in marked, film.facts.preference
+    return file.facts.day, file.facts.study in marked, file.facts.preference
 
 
-def _is_earlier(film: Film, day: str) -> bool:
-    return "" < film.facts.day < day and months_between(film.facts.day, day) >= MIN_MONTHS
+def _is_earlier(file: IndexedFile, day: str) -> bool:
+    return "" < file.facts.day < day and months_between(file.facts.day, day) >= MIN_MONTHS
 
 
 def _absent(key: ViewKey, day: str) -> InputWarning:
@@ -298,30 +295,29 @@ def _absent(key: ViewKey, day: str) -> InputWarning:
 
 
 def _choose_prior(
-    key: ViewKey, recents: Sequence[Film], visits: Sequence[Film]
+    key: ViewKey, recents: Sequence[IndexedFile], visits: Sequence[IndexedFile]
 ) -> Pair | Exclusion:
     recent, day = recents[-1], recents[-1].facts.day
-    undated = [film for film in visits if not film.facts.day]
+    undated = [file for file in visits if not file.facts.day]
     if undated and len(visits) > 1:
-        reason = f"{undated[0].source.name} has no date, so the visits have no order: {OVERRULE}."
+        reason = (
+            f"{undated[0].source.name} has no date, so the visits have no order: {HOW_TO_OVERRULE}."
+        )
         return Exclusion(key.patient, reason, key.name)
-    earlier = [film for film in visits if _is_earlier(film, day)]
+    earlier = [file for file in visits if _is_earlier(file, day)]
     if not earlier and len(recents) > 1:
         return same_date(key, recent, recents[-2])
     return pair_of(key, recent, earlier[-1] if earlier else None).model_copy(update={"day": day})
 
 
-def same_date(key: ViewKey, recent: Film, prior: Film) -> Exclusion:
+def same_date(key: ViewKey, recent: IndexedFile, prior: IndexedFile) -> Exclusion:
     """Return the exclusion of a pair whose two images have the same date."""
-    return Exclusion(
-        patient=key.patient,
-        case=key.name,
-        reason=f"{recent.source.name} and {prior.source.name} have the same date, so neither is a "
-        f"prior. If the dates are wrong, {OVERRULE}.",
-    )
+    fault = f"{recent.source.name} and {prior.source.name} have the same date"
+    reason = f"{fault}, so neither is a prior. If the dates are wrong, {HOW_TO_OVERRULE}."
+    return Exclusion(key.patient, reason, key.name)
 
 
-def pair_of(key: ViewKey, recent: Film, prior: Film | None) -> Pair:
+def pair_of(key: ViewKey, recent: IndexedFile, prior: IndexedFile | None) -> Pair:
     """Return a pair without marks. Its study, dates and age come from the images' headers."""
     dated = prior and prior.facts.day and prior.facts.day < recent.facts.day
     return Pair(

@@ -1,7 +1,7 @@
 """This module defines what a survey of an archive finds. Each method of pairing yields these."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from breastcad.cohort.case import Note
 from breastcad.dicom.index import Header, Identity, identity_conflict
@@ -10,20 +10,26 @@ from breastcad.mammography.index.lost_marks import LostMark
 from breastcad.mammography.index.manifest import ImageSource, Pair
 
 
-class Film(NamedTuple):
-    """A Film is one file of the archive, of any kind, with what its header says."""
+class IndexedFile(NamedTuple):
+    """An IndexedFile is one file of the archive, of any kind, with what its header says."""
 
     source: ImageSource
     patient: str
     facts: MammogramHeader
     problem: str
-    """This says why the header could not be read, or is empty if it was read."""
+    """This says why the header could not be parsed, or is empty if it could."""
     identity: Identity
 
+    def assuming(self, pixel_mm: float | None) -> Self:
+        """Return the file with this pixel size on its source, unless its header gives one."""
+        if self.facts.pixel_mm:
+            return self
+        return self._replace(source=self.source.model_copy(update={"pixel_mm": pixel_mm}))
 
-def different_people(films: Iterable[Film]) -> str:
+
+def different_people(files: Iterable[IndexedFile]) -> str:
     """Return why files with one patient ID cannot be one woman's, or "" if they can."""
-    reason = identity_conflict([Header(film.source.file, {}, "", film.identity) for film in films])
+    reason = identity_conflict([Header(file.source.file, {}, "", file.identity) for file in files])
     return reason[:1].upper() + reason[1:]
 
 

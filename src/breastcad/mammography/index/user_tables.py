@@ -187,6 +187,7 @@ def _mark(row: TableRow, label: Label) -> CircleMark | BoxMark | MaskMark:
 
 
 def view_key(row: TableRow) -> ViewKey:
+    """Return the view that a row names. Raise InputError if a cell is empty or not valid."""
     laterality = _laterality(row)
     return ViewKey(row.text("patient"), laterality, row.choice("view", ("CC", "MLO")))
 

@@ -28,7 +28,13 @@ from breastcad.mammography.index.manifest import (
     ViewKey,
 )
 from breastcad.mammography.index.pairing import pair_of
-from breastcad.mammography.index.survey import Exclusion, Film, Found, InputWarning, UnusedImage
+from breastcad.mammography.index.survey import (
+    Exclusion,
+    Found,
+    IndexedFile,
+    InputWarning,
+    UnusedImage,
+)
 from breastcad.mammography.index.zenodo_description import Described, read_description
 from breastcad.mammography.prepare.loading.images import read_picture, read_pixels
 from breastcad.mammography.prepare.loading.overlays import find_drawings
@@ -55,28 +61,28 @@ class PatientFolder:
 
     folder: Path
     group: str
-    files: dict[ImageRole, Film] = field(default_factory=dict)
-    others: list[Film] = field(default_factory=list)
+    files: dict[ImageRole, IndexedFile] = field(default_factory=dict)
+    others: list[IndexedFile] = field(default_factory=list)
 
     @property
     def patient(self) -> str:
         return f"{self.group}-{self.folder.name}"
 
 
-def find_cases(films: Iterable[Film]) -> tuple[list[PatientFolder], list[Film]]:
+def find_cases(files: Iterable[IndexedFile]) -> tuple[list[PatientFolder], list[IndexedFile]]:
     """Return the patient folders in this layout, and the files that lie in none of them."""
-    folders = grouped(films, lambda film: film.source.path.parent)
+    folders = grouped(files, lambda file: file.source.path.parent)
     cases, rest = [], []
     for folder, inside in sorted(folders.items()):
         group = GROUP.fullmatch(folder.parent.name)
-        roles = [_role(film.source.path) for film in inside] if group else []
+        roles = [_role(file.source.path) for file in inside] if group else []
         if not (group and any(roles)):
             rest.extend(inside)
             continue
         cases.append(case := PatientFolder(folder, group[1].lower()))
-        for role, film in zip(roles, inside, strict=True):
-            if not role or case.files.setdefault(role, film) is not film:
-                case.others.append(film)
+        for role, file in zip(roles, inside, strict=True):
+            if not role or case.files.setdefault(role, file) is not file:
+                case.others.append(file)
     return cases, rest
 
 
@@ -108,17 +114,19 @@ def _role(path: Path) -> ImageRole | None:
 
 def _pair_case(case: PatientFolder, described: Described) -> Iterator[Found]:
     patient = case.patient
-    for film in case.others:
-        yield UnusedImage(patient, film.source, "its name gives it no place, or one that is taken")
-        if film.facts.is_mammogram:
-            yield InputWarning(
-                patient=patient, reason=f"{film.source.name} is not used. Check its name."
-            )
-    for role, film in case.files.items():
+    for file in case.others:
+        yield UnusedImage(patient, file.source, "its name gives it no place, or one that is taken")
+        if file.facts.is_mammogram:
+            yield InputWarning(patient, f"{file.source.name} is not used. Check its name.")
+    for role, file in case.files.items():
         if role.is_overlay and role.visit == "prior":
-            yield UnusedImage(patient, film.source, "only the recent visit's marks count")
-    images = {role: _sized(film) for role, film in case.files.items() if not role.is_overlay}
-    if any(film.source.pixel_mm for film in images.values()):
+            yield UnusedImage(patient, file.source, "only the recent visit's marks count")
+    images = {
+        role: file.assuming(ASSUMED_PIXEL_MM)
+        for role, file in case.files.items()
+        if not role.is_overlay
+    }
+    if any(file.source.pixel_mm for file in images.values()):
         reason = f"A header gives no pixel size, so {ASSUMED_PIXEL_MM} mm is assumed."
         yield InputWarning(patient=patient, reason=reason)
     for view in sorted({role.view for role in case.files}):
@@ -135,19 +143,14 @@ def _pair_case(case: PatientFolder, described: Described) -> Iterator[Found]:
         yield pair_of(key, recent, prior).model_copy(update={"study": "", **known})
 
 
-def _sized(film: Film) -> Film:
-    assumed = None if film.facts.pixel_mm else ASSUMED_PIXEL_MM
-    return film._replace(source=film.source.model_copy(update={"pixel_mm": assumed}))
-
-
-def _laterality(films: Sequence[Film]) -> Laterality:
+def _laterality(files: Sequence[IndexedFile]) -> Laterality:
     """Return the side of a case's one breast, from any header or else from the first image.
 
     A left breast is displayed with its chest wall on the left, so that half is brighter.
     """
-    if told := next((film.facts.laterality for film in films if film.facts.laterality), None):
-        return told
-    left, right = np.array_split(read_pixels(films[0].source)[0], 2, axis=1)
+    if stated := next((file.facts.laterality for file in files if file.facts.laterality), None):
+        return stated
+    left, right = np.array_split(read_pixels(files[0].source)[0], 2, axis=1)
     return "L" if left.mean() > right.mean() else "R"
 
 
@@ -172,12 +175,10 @@ def _marked(
                 yield Exclusion(patient=item.patient, case=item.name, reason=str(error))
                 continue
             pairs.append(item.model_copy(update={"was_read": True, "marks": marks}))
-            yield from (
-                InputWarning(patient=item.patient, case=item.name, reason=why) for why in warnings
-            )
-    read_views = {pair.view for pair in pairs}
+            yield from (InputWarning(item.patient, why, item.name) for why in warnings)
+    paired_views = {pair.view for pair in pairs}
     for role in case.files:
-        if pairs and role.is_overlay and role.visit == "recent" and role.view not in read_views:
+        if pairs and role.is_overlay and role.visit == "recent" and role.view not in paired_views:
             label: Label = "suspicious" if case.group == "suspicious" else "benign"
             yield LostMark(pairs[0].key._replace(view=role.view), label)
     suspicious = any(mark.label == "suspicious" for pair in pairs for mark in pair.marks)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import or_
 
 from breastcad.mammography.prepare.candidates.blobs import ConvergenceMaps
 from breastcad.mammography.prepare.candidates.change import IntervalChange
-from breastcad.mammography.prepare.candidates.contrast_change import judge_change
+from breastcad.mammography.prepare.candidates.contrast_change import classify_change
 from breastcad.mammography.prepare.candidates.regions import Region, threshold_regions
 from breastcad.mammography.prepare.candidates.search import (
     Candidates,
@@ -52,7 +52,8 @@ class Analysis:
         ]
 
     def contrast_change(self, region: Region, _: Mapping[str, float]) -> IntervalChange:
-        return IntervalChange(judge_change(region, self._recent, self._temporal[0]), None)
+        """Return how a region has changed, from its contrast in the prior. It gives no size."""
+        return IntervalChange(classify_change(region, self._recent, self._temporal[0]), None)
 
     @cached_property
     def _alone(self) -> "Analysis":
@@ -83,11 +84,8 @@ class Analysis:
             image = self.pair.subtraction if settings.image == "subtraction" else self.pair.recent
             groups.append([paper_features(image, region, settings) for region in regions])
         if settings.extra:
-            groups.append(
-                MassSigns(self._recent, self._temporal if settings.temporal else None).measure(
-                    regions
-                )
-            )
+            signs = MassSigns(self._recent, self._temporal if settings.temporal else None)
+            groups.append(signs.measure(regions))
         if self._scored:
             mm = self.pair.breast.pixel_mm
             groups.append([network_features(each, mm, self._scored) for each in regions])
@@ -102,10 +100,8 @@ class Analysis:
     @cached_property
     def _temporal(self) -> tuple[ConvergenceMaps, ConvergenceMaps]:
         """Return the convergence maps of the registered prior, and of the difference."""
-        pair = self.pair
-        return ConvergenceMaps.of(pair.prior, pair.breast), ConvergenceMaps.of(
-            pair.difference, pair.breast
-        )
+        maps_of = partial(ConvergenceMaps.of, breast=self.pair.breast)
+        return maps_of(self.pair.prior), maps_of(self.pair.difference)
 
     @cached_property
     def _scored(self) -> ScoredImage | None:

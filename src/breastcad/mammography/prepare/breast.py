@@ -22,14 +22,27 @@ NECK_MM = 6.0
 """Anything joined to the breast by a neck under twice this wide is tape, a label or film edge."""
 CHEST_WALL_MM = 8.0
 """An edge of the breast this near to its back is the film's, not skin."""
+BREAST_LEVEL, CORE_LEVEL = 0.03, 0.25
+"""A pixel is part of the breast, or of its bright core, once it is this share of the way from the
+air's grey to the tissue's."""
+MAX_FOG = 0.06
+"""A film's air is uneven by half its own grey, up to this share of the way to the tissue's grey."""
+LABEL_MARGIN_PX = 3
+"""A label is a bright spot more than this far from the core. It is widened by as much."""
 MAX_TORN_SHARE = 0.02
+"""If removing the labels takes more than this share of the breast, they may have been tissue."""
 MAX_LABEL_SHARE = 0.12
 """A label that touches the breast on a film is smaller than this share of the two together."""
-BLACK = 0.5 / 255
+HALF_LEVEL = 0.5 / 255
+"""Two greys that differ by less than this are the same in an 8-bit image."""
+BLACK, WHITE = HALF_LEVEL, 1 - HALF_LEVEL
 MAX_BLACK_SHARE = 0.02
+"""An image with less black than this outside its all-black rows has grey air, and is padded."""
 MIN_SKIN = 0.23
 """A digital image's skin has this share of the tissue's grey. On a film it fades into the air."""
 TRIM_MARGIN_MM = 12.0
+MUSCLE_BLUR_PX, MUSCLE_WALL_PX = 1.5, 4
+"""The muscle's edge is sought after a blur of this SD, and this far from the chest wall."""
 MUSCLE_DEPTH_MM = 8.0
 """Nearer the skin than this, the breast's own darkening would pass for the muscle's edge."""
 
@@ -108,10 +121,10 @@ def find_breast(image: DisplayedMammogram, working_mm: float, oblique: bool) -> 
         working, small, mask = working[:, ::-1].copy(), small[:, ::-1], mask[:, ::-1]
     wall = int(mask.any(axis=0).argmax())
     depth = _depth(mask, wall)
-    inner = mask & (depth > MUSCLE_DEPTH_MM) & (np.arange(mask.shape[1]) >= wall + 4) & oblique
-    from_muscle = distance_from_muscle(
-        filters.blur_within(small, mask, 1.5), inner, wall, ANATOMY_MM
-    )
+    off_wall = np.arange(mask.shape[1]) >= wall + MUSCLE_WALL_PX
+    inner = mask & (depth > MUSCLE_DEPTH_MM) & off_wall & oblique
+    smooth = filters.blur_within(small, mask, MUSCLE_BLUR_PX)
+    from_muscle = distance_from_muscle(smooth, inner, wall, ANATOMY_MM)
     return Breast(
         working,
         working_mm,
@@ -133,21 +146,22 @@ def _refuse_oversize(image: DisplayedMammogram, working_mm: float) -> None:
 
 
 def _silhouette(image: FloatImage) -> Mask:
-    """Return the largest area that is brighter than the air, without labels that touch it."""
+    """Return the largest area that is brighter than the air, without labels that touch it.
+
+    A label on a film looks like dense tissue behind black fat in a digital image. So the area is
+    found twice: without any bright spot that lies apart from the core, and without only those that
+    are pure white. The second is used if it is clearly larger, and the image seems to be digital.
+    """
     threshold = filters.otsu(image)
     bright = image > threshold
     if not bright.any() or bright.all():
         return np.zeros(image.shape, bool)
-    tissue = float(np.median(image[bright]))
-    # Columns that are dark nearly throughout may be padding, which is blacker than a film's air.
-    columns = np.quantile(image, 0.9, axis=0) > threshold / 4
-    air = _plateau(image[~bright & columns & ~_padded_rows(image, columns)[:, None]])
+    air, tissue = _air_level(image, threshold), float(np.median(image[bright]))
     span = tissue - air
-    core = filters.morph(_body(image > air + span / 4), cv2.MORPH_DILATE, 3)
-    labels = filters.morph((image > tissue) & ~core, cv2.MORPH_DILATE, 3)
-    # A film's air is uneven, and more so the greyer it is.
-    fog = min(air / 2, 0.06 * span)
-    above_air = image > air + fog + 0.03 * span
+    core = filters.morph(_body(image > air + CORE_LEVEL * span), cv2.MORPH_DILATE, LABEL_MARGIN_PX)
+    labels = filters.morph((image > tissue) & ~core, cv2.MORPH_DILATE, LABEL_MARGIN_PX)
+    fog = min(air / 2, MAX_FOG * span)
+    above_air = image > air + fog + BREAST_LEVEL * span
     body = _body(above_air & ~labels)
     whole = _within_skin(above_air & ~_burnt_in(labels, image, tissue))
     torn = (whole & ~body).sum() / max(1, whole.sum())
@@ -155,6 +169,16 @@ def _silhouette(image: FloatImage) -> Mask:
         return whole
     is_torn = torn > MAX_TORN_SHARE and _skin_contrast(image - air, whole) > MIN_SKIN * span
     return whole if is_torn else body
+
+
+def _air_level(image: FloatImage, threshold: float) -> float:
+    """Return the commonest grey up to Otsu's `threshold`, apart from any padding.
+
+    Padding is blacker than a film's air. A column may be padding if nine tenths of it are under a
+    quarter of the threshold.
+    """
+    columns = np.quantile(image, 0.9, axis=0) > threshold / 4
+    return _mode(image[(image <= threshold) & columns & ~_padded_rows(image, columns)[:, None]])
 
 
 def _padded_rows(image: FloatImage, columns: Mask) -> Mask:
@@ -169,7 +193,7 @@ def _burnt_in(labels: Mask, image: FloatImage, tissue: float) -> Mask:
     count, found = cv2.connectedComponents(labels.view(np.uint8))
     pieces = np.asarray(found, np.intp)
     white, bright = (
-        np.bincount(pieces[image > level], minlength=count) for level in (1 - BLACK, tissue)
+        np.bincount(pieces[image > level], minlength=count) for level in (WHITE, tissue)
     )
     return np.asarray(labels & (white > bright / 2)[pieces])
 
@@ -194,13 +218,13 @@ def _skin_contrast(image: FloatImage, body: Mask) -> float:
     return float(np.quantile(rim, 0.25)) if rim.size else 0.0
 
 
-def _plateau(values: FloatImage) -> float:
+def _mode(values: FloatImage) -> float:
     """Return the mode: the middle of the narrowest tenth of the values, or the lightest if tied."""
     if not values.size:
         return 0
     quantiles = np.quantile(values, np.linspace(0, 1, 21))
     widths = quantiles[2:] - quantiles[:-2]
-    return float(quantiles[1:-1][widths <= widths.min() + 0.5 / 255][-1])
+    return float(quantiles[1:-1][widths <= widths.min() + HALF_LEVEL][-1])
 
 
 def _body(mask: Mask) -> Mask:
@@ -220,6 +244,7 @@ def _faces_left(image: FloatImage, mask: Mask) -> bool:
 
 
 def _depth(mask: Mask, wall: int) -> FloatImage:
+    """Return the signed distance in mm below the skin. `wall` is the chest wall's column."""
     body = mask.copy()
     back = wall + round(CHEST_WALL_MM / ANATOMY_MM)
     body[:, :back] = np.logical_or.accumulate(mask[:, :back][:, ::-1], axis=1)[:, ::-1]

@@ -22,7 +22,10 @@ MARK_COLUMNS = (
     "pair patient laterality view mark label x y diameter_mm outside_breast contrast_before "
     "contrast_after"
 ).split()
-UNREAD = "so it is left out of training and scoring. Mark her masses, or mark her as normal"
+NO_READING = (
+    "has no reading, so it is left out of training and scoring. Mark her masses, or mark her as "
+    "normal."
+)
 TRAINED_ON = (
     "The mass network was trained on images of this woman, so she is left out of fitting and "
     "scoring. To include her, train a network without her, or set segmentation.method to blobs."
@@ -89,15 +92,15 @@ def _processed(paths: MammographyPaths) -> tuple[PairCohort, Processed]:
 
 def _without_unscorable(index: PairCohort, processed: Processed) -> tuple[PairCohort, Processed]:
     """Count as unread each pair whose marks are faulty, and each view that this leaves in doubt."""
-    read = [(pair, outcome) for pair, outcome in processed if pair.was_read]
-    faults = [_about(pair, outcome.marks_fault) for pair, outcome in read if outcome.marks_fault]
-    kept = {pair.key: pair.worst_label for pair, outcome in read if outcome.is_scorable}
+    marked = [(pair, outcome) for pair, outcome in processed if pair.was_read]
+    faults = [_about(pair, outcome.marks_fault) for pair, outcome in marked if outcome.marks_fault]
+    kept = {pair.key: pair.worst_label for pair, outcome in marked if outcome.is_scorable}
     lost = [
         LostMark(pair.key, pair.worst_label)
         for pair, outcome in processed
         if not outcome.is_scorable and pair.worst_label
     ]
-    return _unread(index, processed, [*faults, *unscorable(kept, lost)])
+    return _without_readings(index, processed, [*faults, *unscorable(kept, lost)])
 
 
 def _without_trained_on(index: PairCohort, processed: Processed) -> tuple[PairCohort, Processed]:
@@ -106,12 +109,13 @@ def _without_trained_on(index: PairCohort, processed: Processed) -> tuple[PairCo
     seen = [
         p for p, outcome in processed if p.patient in women and p.was_read and not outcome.reason
     ]
-    return _unread(index, processed, [_about(pair, TRAINED_ON) for pair in seen])
+    return _without_readings(index, processed, [_about(pair, TRAINED_ON) for pair in seen])
 
 
-def _unread(
+def _without_readings(
     index: PairCohort, processed: Processed, reasons: Iterable[Note]
 ) -> tuple[PairCohort, Processed]:
+    """Add the exclusions to the index, and count the pairs that they name as unread."""
     notes = {note.case: note for note in reasons}
     return index.model_copy(update={"exclusions": [*index.exclusions, *notes.values()]}), [
         (pair.model_copy(update={"was_read": False}) if pair.name in notes else pair, outcome)
@@ -142,7 +146,7 @@ def _exclusions(index: PairCohort, processed: Processed) -> Iterator[Note]:
         if outcome.reason:
             yield _about(pair, outcome.reason)
         elif index.has_marks and not pair.was_read and pair.name not in explained:
-            yield _about(pair, f"{pair.recent} has no reading, {UNREAD}.")
+            yield _about(pair, f"{pair.recent} {NO_READING}")
 
 
 def _warnings(processed: Processed) -> Iterator[Note]:

@@ -25,6 +25,7 @@ def resize(image: NDArray[Any], shape: tuple[int, ...]) -> FloatImage:
 
 
 def rescale(image: NDArray[Any], factor: float) -> FloatImage:
+    """Resample `image` to `factor` times its rows and columns, but at least 2 of each."""
     return resize(image, tuple(max(2, round(side * factor)) for side in image.shape[:2]))
 
 
@@ -97,6 +98,7 @@ def contours(mask: Mask) -> list[NDArray[np.int32]]:
 
 
 def fill(polygons: list[NDArray[np.int32]], shape: tuple[int, ...]) -> Mask:
+    """Return a mask of `shape` that is true within the (x, y) polygons, and on their edges."""
     return np.asarray(cv2.fillPoly(np.zeros(shape, np.uint8), polygons, (1,)), bool)
 
 

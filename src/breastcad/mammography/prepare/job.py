@@ -44,8 +44,10 @@ POOR_QUALITY = 0.3
 """A registration below this quality is flagged. Two different women reach about 0.2 to 0.27."""
 UPSIDE_DOWN_QUALITY = 0.25
 """Below this quality the prior is tried upside down. Such a prior reaches about 0.1 to 0.2."""
-MIN_FLIP_GAIN = 0.1
-MIN_SHARE_SEEN = 0.7
+MIN_FLIP_IMPROVEMENT = 0.1
+"""The prior is kept upside down only if that raises the quality by this much."""
+MIN_SHARE_IN_PRIOR = 0.7
+"""A prior that shows less than this share of the recent breast's tissue is flagged."""
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +92,7 @@ class _PairJob:
 
     def run(self, pair: Pair) -> Outcome:
         try:
-            outcome = self._process_or_go_alone(pair)
+            outcome = self._process_or_drop_stand_in(pair)
         except UnusableError as error:
             log.info("Unusable: %s", error)
             outcome = Outcome(reason=str(error))
@@ -99,7 +101,7 @@ class _PairJob:
         outcome.write(self.folder / OUTCOME)
         return outcome
 
-    def _process_or_go_alone(self, pair: Pair) -> Outcome:
+    def _process_or_drop_stand_in(self, pair: Pair) -> Outcome:
         """Process the pair. If the other breast stands in and is unusable, go on without it."""
         try:
             return self._process(pair)
@@ -149,7 +151,7 @@ class _PairJob:
             ],
             regions=len(regions),
             breast=pair_files.simplified(
-                breast.delivered_points(Region(0, 0, breast.mask).outline)
+                breast.delivered_points(Region(0, 0, breast.mask).boundary)
             ),
         )
         if not (pair.was_read or pair.marks):
@@ -173,7 +175,7 @@ class _PairJob:
             write_features(path, analysis.measure(method), comparison, change_of, pair)
         regions = [region for region, _ in analysis.measure("subtraction")]
         outlines = {
-            number: pair_files.simplified(breast.delivered_points(region.outline))
+            number: pair_files.simplified(breast.delivered_points(region.boundary))
             for number, region in enumerate(regions, start=1)
         }
         write_if_changed(self.folder / "outlines.json", json.dumps(outlines))
@@ -216,7 +218,7 @@ def _flipped_prior(
     )
     turned = find_breast(image, prior.pixel_mm, oblique=pair.view == "MLO")
     again = compare(breast, turned, settings, registrations)
-    needed = max(quality + MIN_FLIP_GAIN, UPSIDE_DOWN_QUALITY)
+    needed = max(quality + MIN_FLIP_IMPROVEMENT, UPSIDE_DOWN_QUALITY)
     if again.field is None or registration.quality(breast, turned, again.field) < needed:
         return None
     return turned, again
@@ -247,9 +249,9 @@ def _flags(
             f"under {POOR_QUALITY}. Check that the prior shows the same breast and view."
         )
     tissue = comparison.breast.tissue
-    if (seen := comparison.seen[tissue].mean()) < MIN_SHARE_SEEN:
+    if (share := comparison.in_prior[tissue].mean()) < MIN_SHARE_IN_PRIOR:
         flags.append(
-            f"The prior shows only {seen:.0%} of the breast, so change is not judged in the rest. "
+            f"The prior shows only {share:.0%} of the breast, so change is not judged in the rest. "
             "Name a fuller prior in the table of pairings, if she has one."
         )
     return flags

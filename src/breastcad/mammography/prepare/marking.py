@@ -10,9 +10,8 @@ import numpy as np
 from breastcad.cohort.paths import MammographyPaths
 from breastcad.errors import UnusableError
 from breastcad.io.result_tables import write_rows
-from breastcad.mammography.index.manifest import Pair, ReadPairs
+from breastcad.mammography.index.manifest import Pair, PairsWithReadings
 from breastcad.mammography.prepare import filters
-from breastcad.mammography.prepare.candidates.regions import Region
 from breastcad.mammography.prepare.loading.marks import Mark, mark_at, read_marks
 from breastcad.mammography.prepare.outcome import FEATURE_FILES, MarkOutcome, Outcome
 from breastcad.mammography.prepare.outputs import simplified
@@ -46,9 +45,9 @@ def attach_marks(
 
 
 def mark_prediction(paths: MammographyPaths) -> None:
-    """Write a marked copy of the record and the tables of each pair that was read."""
+    """Write a marked copy of the record and the tables of each pair that has a reading."""
     shutil.rmtree(paths.marked_records, ignore_errors=True)
-    for pair in ReadPairs.read(paths.read_pairs).pairs:
+    for pair in PairsWithReadings.read(paths.read_pairs).pairs:
         record, copy = paths.record(pair.name), paths.marked_record(pair.name)
         if not (outcome := Outcome.read(record)).reason:
             attach_marks(pair, outcome, record.parent, copy.parent).write(copy)
@@ -67,14 +66,14 @@ def _label_regions(source: Path, target: Path, marks: Sequence[Mark], unmarked: 
 
 
 def _measured(mark: Mark, outcome: Outcome, contrasts: Contrasts) -> MarkOutcome:
-    corners = np.subtract(outcome.breast, (mark.left, mark.top)).round().astype(np.int32)
+    corners = np.subtract(outcome.breast, mark.corner).round().astype(np.int32)
     before, after = contrasts(mark)
     return MarkOutcome(
         label=mark.label,
         x=mark.x,
         y=mark.y,
         diameter_mm=mark.diameter_px * outcome.pixel_mm,
-        outline=simplified(Region(mark.top, mark.left, mark.inside).outline),
+        outline=simplified(mark.boundary),
         outside_breast=not (filters.fill([corners], mark.inside.shape) & mark.inside).any(),
         contrast_before=before,
         contrast_after=after,

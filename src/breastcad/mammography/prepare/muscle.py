@@ -36,8 +36,6 @@ def distance_from_muscle(image: FloatImage, inner: Mask, wall: int, pixel_mm: fl
         plausible &= lengths * pixel_mm > SHORTEST_MM
         scores = plausible * (votes - MIN_VOTE * lengths) / np.sqrt(lengths + 1)
         if scores.max() > best:
-            best, distance = (
-                scores.max(),
-                np.minimum(places[..., 0], places @ normal - int(scores.argmax())),
-            )
+            best = scores.max()
+            distance = np.minimum(places[..., 0], places @ normal - int(scores.argmax()))
     return distance * pixel_mm

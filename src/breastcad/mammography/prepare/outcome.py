@@ -26,7 +26,7 @@ REGION_COLUMNS = tuple(
 
 `region` counts from 1, as in regions.png. `change` and `prior_diameter_mm` are empty without an
 earlier visit. `mark` indexes `Outcome.marks`: the nearest that holds the region's centre, if any.
-`label` is that mark's, or normal, or empty if the woman was not read.
+`label` is that mark's, or normal, or empty if the pair has no reading.
 `from_nipple_mm` matches regions between views. `behind_nipple_mm` and `above_nipple_mm` are along
 and across the posterior nipple line, in an upright image: above is outward in a CC view.
 """
@@ -80,6 +80,7 @@ class Outcome(Record, frozen=True):
 
     @property
     def is_scorable(self) -> bool:
+        """Return whether the pair was searched, and any marks fit its image."""
         return not (self.reason or self.marks_fault)
 
 

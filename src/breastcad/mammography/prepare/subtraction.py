@@ -18,7 +18,7 @@ MATCHED_QUANTILES = (0.002, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9)
 """These quantiles are matched. The brightest tenth is left out, since a mass may lie there."""
 TREND_MM = 25.0
 """A blur with this SD estimates differences of thickness. It is too wide to follow a mass."""
-MATCH_ROUNDS = 3
+MATCH_ITERATIONS = 3
 SURROUNDINGS_MM = 10.0
 
 
@@ -30,13 +30,14 @@ class RegisteredPair:
     recent: FloatImage
     prior: FloatImage
     """The prior is registered, and is matched in grey level if the settings ask for that."""
-    seen: Mask
+    in_prior: Mask
     """This mask is true where the prior shows the same part of the breast."""
     field: FloatImage | None = None
     """This holds each pixel's (x, y) in the prior's working pixels, or is None without a prior."""
 
     @cached_property
     def difference(self) -> FloatImage:
+        """Return the recent image minus the prior within the breast, and 0 outside it."""
         return np.asarray((self.recent - self.prior) * self.breast.mask)
 
     @cached_property
@@ -68,15 +69,15 @@ def compare(
     else:
         field = (known or Registrations()).between(breast, earlier)
     prior = filters.sample(prior, field)
-    seen = breast.mask & earlier.shows(field)
+    in_prior = breast.mask & earlier.shows(field)
     if settings.registration.match_intensities:
-        matched = match_intensities(recent, prior, seen, breast.pixel_mm)
-        prior = np.where(seen, matched, _local_mean(breast, recent))
-    return RegisteredPair(breast, recent, prior, seen, field)
+        matched = match_intensities(recent, prior, in_prior, breast.pixel_mm)
+        prior = np.where(in_prior, matched, _local_mean(breast, recent))
+    return RegisteredPair(breast, recent, prior, in_prior, field)
 
 
 def match_intensities(
-    recent: FloatImage, prior: FloatImage, seen: Mask, pixel_mm: float
+    recent: FloatImage, prior: FloatImage, in_prior: Mask, pixel_mm: float
 ) -> FloatImage:
     """Map the prior to the recent image's grey levels by a monotonic curve and a smooth offset.
 
@@ -84,20 +85,20 @@ def match_intensities(
     neither.
     """
     fixed, moving = (filters.rescale(image, pixel_mm / MATCH_MM) for image in (recent, prior))
-    agreeing = inside = filters.resize(seen, fixed.shape) > 0.99
+    agreeing = inside = filters.resize(in_prior, fixed.shape) > 0.99
     if not inside.any():
         return prior
-    for _ in range(MATCH_ROUNDS):
+    for _ in range(MATCH_ITERATIONS):
         knots = [np.quantile(image[agreeing], MATCHED_QUANTILES) for image in (moving, fixed)]
-        residue = fixed - _through(moving, *knots)
+        residue = fixed - _mapped_levels(moving, *knots)
         trend = filters.blur_within(residue, agreeing, TREND_MM / MATCH_MM)
         change = filters.blur_within(residue - trend, inside, 2 / MATCH_MM)
         change -= np.median(change[inside])
         agreeing = inside & (abs(change) <= 2 * filters.robust_sd(change[inside]))
-    return _through(prior, *knots) + filters.resize(trend, prior.shape)
+    return _mapped_levels(prior, *knots) + filters.resize(trend, prior.shape)
 
 
-def _through(image: FloatImage, old: FloatImage, new: FloatImage) -> FloatImage:
+def _mapped_levels(image: FloatImage, old: FloatImage, new: FloatImage) -> FloatImage:
     """Map grey levels piecewise linearly from `old` to `new`.
 
     Above the last knot, the curve goes on with its mean slope above the median.

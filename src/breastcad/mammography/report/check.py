@@ -13,5 +13,6 @@ LEGEND = (
 
 
 def write_page(paths: MammographyPaths) -> None:
+    """Write the page from the index and the pairs' outcomes. It needs no `cohort.json`."""
     cohort = gather(paths)
     write_check(paths, TERMS, cohort, (PairView(paths, pair) for pair in cohort.cases), LEGEND)

@@ -27,20 +27,19 @@ from breastcad.grouping import grouped
 from breastcad.io.folder_names import folder_name
 from breastcad.io.result_tables import read_rows
 from breastcad.mammography.index.headers import hoist_functional_groups
-from breastcad.mammography.index.manifest import IndexedPair, Pair, PairCohort
+from breastcad.mammography.index.manifest import SIDE_NAMES, IndexedPair, Pair, PairCohort
 from breastcad.mammography.prepare.loading.images import checked, read_mammogram
 from breastcad.mammography.prepare.outcome import Outcome, read_outlines
 from breastcad.mammography.report.views import CALLS, TERMS, PairFinding, view_name
 from breastcad.report.words import counted, listed, number
 
-SIDES = {"L": "left", "R": "right"}
 REFERENCE_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
 CHANGE = Code("change", reports.PRIVATE, "Change since the prior")
 CALL = Code("call", reports.PRIVATE, "Call, if it is a mass")
 PRIOR_DIAMETER = Code("prior-diameter", reports.PRIVATE, "Diameter in the prior")
-MALIGNANCY = Code("suspicion", reports.PRIVATE, "Suspicion score")
+MALIGNANCY_SCORE = Code("suspicion", reports.PRIVATE, "Suspicion score")
 """This code labels `suspicious_score`, which assumes that the finding is a mass."""
-CANCER = Code("cancer", reports.PRIVATE, "Suspicion of cancer")
+CANCER_SCORE = Code("cancer", reports.PRIVATE, "Suspicion of cancer")
 """This code labels `suspicion`, the product of both rounds' scores."""
 
 
@@ -56,10 +55,10 @@ def write_dicom_results(
     rows = read_rows(paths.predicted.findings, PairFinding)
     findings = grouped((row for row in rows if row.above_threshold), attrgetter("pair"))
     cohort = PairCohort.read(paths.cohort)
-    unread = grouped(cohort.unsearched, attrgetter("patient"))
+    unsearched = grouped(cohort.unsearched, attrgetter("patient"))
     folder.mkdir(parents=True, exist_ok=True)
     for patient in sorted(cohort.found):
-        woman = _Woman(paths, cohort, patient, findings, unread.get(patient, []), cautions)
+        woman = _Woman(paths, cohort, patient, findings, unsearched.get(patient, []), cautions)
         for name, result in woman.results(uids):
             result.save_as(folder / f"{name}.dcm", enforce_file_format=True)
 
@@ -84,7 +83,7 @@ class _Woman:
     cohort: PairCohort
     patient: str
     findings: Mapping[str, Sequence[PairFinding]]
-    unread: Sequence[Note]
+    unsearched: Sequence[Note]
     cautions: Sequence[str]
 
     def results(self, uids: Uids) -> Iterator[tuple[str, Dataset]]:
@@ -106,7 +105,7 @@ class _Woman:
         for nth, same in enumerate(studies.values(), start=1):
             yield from self._study(same, nth, uids)
         if not views:
-            yield from self._unread_report(uids)
+            yield from self._unsearched_report(uids)
 
     def _study(self, views: Sequence[_View], nth: int, uids: Uids) -> Iterator[tuple[str, Dataset]]:
         searched = f"Searched: {listed(view.title for view in views)}. {TERMS.searched}"
@@ -150,14 +149,14 @@ class _Woman:
         caption = [
             f"breastcad, for research only: {counted(len(labelled), 'finding')} in this image.",
             TERMS.searched,
-            *(["Part of the exam could not be read."] if self.unread else []),
+            *(["Part of the exam could not be read."] if self.unsearched else []),
             *self.cautions,
         ]
         return presentation_state(view.header, labelled, " ".join(caption), view.nth, uids)
 
-    def _unread_report(self, uids: Uids) -> Iterator[tuple[str, Dataset]]:
+    def _unsearched_report(self, uids: Uids) -> Iterator[tuple[str, Dataset]]:
         """Yield a report that says why nothing was searched, if any header names her study."""
-        manifests = (self.paths.manifest(note.case) for note in self.unread if note.case)
+        manifests = (self.paths.manifest(note.case) for note in self.unsearched if note.case)
         headers = (_referable(Pair.read(path)) for path in manifests if path.exists())
         if header := next(filter(None, headers), None):
             coverage = reports.Coverage("", self._reasons())
@@ -170,7 +169,7 @@ class _Woman:
     def _reasons(self) -> list[str]:
         return [
             f"{TERMS.case_of(note) or 'Part of the exam'} could not be read: {note.reason}"
-            for note in self.unread
+            for note in self.unsearched
         ]
 
 
@@ -196,15 +195,15 @@ def _groups(
     outline, place = polygon + 0.5, np.array([[finding.x, finding.y]]) + 0.5
     scores = {
         reports.SCORE: finding.mass_score,
-        MALIGNANCY: finding.suspicious_score,
-        CANCER: finding.suspicion,
+        MALIGNANCY_SCORE: finding.suspicious_score,
+        CANCER_SCORE: finding.suspicion,
     }
     sizes = {
         codes.SCT.Diameter: finding.diameter_mm,
         PRIOR_DIAMETER: finding.prior_diameter_mm or np.nan,
         codes.DCM.DistanceFromNipple: finding.from_nipple_mm,
     }
-    side = SIDES[view.case.laterality]
+    side = SIDE_NAMES[view.case.laterality]
     about = reports.describing(
         segment.segment_label, codes.SCT.Mass, side, str(segment.tracking_uid)
     )

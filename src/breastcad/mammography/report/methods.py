@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from breastcad.classification.updating import MIN_STANDARD_ERRORS
 from breastcad.mammography.prepare.network.card import network_folder, read_network_card
+from breastcad.mammography.study.round_numbers import ROUNDS
 from breastcad.report.methods import division, operating_point
 from breastcad.report.words import counted, listed, share
 from breastcad.settings.classification import Classification, Hyperparameters, Round, Selection
@@ -76,7 +77,7 @@ def study(settings: Mammography, measured: Sequence[str]) -> list[str]:
         listed(
             f"{each}-fold" if isinstance(each, int) else each for each in settings.schemes(number)
         )
-        for number in (1, 2)
+        for number in ROUNDS
     )
     schemes = first if first == second else f"{first} in round 1 and {second} in round 2"
     folds = f"Cross-validation ({schemes}) was by patient, stratified by diagnosis."
@@ -224,7 +225,7 @@ def _classification(settings: Mammography, measured: Sequence[str]) -> str:
         f"{'every candidate' if chosen.repeats_are_masses else 'the strongest candidate'} inside a "
         f"mark as a mass. A candidate nested with a higher-scoring one was {duplicates}."
     ]
-    for number in (1, 2):
+    for number in ROUNDS:
         round_ = chosen.round(number)
         tunings = {"": round_.subtraction}
         if "temporal_analysis" in settings.subtraction.methods:

@@ -9,13 +9,14 @@ from breastcad.io.result_tables import read_rows
 from breastcad.mammography.report.figures import figure_numbers
 from breastcad.mammography.report.methods import CLASSIFIERS, METHODS, SELECTIONS
 from breastcad.mammography.study import published
+from breastcad.mammography.study.round_numbers import DETECTION, MALIGNANCY, ROUNDS
 from breastcad.mammography.study.tables import optional_tables
 from breastcad.report.page import Block, Cells, Chart, Charts, Table
 from breastcad.report.pictures import data_address
 from breastcad.report.words import Measure, decimal, heading, number, percent
 from breastcad.settings.mammography import Mammography
 
-ROUNDS = {1: "normal tissue or mass", 2: "benign or suspicious"}
+QUESTIONS = {DETECTION: "normal tissue or mass", MALIGNANCY: "benign or suspicious"}
 PROTOCOL = (
     "These judge the regions that reach each round, as the paper does, so a mass that no candidate "
     "reached is not counted. The published values are for the authors' own data and "
@@ -31,8 +32,8 @@ FIGURES = {
         ),
     ),
     8: ("Figure 8: an example", "The image with the most right calls, so not a typical one."),
-    6: (f"Figure 6: {ROUNDS[1]}", ""),
-    7: (f"Figure 7: {ROUNDS[2]}", ""),
+    6: (f"Figure 6: {QUESTIONS[DETECTION]}", ""),
+    7: (f"Figure 7: {QUESTIONS[MALIGNANCY]}", ""),
 }
 
 
@@ -61,6 +62,7 @@ class RoundRow(NamedTuple):
 
     @property
     def measures(self) -> Cells:
+        """Return the table cells of the metrics, with their confidence intervals."""
         return {
             "Sensitivity": percent(self.sensitivity, self.sensitivity_low, self.sensitivity_high),
             "Specificity": percent(self.specificity, self.specificity_low, self.specificity_high),
@@ -103,7 +105,7 @@ class FeatureRow(NamedTuple):
 def beside_the_paper(paths: MammographyPaths, settings: Mammography) -> Iterator[Block]:
     """Yield the report's blocks that compare the run with the paper's tables and figures."""
     written = optional_tables(settings)
-    titles = {3: ROUNDS[1], 4: ROUNDS[2], 5: "with and without SMOTE"}
+    titles = {3: QUESTIONS[DETECTION], 4: QUESTIONS[MALIGNANCY], 5: "with and without SMOTE"}
     titles = {table: title for table, title in titles.items() if f"table_{table}" in written}
     yield PROTOCOL if titles else _without_tables()
     for table, title in titles.items():

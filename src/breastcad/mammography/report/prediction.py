@@ -20,6 +20,7 @@ READY = (
 
 
 def chapter(paths: MammographyPaths, run: Settings, report: ReportPaths) -> Chapter:
+    """Return the chapter of a finished prediction, from the tables that it wrote."""
     card = model_card(run)
     masses, threshold = run.mammography.masses, operating_threshold(run, card.threshold)
     results = read_results(paths, paths.predicted, threshold, report, masses is not None, masses)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from breastcad.cohort.paths import EvaluationPaths, MammographyPaths, ReportPaths
 from breastcad.io.result_tables import read_rows
 from breastcad.mammography.index.manifest import PairCohort
-from breastcad.mammography.prepare.features.gains import MEASURED_BY
+from breastcad.mammography.prepare.features.gains import GAIN_SOURCES
 from breastcad.mammography.prepare.outcome import REGION_COLUMNS
 from breastcad.mammography.report.views import TERMS, PairFinding, PairLesion, PairView, read_given
 from breastcad.report.results import BranchResults, shown
@@ -73,10 +73,11 @@ def measured_features(paths: MammographyPaths, findings: Sequence[PairFinding]) 
     with paths.features(findings[0].pair).open() as file:
         names = [name for name in next(csv.reader(file)) if name not in REGION_COLUMNS]
     views = ["views_mass", "views_suspicious"] if "network_mass" in names else []
-    return [*names, *views, *(gain for gain, source in MEASURED_BY.items() if source in names)]
+    return [*names, *views, *(gain for gain, source in GAIN_SOURCES.items() if source in names)]
 
 
 def _suspicions(findings: Sequence[PairFinding]) -> dict[str, float]:
+    """Return each patient's highest `suspicion`."""
     scored = sorted((row.suspicion, row.patient) for row in findings if not isnan(row.suspicion))
     return {patient: suspicion for suspicion, patient in scored}
 
@@ -87,15 +88,14 @@ def _percentiles(tables: EvaluationPaths) -> dict[str, float]:
 
 
 def _remarks(cohort: PairCohort) -> Iterator[str]:
-    marked = [pair for pair in cohort.cases if pair.was_read and pair.lesions]
-    if marked:
+    scored = [pair for pair in cohort.cases if pair.was_read]
+    if marked := [pair for pair in scored if pair.lesions]:
         breasts = counted(len({(pair.patient, pair.laterality) for pair in marked}), "breast")
         yield (
             "A mass has a mark in each view that shows it, and counts in each. The "
             f"{counted(sum(pair.lesions for pair in marked), 'mark')} lie in {breasts}."
         )
-    read = [pair for pair in cohort.cases if pair.was_read]
-    if unlocated := {(pair.patient, pair.laterality) for pair in read if not pair.is_located}:
+    if unlocated := {(pair.patient, pair.laterality) for pair in scored if not pair.is_located}:
         yield (
             f"Breasts with a lesion that no mark locates: {number(len(unlocated))}. They count by "
             "breast and by patient, but not among the marks found or the false findings."

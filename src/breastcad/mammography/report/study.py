@@ -9,7 +9,13 @@ from breastcad.grouping import grouped
 from breastcad.io.result_tables import read_frame, read_rows
 from breastcad.mammography.report import methods
 from breastcad.mammography.report.methods import CLASSIFIERS, METHODS
-from breastcad.mammography.report.paper import ROUNDS, RoundRow, beside_the_paper, conditions, notes
+from breastcad.mammography.report.paper import (
+    QUESTIONS,
+    RoundRow,
+    beside_the_paper,
+    conditions,
+    notes,
+)
 from breastcad.mammography.report.results import measured_features, read_results
 from breastcad.mammography.report.views import TERMS
 from breastcad.mammography.study.folds.sources import with_networks
@@ -83,7 +89,7 @@ def chapter(paths: MammographyPaths, run: Settings, report: ReportPaths) -> Chap
         [
             *scores.answer(results, "whom the classifiers never saw"),
             methods.threshold(settings.classification),
-            *map(Caution, {row.note: 1 for row in by_fold if row.note}),
+            *map(Caution, dict.fromkeys(row.note for row in by_fold if row.note)),
         ],
         evidence,
         list(beside_the_paper(paths, settings)),
@@ -96,7 +102,7 @@ def chapter(paths: MammographyPaths, run: Settings, report: ReportPaths) -> Chap
 
 def _roc_charts(paths: MammographyPaths) -> Iterator[Chart]:
     points = read_frame(paths.table("roc"))
-    for round_, question in ROUNDS.items():
+    for round_, question in QUESTIONS.items():
         by_method = points[points["round"] == round_].groupby("method", sort=False)
         if curves := {heading(METHODS[str(method)]): curve for method, curve in by_method}:
             yield Chart(charts.roc(curves), f"ROC of round {round_}", f"{heading(question)}.")
@@ -108,7 +114,7 @@ def _rounds(paths: MammographyPaths, settings: Mammography) -> Iterator[Table]:
     first = [rows[0] for rows in grouped(chosen, attrgetter("round")).values()]
     rows: list[Cells] = [
         {
-            "Round": f"{row.round}: {ROUNDS[row.round]}",
+            "Round": f"{row.round}: {QUESTIONS[row.round]}",
             "Positives": row.positives,
             "Negatives": row.negatives,
             **row.measures,

@@ -12,6 +12,7 @@ import PIL.Image
 from breastcad.cohort.case import Note
 from breastcad.cohort.paths import MammographyPaths
 from breastcad.mammography.index.manifest import (
+    SIDE_NAMES,
     IndexedPair,
     Label,
     Laterality,
@@ -45,7 +46,6 @@ from breastcad.report.views import (
 )
 from breastcad.report.words import decimal, iso_date, number, percent
 
-SIDES = {"L": "Left", "R": "Right"}
 PRIORS = {"earlier_visit": "Earlier visit", "other_breast": "Other breast", "none": "None"}
 HANGINGS = {
     "All views": ["Right MLO", "Left MLO", "Right CC", "Left CC"],
@@ -54,14 +54,15 @@ HANGINGS = {
     "Right breast": ["Right CC", "Right MLO"],
     "Left breast": ["Left CC", "Left MLO"],
 }
-SUBTRACTION_GAIN = 2
+SUBTRACTION_CONTRAST = 2
+"""The viewer opens the subtraction with its contrast raised by this factor."""
 CALLS: dict[str, ShapeKind] = {"benign": "benign", "suspicious": "suspicious"}
 CLOSE_UP_MM = 60.0
 
 
 def view_name(laterality: Laterality, view: View) -> str:
     """Return the title of a view, such as "Left MLO"."""
-    return f"{SIDES[laterality]} {view}"
+    return f"{SIDE_NAMES[laterality].title()} {view}"
 
 
 def _view_of(note: Note) -> str:
@@ -136,6 +137,7 @@ class PairFinding(NamedTuple):
 
     @property
     def kind(self) -> ShapeKind:
+        """Return how the finding is drawn: by its call, or as weak if it does not count."""
         return CALLS.get(self.call, "finding") if self.above_threshold else "weak"
 
 
@@ -185,15 +187,12 @@ class PairView(CaseView[PairFinding]):
     case: IndexedPair
 
     def __init__(self, paths: MammographyPaths, pair: IndexedPair) -> None:
-        self.paths, self.case, self.outcome = (
-            paths,
-            pair,
-            Outcome.read(paths.record_with_marks(pair.name)),
-        )
+        self.paths, self.case = paths, pair
+        self.outcome = Outcome.read(paths.record_with_marks(pair.name))
         (rows, columns), pixel_mm = self.outcome.shape, self.outcome.pixel_mm
         self.layout = CaseLayout(
             title=view_name(pair.laterality, pair.view),
-            hanging=f"{SIDES[pair.laterality]} breast",
+            hanging=f"{SIDE_NAMES[pair.laterality].title()} breast",
             cells={key: getattr(pair, key) for key in MARKS.keys},
             image=f"{pair.laterality} {pair.view} {''.join(self.outcome.fingerprints[:1])}",
             shape=(1, rows, columns),
@@ -255,7 +254,7 @@ class PairView(CaseView[PairFinding]):
             prior = "the other breast" if pair.prior_kind == "other_breast" else prior
             registered = replace(self._layer(album, "Registered prior", prior), prior=True)
             subtraction = self._layer(album, "Subtraction", prior and f"minus {prior}")
-            subtraction = replace(subtraction, gain=SUBTRACTION_GAIN)
+            subtraction = replace(subtraction, gain=SUBTRACTION_CONTRAST)
             layers += [registered, subtraction, self._prior(album, prior)]
         return [Pane(self.layout.title, layers)]
 

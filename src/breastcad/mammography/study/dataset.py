@@ -16,7 +16,7 @@ from breastcad.cohort.paths import MammographyPaths
 from breastcad.errors import InputError
 from breastcad.io.result_tables import read_frame
 from breastcad.mammography.index.manifest import PairCohort
-from breastcad.mammography.prepare.features.gains import with_gains
+from breastcad.mammography.prepare.features.gains import with_gain_features
 from breastcad.mammography.prepare.outcome import (
     FEATURE_FILES,
     OUTCOME,
@@ -25,6 +25,7 @@ from breastcad.mammography.prepare.outcome import (
     Outcome,
 )
 from breastcad.mammography.prepare.views import Rows, with_view_features
+from breastcad.mammography.study.round_numbers import DETECTION
 from breastcad.settings.classification import Classification
 from breastcad.settings.subtraction import Method
 
@@ -35,7 +36,7 @@ NETWORK_FEATURES = ("network_", "views_")
 the default settings still work."""
 OPTIONAL_FEATURES = ("network_cancer*", "gain_*")
 """These default patterns may match nothing, since not every network or preparation gives them."""
-NOBODY_READ = (
+NOBODY_TO_SCORE = (
     "No woman has usable images that were read and that the mass network has not seen, so "
     "nothing can be scored. excluded.csv and warnings.csv in results/mammography say why."
 )
@@ -81,7 +82,7 @@ class RegionDataset:
         cohort = PairCohort.read(paths.cohort)
         entries = [entry for entry in cohort.cases if entry.was_read or unread]
         if not entries:
-            raise InputError(NOBODY_READ)
+            raise InputError(NOBODY_TO_SCORE)
         folders = {entry.name: paths.record_with_marks(entry.name).parent for entry in entries}
         outcomes = {pair: Outcome.read(folder / OUTCOME) for pair, folder in folders.items()}
         images = pd.DataFrame(map(dict, entries)).set_index("name").rename_axis("pair")
@@ -94,11 +95,10 @@ class RegionDataset:
             for pair, outcome in outcomes.items()
             for number, mark in enumerate(outcome.marks)
         ]
-        regions = {m: _unknown_unmarked(_read_regions(folders, m), images) for m in methods}
         return cls(
             images,
             pd.DataFrame(marks, columns=["pair", "mark", *MARK_COLUMNS]),
-            {method: _with_context(table, images) for method, table in regions.items()},
+            {method: _read_regions(folders, method, images) for method in methods},
             cohort.excluded,
         )
 
@@ -117,8 +117,7 @@ class RegionDataset:
         hashes = pd.Series({pair: outcome.hashes for pair, outcome in outcomes.items()})
         images = self.images.loc[usable].assign(hashes=hashes[usable])
         folders = {pair: folders[pair] for pair in usable}
-        regions = {m: _unknown_unmarked(_read_regions(folders, m), images) for m in self.regions}
-        regions = {method: _with_context(table, images) for method, table in regions.items()}
+        regions = {method: _read_regions(folders, method, images) for method in self.regions}
         return replace(self, regions=regions)._of(images)
 
     def _of(self, images: pd.DataFrame) -> Self:
@@ -155,10 +154,12 @@ class RegionDataset:
         return table["pair"].map(self.images["patient"])
 
     def fingerprints(self) -> set[str]:
-        return {mark for marks in self.images["fingerprints"] for mark in marks}
+        """Return the exact digests of all the images' pixels and studies."""
+        return set().union(*self.images["fingerprints"])
 
     def hashes(self) -> set[str]:
-        return {text for texts in self.images["hashes"] for text in texts}
+        """Return the perceptual hashes of all the images, which also match an altered copy."""
+        return set().union(*self.images["hashes"])
 
     def duplicates(self, method: Method, rows: Rows, scores: Floats) -> Labels:
         """Return a mask of the regions in `rows` that non-maximum suppression removes.
@@ -190,7 +191,7 @@ class RegionDataset:
         regions = self.regions[method]
         inside = regions["mark"].notna()
         first = inside & ~regions.duplicated(["pair", "mark"])
-        if round_ == 1:
+        if round_ == DETECTION:
             normal = ~inside & regions["pair"].map(self.located).astype(bool)
             labels, counted = inside, normal | (inside if settings.repeats_are_masses else first)
         else:
@@ -201,7 +202,8 @@ class RegionDataset:
         return Examples(names, features, labels.to_numpy(bool), counted.to_numpy(bool), patients)
 
 
-def _read_regions(folders: dict[str, Path], method: Method) -> pd.DataFrame:
+def _read_regions(folders: dict[str, Path], method: Method, images: pd.DataFrame) -> pd.DataFrame:
+    """Join the pairs' tables, and add the features that the other view and the prior give."""
     tables = {
         pair: read_frame(folder / FEATURE_FILES[method], ["change", "label"])
         for pair, folder in folders.items()
@@ -210,18 +212,11 @@ def _read_regions(folders: dict[str, Path], method: Method) -> pd.DataFrame:
     filled = {pair: table for pair, table in tables.items() if len(table)} or tables
     # The copy gathers a hundred separate columns into one block, without which pandas is slow.
     regions = pd.concat(filled, names=["pair"]).copy().reset_index(0).reset_index(drop=True)
-    return regions.reindex(columns=regions.columns.union(list(REGION_COLUMNS), sort=False))
-
-
-def _with_context(regions: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
-    """Add the features that the other view and the prior give."""
-    return with_gains(with_view_features(regions, images), images)
-
-
-def _unknown_unmarked(regions: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
-    """Empty the label of each unmarked region that may be a breast's unlocated lesion."""
+    regions = regions.reindex(columns=regions.columns.union(list(REGION_COLUMNS), sort=False))
+    # An unmarked region is not known to be normal if its breast has a lesion that no mark locates.
     unknown = regions["mark"].isna() & (regions["pair"].map(images["breast_label"]) != "")
-    return regions.assign(label=regions["label"].mask(unknown, ""))
+    regions = regions.assign(label=regions["label"].mask(unknown, ""))
+    return with_gain_features(with_view_features(regions, images), images)
 
 
 def _matching(names: Sequence[str], wanted: Sequence[str]) -> list[str]:

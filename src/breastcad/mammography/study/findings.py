@@ -9,6 +9,7 @@ import pandas as pd
 
 from breastcad.classification.scorers import EVEN_ODDS
 from breastcad.evaluation.evaluation import Evaluation
+from breastcad.mammography.index.manifest import SIDE_NAMES
 from breastcad.mammography.prepare.outcome import REGION_COLUMNS
 from breastcad.mammography.prepare.views import number_masses
 from breastcad.mammography.study.dataset import IMAGE_COLUMNS, RegionDataset
@@ -25,7 +26,8 @@ LESION_COLUMNS = (
     "patient laterality view x y diameter_mm label prior_kind pair mark region mass_score "
     "suspicious_score found call"
 ).split()
-LOST = "not segmented"
+NOT_SEGMENTED = "not segmented"
+"""This is the call of a mark in which no candidate region lies."""
 NO_MARK = "no mark"
 DUPLICATE = "duplicate"
 
@@ -74,6 +76,7 @@ class PairEvaluation(Evaluation):
         return self.SCORE if self.findings["suspicion"].isna().any() else "suspicion"
 
     def counting(self, counts: "pd.Series[bool]") -> Self:
+        """Return the evaluation in which only the findings with a true `counts` are positive."""
         malignant = self.findings["suspicious_score"]
         calls = np.select(
             [~counts, malignant.isna(), malignant >= EVEN_ODDS],
@@ -81,11 +84,11 @@ class PairEvaluation(Evaluation):
             "benign",
         )
         findings = self.findings.assign(above_threshold=counts, call=calls)
-        missed = self.lesions["call"].where(self.lesions["call"] == LOST, "normal")
+        missed = self.lesions["call"].where(self.lesions["call"] == NOT_SEGMENTED, "normal")
         lesions = with_fates(self.lesions.assign(call=missed), findings)
         return replace(self, lesions=lesions, findings=findings)
 
-    def answers(self) -> pd.DataFrame:
+    def by_image(self) -> pd.DataFrame:
         """Return a row for each image with its counts and top scores, even if it has no finding.
 
         A count is empty where its round gave no score: 0 would say that nothing is there.
@@ -116,10 +119,10 @@ class PairEvaluation(Evaluation):
         is the percentage of them that are lower than hers, and is empty without a reference.
         """
         names = {"top_mass_score": "score", "top_suspicion": "suspicion"}
-        images = self.answers().rename(columns=names)
+        images = self.by_image().rename(columns=names)
         counted = self.findings[self.findings["above_threshold"]]
         table = images.groupby("patient")[list(names.values())].max()
-        for laterality, side in ("L", "left"), ("R", "right"):
+        for laterality, side in SIDE_NAMES.items():
             breast = images[images["laterality"] == laterality].groupby("patient")
             table = table.join(breast[list(names.values())].max().add_prefix(f"{side}_"))
         masses = counted.groupby("patient")["mass"].nunique()
@@ -185,10 +188,12 @@ def with_fates(lesions: pd.DataFrame, findings: pd.DataFrame) -> pd.DataFrame:
     """Return the marks with `found` and their final `call`.
 
     A mark is found if any finding in it counts, and then takes the call of the first such one.
-    Otherwise it keeps the `call` that it has, or becomes `LOST` if it has none.
+    Otherwise it keeps the `call` that it has, or becomes `NOT_SEGMENTED` if it has none.
     """
     keys = ["pair", "mark"]
     counted = findings[findings["above_threshold"] & findings["mark"].notna()]
     calls = counted.drop_duplicates(keys).set_index(keys)["call"]
     call = calls.reindex(pd.MultiIndex.from_frame(lesions[keys])).set_axis(lesions.index)
-    return lesions.assign(found=call.notna(), call=call.fillna(lesions["call"]).fillna(LOST))
+    return lesions.assign(
+        found=call.notna(), call=call.fillna(lesions["call"]).fillna(NOT_SEGMENTED)
+    )

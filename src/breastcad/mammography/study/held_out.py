@@ -14,8 +14,6 @@ from breastcad.io.files import replacing
 from breastcad.mammography.study.trials import Trial
 from breastcad.settings.classification import Classifier
 
-CLASSES = {1: ("normal region", "mass"), 2: ("benign mass", "suspicious mass")}
-
 
 class HeldOutFold(BaseModel, frozen=True):
     """A HeldOutFold holds the scores and thresholds of one fold of one trial."""
@@ -45,6 +43,7 @@ def write_folds(path: Path, folds: list[HeldOutFold]) -> None:
 
 
 def read_folds(paths: Iterable[Path]) -> list[HeldOutFold]:
+    """Return the folds in all these files, each of which one job wrote with `write_folds`."""
     return [fold for path in paths for fold in FOLDS.validate_json(path.read_bytes())]
 
 
@@ -71,11 +70,11 @@ def pooled(folds: Sequence[HeldOutFold], classifier: Classifier) -> PooledScores
 
 
 def pooled_suspicion(
-    first: Sequence[HeldOutFold], second: Sequence[HeldOutFold], classifier: Classifier
+    detection: Sequence[HeldOutFold], malignancy: Sequence[HeldOutFold], classifier: Classifier
 ) -> PooledScores:
     """Return the product of both rounds' scores, called by the threshold of round 1's fold."""
-    values = pooled(first, classifier).values * pooled(second, classifier).values
-    thresholds = _by_region(first, lambda fold: fold.suspicion_thresholds.get(classifier))
+    values = pooled(detection, classifier).values * pooled(malignancy, classifier).values
+    thresholds = _by_region(detection, lambda fold: fold.suspicion_thresholds.get(classifier))
     return PooledScores(values, values >= thresholds)
 
 

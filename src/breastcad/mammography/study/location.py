@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from breastcad.geometry.breast_position import BreastPosition, breast_position
+from breastcad.mammography.index.manifest import SIDE_NAMES
 
 MLO_ANGLE = np.radians(55)
 """This is the X-ray tube's assumed angle from the vertical, usually 40 to 60 degrees.
@@ -33,7 +34,7 @@ def locate(findings: pd.DataFrame) -> pd.DataFrame:
     upward = (both["above_mlo"] - both["above_cc"] * np.cos(MLO_ANGLE)) / np.sin(MLO_ANGLE)
     sides, depths = both["laterality"], (both["behind_cc"] + both["behind_mlo"]) / 2
     positions = [
-        breast_position("left" if side == "L" else "right", outward, height, depth)
+        breast_position(SIDE_NAMES[side], outward, height, depth)
         for side, outward, height, depth in zip(
             sides, both["above_cc"], upward, depths, strict=True
         )

@@ -9,7 +9,8 @@ from breastcad.classification.arrays import Floats, Labels
 from breastcad.evaluation.intervals import Metric, PairedDifference, Statistic, estimate
 from breastcad.evaluation.patients import auc, share
 from breastcad.mammography.study.dataset import Examples
-from breastcad.mammography.study.held_out import CLASSES, PooledScores
+from breastcad.mammography.study.held_out import PooledScores
+from breastcad.mammography.study.round_numbers import CLASSES
 
 WITH_INTERVAL = ("sensitivity", "specificity", "auc")
 
@@ -27,6 +28,7 @@ class ScoredRegions:
 
     @classmethod
     def of(cls, examples: Examples, scores: PooledScores, round_: int) -> Self:
+        """Join the true labels of the round numbered `round_` with its held-out scores."""
         kept = examples.counted & ~np.isnan(scores.values)
         counts = np.bincount(examples.labels[examples.counted], minlength=2)
         rarer, unscored = CLASSES[round_][counts.argmin()], counts.sum() - kept.sum()

@@ -67,6 +67,7 @@ class SavedRounds(BaseModel, frozen=True):
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """Read the rounds of the model in `folder`, or raise InputError."""
         try:
             return cls.model_validate_json((folder / ROUNDS_FILE).read_bytes())
         except (OSError, ValueError) as error:

@@ -6,10 +6,12 @@ import pandas as pd
 from breastcad.evaluation.patients import UNKNOWN, cohort_table, groups_of
 from breastcad.mammography.study import published
 from breastcad.mammography.study.dataset import RegionDataset
+from breastcad.mammography.study.round_numbers import DETECTION, MALIGNANCY
 
 KEYS = ["classifier", "round", "method", "smote"]
 PERCENTAGES = list(published.COLUMNS[:3])
 SHOWN = [*published.COLUMNS, "auc"]
+TABLES_AND_FIGURES = {DETECTION: ("table_3", "figure_6"), MALIGNANCY: ("table_4", "figure_7")}
 
 
 def paper_tables(metrics: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -27,7 +29,7 @@ def paper_tables(metrics: pd.DataFrame) -> dict[str, pd.DataFrame]:
         (both["method"] == "subtraction") & both["classifier"].isin(published.WITHOUT_SMOTE)
     ]
     tables = {"table_5": compared.drop(columns="balanced_accuracy_published")}
-    for round_, table, figure in ((1, "table_3", "figure_6"), (2, "table_4", "figure_7")):
+    for round_, (table, figure) in TABLES_AND_FIGURES.items():
         tables[table] = both[(both["round"] == round_) & both["smote"]]
         rows = ours[ours["round"] == round_]
         tables[figure] = rows[rows["smote"] == rows["smote"].iloc[0]]
@@ -66,7 +68,7 @@ def contrast_by_density(study: RegionDataset, groups: pd.DataFrame) -> pd.DataFr
 
 def _published() -> pd.DataFrame:
     rows: list[tuple[object, ...]] = []
-    for name in published.BY_ROUND[1]:
+    for name in published.BY_ROUND[DETECTION]:
         for round_, table in published.BY_ROUND.items():
             if name in published.WITHOUT_SMOTE:
                 without = published.WITHOUT_SMOTE[name][round_ - 1]

@@ -13,7 +13,7 @@ from breastcad.evaluation.operating_point import Thresholds
 from breastcad.io.result_tables import read_frame, write_frame
 from breastcad.mammography.index.manifest import PairCohort, ViewKey
 from breastcad.mammography.prepare.network.hashes import any_match
-from breastcad.mammography.study.dataset import IMAGE_COLUMNS, NOBODY_READ, RegionDataset
+from breastcad.mammography.study.dataset import IMAGE_COLUMNS, NOBODY_TO_SCORE, RegionDataset
 from breastcad.mammography.study.findings import FINDING_COLUMNS, PairEvaluation
 from breastcad.mammography.study.model import SavedRounds
 from breastcad.mammography.study.summary import summarise_by_prior
@@ -32,7 +32,7 @@ EMPTY_TABLES = (
         *("right_suspicion", "masses", "percentile"),
     ],
 )
-"""The tables of findings, cases and patients have these columns if no image could be read."""
+"""The tables of findings, cases and patients have these columns if no image was searched."""
 
 
 def predict(study: RegionDataset, model: Path, threshold: float | None = None) -> PairEvaluation:
@@ -46,11 +46,12 @@ def predict(study: RegionDataset, model: Path, threshold: float | None = None) -
             f"The model in {model} cannot find masses: its training regions were all of one "
             "class. Train on a cohort with both masses and normal tissue."
         )
-    read = study.images[study.images["was_read"]]
-    refuse_scoring(set(read["patient"][[any_match(each, rounds.seen) for each in read["hashes"]]]))
+    scored = study.images[study.images["was_read"]]
+    is_seen = [any_match(each, rounds.seen) for each in scored["hashes"]]
+    refuse_scoring(set(scored["patient"][is_seen]))
     # A threshold from the user replaces both of the model's, so that `mass_score` alone decides.
-    own = Thresholds(card.threshold, card.suspicion_threshold)
-    thresholds = own if threshold is None else Thresholds(threshold)
+    saved = Thresholds(card.threshold, card.suspicion_threshold)
+    thresholds = saved if threshold is None else Thresholds(threshold)
     return rounds.evaluated(study, thresholds, card.settings["classification"]["merge_duplicates"])
 
 
@@ -62,17 +63,17 @@ def open_model(folder: Path) -> Model:
     model, run = Model.open(folder), MammographyPaths(folder.parent.parent / folder.name)
     if not run.pairs.exists():
         return model
-    read = read_frame(run.pairs).query("status == 'read'")
-    return Model(folder, model.card, set(read["patient"]))
+    training = read_frame(run.pairs).query("status == 'read'")
+    return Model(folder, model.card, set(training["patient"]))
 
 
 def validate(evaluation: PairEvaluation, seed: int) -> dict[str, pd.DataFrame]:
     """Return the tables that score a prediction, by name, on the images that a radiologist read."""
-    read = evaluation.where(evaluation.cases["was_read"])
-    if read.cases.empty:
-        raise InputError(NOBODY_READ)
-    metrics = summarise_by_prior(read, seed)
-    return {"metrics": metrics, "froc": read.froc().curve(), "lesions": read.lesions}
+    scored = evaluation.where(evaluation.cases["was_read"])
+    if scored.cases.empty:
+        raise InputError(NOBODY_TO_SCORE)
+    metrics = summarise_by_prior(scored, seed)
+    return {"metrics": metrics, "froc": scored.froc().curve(), "lesions": scored.lesions}
 
 
 def write_prediction(
@@ -90,13 +91,13 @@ def write_prediction(
     if cohort.cases:
         study = RegionDataset.read(paths, ["subtraction"], unread=True)
         evaluation = predict(study, folder, threshold)
-        findings, cases = evaluation.findings, evaluation.answers()
+        findings, cases = evaluation.findings, evaluation.by_image()
         patients = evaluation.patients(model.card.reference_suspicions)
         if seed is not None and cohort.can_be_scored:
             scored = validate(evaluation, seed)
     write_frame(tables.findings, findings)
-    write_frame(tables.cases, _with_unread_images(cases, cohort.unsearched))
-    write_frame(tables.patient_scores, _with_unread_women(patients, cohort.unsearched))
+    write_frame(tables.cases, _with_unsearched_images(cases, cohort.unsearched))
+    write_frame(tables.patient_scores, _with_unsearched_women(patients, cohort.unsearched))
     for path in (tables.metrics, tables.froc, tables.lesions) if seed is not None else ():
         if scored:
             write_frame(path, scored[path.stem])
@@ -104,21 +105,21 @@ def write_prediction(
             path.write_text("")
 
 
-def _with_unread_images(cases: pd.DataFrame, unread: Sequence[Note]) -> pd.DataFrame:
-    """Add a row without any count for each image or file that could not be read."""
+def _with_unsearched_images(cases: pd.DataFrame, unsearched: Sequence[Note]) -> pd.DataFrame:
+    """Add a row without any count for each image or file that could not be searched."""
     rows = [
         {"patient": note.patient, "pair": note.case, "warnings": f"{UNREAD}: {note.reason}"}
         | (key._asdict() if (key := ViewKey.named(note.patient, note.case)) else {})
-        for note in unread
+        for note in unsearched
     ]
     cases = cases.assign(searched_for=SEARCHED_FOR).astype({"candidates": "Int64"})
     both = pd.concat([cases, pd.DataFrame(rows)], ignore_index=True) if rows else cases
     return both.sort_values(["patient", "pair"], kind="stable")
 
 
-def _with_unread_women(patients: pd.DataFrame, unread: Sequence[Note]) -> pd.DataFrame:
-    """Count what could not be read of each woman's exam. One with no image read has no scores."""
-    missing = Counter(note.patient for note in unread if note.patient)
+def _with_unsearched_women(patients: pd.DataFrame, unsearched: Sequence[Note]) -> pd.DataFrame:
+    """Count each woman's unsearched images as `unread`. If all are, she has no scores."""
+    missing = Counter(note.patient for note in unsearched if note.patient)
     everyone = pd.Index(sorted({*patients["patient"], *missing}), name="patient")
     table = patients.astype({"masses": "Int64"}).set_index("patient").reindex(everyone)
     return table.assign(unread=[missing[patient] for patient in everyone]).reset_index()

@@ -1,12 +1,14 @@
 """This module holds the results of Loizidou et al. (2022), from their Tables 3 to 5 and text."""
 
+from breastcad.mammography.study.round_numbers import DETECTION, MALIGNANCY
+
 COLUMNS = ("sensitivity", "specificity", "accuracy", "balanced_accuracy")
 """The first three are percentages. The last is a fraction, which the paper labels AUC."""
 
 METHODS = ("subtraction", "temporal_analysis")
 
 BY_ROUND = {
-    1: {
+    DETECTION: {
         "lda": ((81.08, 83.65, 93.62, 0.82), (74.32, 75.71, 75.69, 0.75)),
         "knn": ((92.57, 98.38, 98.31, 0.95), (60.14, 87.39, 87.07, 0.74)),
         "svm": ((65.54, 87.96, 87.70, 0.77), (71.62, 79.69, 79.59, 0.76)),
@@ -18,7 +20,7 @@ BY_ROUND = {
         "voting": ((90.54, 99.51, 99.40, 0.95), (69.59, 87.69, 87.48, 0.79)),
         "network": ((96.62, 99.93, 99.89, 0.98), (66.89, 91.21, 90.93, 0.79)),
     },
-    2: {
+    MALIGNANCY: {
         "lda": ((77.08, 76.92, 77.03, 0.77), (73.96, 51.92, 66.22, 0.63)),
         "knn": ((84.38, 96.15, 88.51, 0.90), (80.21, 55.77, 71.62, 0.68)),
         "svm": ((80.21, 98.08, 86.49, 0.89), (90.63, 36.54, 71.62, 0.64)),

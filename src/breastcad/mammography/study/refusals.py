@@ -4,7 +4,8 @@ from breastcad.cohort.folds import make_folds
 from breastcad.cohort.patient_table import PatientTable
 from breastcad.errors import InputError
 from breastcad.mammography.index.manifest import PairCohort
-from breastcad.settings.mammography import LEAVE_ONE_OUT, Mammography
+from breastcad.mammography.study.round_numbers import ROUNDS
+from breastcad.settings.mammography import LEAVE_ONE_OUT, Mammography, Validation
 
 
 def refuse_untrainable(index: PairCohort, settings: Mammography) -> None:
@@ -14,15 +15,15 @@ def refuse_untrainable(index: PairCohort, settings: Mammography) -> None:
             "Training needs the radiologists' marks. Set mammography.masses, "
             "or ask for mammography_check or mammography_subtract, which need none."
         )
-    read = len(index.used)
-    schemes = [*settings.schemes(1), *settings.schemes(2)]
+    patients = len(index.used)
+    schemes = {scheme for round_ in ROUNDS for scheme in settings.schemes(round_)}
     if settings.training.steps:
-        _refuse_for_networks(settings)
+        _refuse_for_networks(settings, schemes)
     needed = max(scheme if isinstance(scheme, int) else 2 for scheme in schemes)
-    if read < needed:
+    if patients < needed:
         raise InputError(
-            f"mammography.folds needs {needed} patients, and {read} have both images and a row "
-            "among the marks. Add patients or their marks, or lower mammography.folds."
+            f"mammography.folds needs {needed} patients, and {patients} have both images and a "
+            "row among the marks. Add patients or their marks, or lower mammography.folds."
         )
     if settings.split.table or settings.split.holdout:
         people = [(patient,) for patient in sorted(index.used)]
@@ -36,8 +37,7 @@ def refuse_untrainable(index: PairCohort, settings: Mammography) -> None:
         PatientTable(settings.patients).refuse_other_ids(index.by_patient)
 
 
-def _refuse_for_networks(settings: Mammography) -> None:
-    schemes = {*settings.schemes(1), *settings.schemes(2)}
+def _refuse_for_networks(settings: Mammography, schemes: set[Validation]) -> None:
     if len(schemes) > 1 or LEAVE_ONE_OUT in schemes:
         raise InputError(
             "mammography.folds: each fold trains a network, so both rounds must share one set of "

@@ -32,6 +32,7 @@ class StudyRun:
 
     @classmethod
     def of(cls, paths: MammographyPaths, config: Mapping[str, Any]) -> Self:
+        """Return the run that a job's merged configuration describes."""
         return cls(paths, job_settings(paths, config), config["seed"])
 
     def cross_validate(self, job: int, jobs: int) -> Iterator[HeldOutFold]:
@@ -70,7 +71,7 @@ class StudyRun:
 
     @cached_property
     def prepared(self) -> RegionDataset:
-        """This holds every woman who was read, with the regions that preparation found."""
+        """This holds every woman who has a reading, with the regions that preparation found."""
         return RegionDataset.read(self.paths, self.settings.subtraction.methods)
 
     @cached_property

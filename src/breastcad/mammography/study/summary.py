@@ -22,7 +22,7 @@ from breastcad.evaluation.evaluation import (
 from breastcad.evaluation.froc import RATES
 from breastcad.evaluation.intervals import UNDEFINED, Metric
 from breastcad.evaluation.patients import auc, patient_metrics, share
-from breastcad.mammography.study.findings import LOST, PairEvaluation
+from breastcad.mammography.study.findings import NOT_SEGMENTED, PairEvaluation
 
 NO_CLASS = "undefined: a class that it needs is absent"
 NO_MODEL = "undefined: a model's training patients had one class"
@@ -71,7 +71,7 @@ def pair_metrics(evaluation: PairEvaluation, absent: Collection[str] = ()) -> Me
 def by_patient(evaluation: PairEvaluation) -> pd.DataFrame:
     """Return a row for each patient, with her counts of marks and findings and her top scores."""
     lesions = evaluation.lesions
-    cases = evaluation.answers().groupby("patient")
+    cases = evaluation.by_image().groupby("patient")
     counted = {
         "masses": lesions,
         "suspicious_masses": lesions[lesions["label"] == "suspicious"],
@@ -92,7 +92,7 @@ def _groups(evaluation: PairEvaluation) -> list[tuple[list[str], Metrics]]:
     located, shared = evaluation.located, evaluation.metrics()
     lesions, false = located.lesions, located.false_findings
     label, call = lesions["label"], lesions["call"]
-    first, both = ["mass_score"], ["mass_score", "suspicious_score"]
+    detection, both = ["mass_score"], ["mass_score", "suspicious_score"]
 
     def of_lesions(counted: "pd.Series[bool]", kind: str | None = None) -> Metric:
         return Metric(share(counted, label == kind if kind else True), list(lesions["patient"]))
@@ -107,18 +107,19 @@ def _groups(evaluation: PairEvaluation) -> list[tuple[list[str], Metrics]]:
     }
     false_suspicious = located.mean_per_case(false[false["call"] == "suspicious"])
     by_woman, by_breast = _malignancy(evaluation)
+    rates = "patient_sensitivity", "patient_specificity"
     return [
-        (first, some(*map(sensitivity_at, RATES))),
-        ([], {"masses_segmented": of_lesions(call != LOST)}),
-        (first, {FOUND: of_lesions(lesions["found"])}),
+        (detection, some(*map(sensitivity_at, RATES))),
+        ([], {"masses_segmented": of_lesions(call != NOT_SEGMENTED)}),
+        (detection, {FOUND: of_lesions(lesions["found"])}),
         (both, calls),
         ([], {"candidates_per_case": evaluation.mean_per_case(evaluation.findings)}),
-        (first, some(FALSE)),
+        (detection, some(FALSE)),
         (both, {"false_suspicious_per_case": false_suspicious}),
-        (first, some("patient_sensitivity", "patient_specificity", "patient_auc")),
-        (both, {f"{name}_suspicious": by_woman[name] for name in list(by_woman)[:2]}),
+        (detection, some(*rates, "patient_auc")),
+        (both, {f"{name}_suspicious": by_woman[name] for name in rates}),
         (["suspicion"], {CANCER_AUC: by_woman["patient_auc"], BREAST_AUC: by_breast}),
-        (first, evaluation.cancer_metrics()),
+        (detection, evaluation.cancer_metrics()),
     ]
 
 
@@ -127,13 +128,13 @@ def _malignancy(evaluation: PairEvaluation) -> tuple[Metrics, Metric]:
     cases, findings = evaluation.cases.set_index("pair"), evaluation.findings
     marked = cases.index.isin(evaluation.cancers["pair"])
     images = cases[["patient", "laterality"]].assign(
-        ill=marked | (cases[UNLOCATED] == "suspicious"),
+        cancer=marked | (cases[UNLOCATED] == "suspicious"),
         score=absent_last(findings.groupby("pair")["suspicion"].max().reindex(cases.index)),
         called=cases.index.isin(findings.loc[findings["call"] == "suspicious", "pair"]),
     )
     breasts = images.groupby(["patient", "laterality"], as_index=False).max()
     patients = list(breasts["patient"])
     return (
-        patient_metrics(patients, breasts["ill"], breasts["score"], breasts["called"]),
-        Metric(auc(breasts["ill"], breasts["score"]), patients),
+        patient_metrics(patients, breasts["cancer"], breasts["score"], breasts["called"]),
+        Metric(auc(breasts["cancer"], breasts["score"]), patients),
     )

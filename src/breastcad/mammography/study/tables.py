@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
+from itertools import product
 
 import pandas as pd
 
@@ -23,8 +24,9 @@ from breastcad.mammography.study.paper import (
     paper_tables,
     patient_groups,
 )
+from breastcad.mammography.study.round_numbers import DETECTION, MALIGNANCY, ROUNDS
 from breastcad.mammography.study.summary import by_patient, summarise_by_prior
-from breastcad.mammography.study.trials import ROUNDS, Trial, main_trial, trials
+from breastcad.mammography.study.trials import Trial, main_folds, main_trial, trials
 from breastcad.settings.classification import Classifier
 from breastcad.settings.mammography import Mammography
 from breastcad.settings.subtraction import Method
@@ -37,8 +39,9 @@ class StudyTables:
         self, study: RegionDataset, folds: Iterable[HeldOutFold], settings: Mammography, seed: int
     ) -> None:
         self.cohort, self.settings, self.seed = study, settings, seed
-        splits = main_trial(settings, 1).folds(study.women(), settings.split, seed)
-        self.study = study.among([patient for fold in splits.values() for patient in fold.test])
+        self._splits = main_folds(study.women(), settings, seed)
+        tested = [patient for fold in self._splits.values() for patient in fold.test]
+        self.study = study.among(tested)
         """This holds the test patients, who are everyone unless `split` holds out only some."""
         self.folds, self.trials = by_trial(folds), trials(settings)
         self.classifier = settings.classification.classifier
@@ -74,21 +77,21 @@ class StudyTables:
         return {
             "findings": evaluation.findings,
             "lesions": evaluation.lesions,
-            "cases": evaluation.answers(),
+            "cases": evaluation.by_image(),
             "froc": evaluation.froc().curve(),
             **{f"tables/{name}": table for name, table in further.items()},
             "metrics": every[usual].drop(columns="selection"),
         }
 
-    def judged(self, trial: Trial, classifier: Classifier) -> ScoredRegions:
+    def scored_regions(self, trial: Trial, classifier: Classifier) -> ScoredRegions:
         """Return a classifier's held-out scores and calls in one trial, with the true labels.
 
         In round 1, a region is also called a mass if its `suspicion` reaches that threshold.
         """
         scores = pooled(self.folds[trial], classifier)
-        if trial.round == 1:
-            second = self.folds[main_trial(self.settings, 2, trial.method)]
-            by_suspicion = pooled_suspicion(self.folds[trial], second, classifier).called
+        if trial.round == DETECTION:
+            malignancy = self.folds[main_trial(self.settings, MALIGNANCY, trial.method)]
+            by_suspicion = pooled_suspicion(self.folds[trial], malignancy, classifier).called
             scores = PooledScores(scores.values, scores.called | by_suspicion)
         examples = self._examples(trial.method, trial.round, self.settings.classification)
         return ScoredRegions.of(examples, scores, trial.round)
@@ -103,7 +106,7 @@ class StudyTables:
                 "validation": trial.validation,
                 "smote": trial.smote,
                 "selection": trial.selection,
-                **self.judged(trial, classifier).metrics(self.seed),
+                **self.scored_regions(trial, classifier).metrics(self.seed),
                 "excluded": self.study.excluded,
             }
             for trial in self.trials
@@ -127,22 +130,15 @@ class StudyTables:
             ours, theirs = (
                 self.evaluations[each].froc().metric(1) for each in ("subtraction", method)
             )
-            gain = ours.minus(theirs, self.seed)
-            rows.append((method, 1, self.classifier, "sensitivity_at_1", *gain))
+            paired = ours.minus(theirs, self.seed)
+            rows.append((method, DETECTION, self.classifier, "sensitivity_at_1", *paired))
             for trial in (main_trial(self.settings, round_) for round_ in ROUNDS):
                 other = trial._replace(method=method)
                 for name in self._classifiers(trial):
-                    first, second = self.judged(trial, name), self.judged(other, name)
-                    rows += [
-                        (
-                            method,
-                            trial.round,
-                            name,
-                            metric,
-                            *difference(first, second, metric, self.seed),
-                        )
-                        for metric in ("balanced_accuracy", "auc")
-                    ]
+                    first, second = (self.scored_regions(each, name) for each in (trial, other))
+                    for metric in ("balanced_accuracy", "auc"):
+                        paired = difference(first, second, metric, self.seed)
+                        rows.append((method, trial.round, name, metric, *paired))
         keys = ["against", "round", "classifier", "metric"]
         return pd.DataFrame(rows, columns=[*keys, "difference", "low", "high", "p"])
 
@@ -174,26 +170,21 @@ class StudyTables:
 
     def thresholds(self) -> pd.DataFrame:
         """Return the operating thresholds of the fold that tested each patient."""
-        trial = main_trial(self.settings, 1)
-        splits = trial.folds(self.cohort.women(), self.settings.split, self.seed)
         rows = [
             (patient, fold.number, *(each.get(self.classifier) for each in cutoffs), fold.note)
-            for fold in self.folds[trial]
+            for fold in self.folds[main_trial(self.settings, DETECTION)]
             for cutoffs in [(fold.thresholds, fold.suspicion_thresholds)]
-            for patient in splits[fold.number].test
+            for patient in self._splits[fold.number].test
         ]
         columns = ["patient", "fold", "threshold", "suspicion_threshold", "note"]
         return pd.DataFrame(rows, columns=columns)
 
     def roc(self) -> pd.DataFrame:
         """Return the points of the main classifier's ROC curve for each method and round."""
-        mains = [
-            main_trial(self.settings, each, method)
-            for method in self.evaluations
-            for each in ROUNDS
-        ]
-        scored = {(each.method, each.round): self.judged(each, self.classifier) for each in mains}
-        curves = {key: roc(regions.labels, regions.scores) for key, regions in scored.items()}
+        curves = {}
+        for method, round_ in product(self.evaluations, ROUNDS):
+            scored = self.scored_regions(main_trial(self.settings, round_, method), self.classifier)
+            curves[method, round_] = roc(scored.labels, scored.scores)
         return pd.concat(curves, names=["method", "round"]).reset_index([0, 1])
 
     def _classifiers(self, trial: Trial) -> tuple[Classifier, ...]:

@@ -6,12 +6,11 @@ from typing import NamedTuple
 from breastcad.classification.recipe import FitPlan
 from breastcad.cohort.folds import Folds, Person, folds_testing, make_folds, stratified
 from breastcad.mammography.study.dataset import Diagnosis
+from breastcad.mammography.study.round_numbers import DETECTION, MALIGNANCY, ROUNDS
 from breastcad.settings.classification import Classification, Selection
 from breastcad.settings.mammography import LEAVE_ONE_OUT, Mammography, Validation
 from breastcad.settings.study.split import Split
 from breastcad.settings.subtraction import Method
-
-ROUNDS = (1, 2)
 
 
 class Trial(NamedTuple):
@@ -28,20 +27,20 @@ class Trial(NamedTuple):
 
     @property
     def validation(self) -> str:
+        """Return the scheme's name in the tables, such as "5-fold"."""
         return f"{self.scheme}-fold" if isinstance(self.scheme, int) else self.scheme
 
     def recipe(self, settings: Classification, seed: int) -> FitPlan:
         """Return the plan of one fit. Rival classifiers are fitted only with the main selection."""
         round_ = settings.round(self.round)
         rivals = settings.rivals if self.selection == settings.selection else ()
+        is_temporal_analysis = self.method == "temporal_analysis"
         return FitPlan(
             classifiers=tuple(dict.fromkeys([*rivals, settings.classifier])),
             selection=self.selection,
             smote=self.smote,
             round=round_,
-            tuning=round_.temporal_analysis
-            if self.method == "temporal_analysis"
-            else round_.subtraction,
+            tuning=round_.temporal_analysis if is_temporal_analysis else round_.subtraction,
             settings=settings,
             seed=seed,
         )
@@ -52,9 +51,10 @@ class Trial(NamedTuple):
             count = self.scheme if isinstance(self.scheme, int) else 1
             return make_folds(stratified(women, seed), count, split)
         # Round 2 learns nothing from women with no mass, so one model serves them all.
-        healthy = [ids for ids in women if self.round == 2 and women[ids] == Diagnosis.normal]
-        tests = [[ids] for ids in sorted(women.keys() - healthy)]
-        return folds_testing(list(women), [*tests, healthy] if healthy else tests)
+        skips_normal = self.round == MALIGNANCY
+        normal = [ids for ids in women if skips_normal and women[ids] == Diagnosis.normal]
+        tests = [[ids] for ids in sorted(women.keys() - normal)]
+        return folds_testing(list(women), [*tests, normal] if normal else tests)
 
 
 def main_trial(settings: Mammography, round_: int, method: Method = "subtraction") -> Trial:
@@ -65,6 +65,16 @@ def main_trial(settings: Mammography, round_: int, method: Method = "subtraction
     selection = settings.classification.selection
     smote = settings.classification.round(round_).smote
     return Trial(method, round_, settings.schemes(round_)[0], selection, smote)
+
+
+def main_folds(women: Mapping[Person, Diagnosis], settings: Mammography, seed: int) -> Folds:
+    """Return the folds of the main detection trial, which decide who is trained on and tested."""
+    return main_trial(settings, DETECTION).folds(women, settings.split, seed)
+
+
+def patients_in(folds: Folds) -> set[str]:
+    """Return the ID of every training, validation and test patient of any fold."""
+    return {patient for fold in folds.values() for group in fold for patient in group}
 
 
 def trials(settings: Mammography) -> list[Trial]:

@@ -118,7 +118,7 @@ def test_a_warning_reaches_the_cases_and_the_dicom_report(drawn, tmp_path):
     count = len(study.regions["subtraction"])
     scores = PooledScores(np.linspace(1, 0, count), np.arange(count) == 0)
     evaluation = PairEvaluation.of(study, "subtraction", scores, scores)
-    assert "a.dcm is a negative" in evaluation.answers()["warnings"][0]
+    assert "a.dcm is a negative" in evaluation.by_image()["warnings"][0]
     write_frame(paths.predicted.findings, evaluation.findings)
     write_dicom_results(paths, tmp_path / "dicom", [], Uids())
     report = pydicom.dcmread(tmp_path / "dicom/w_report-1.dcm")

@@ -1,4 +1,4 @@
-"""This module judges a region new, grown or stable by its contrast in the registered prior."""
+"""This module classifies a region as new, grown or stable by its contrast in the prior."""
 
 import numpy as np
 
@@ -23,7 +23,7 @@ SEEN_CONVERGENCE = 0.63
 """The prior shows a blob if its convergence index exceeds this share of the region's."""
 
 
-def judge_change(region: Region, recent: ConvergenceMaps, prior: ConvergenceMaps) -> Change:
+def classify_change(region: Region, recent: ConvergenceMaps, prior: ConvergenceMaps) -> Change:
     """Return stable if a blob in the prior fills the region, grown if only its core, else new."""
     slack = MISALIGNMENT_MM / recent.breast.pixel_mm
     least = SEEN_CONVERGENCE * recent.peak(region.centre, region.radius, region.radius / 2)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastcad.mammography.prepare import filters
+from breastcad.mammography.prepare.cropped_mask import CroppedMask, fill_polygon
 from breastcad.mammography.prepare.filters import FloatImage, Mask, Points
 from breastcad.settings.subtraction import Segmentation
 
@@ -20,29 +21,14 @@ IN_PLACE = np.zeros((1, 2))
 
 
 @dataclass(frozen=True)
-class Region:
-    """A Region is a set of pixels of the working grid that may be a mass.
-
-    The mask `inside` covers its bounding box, which starts at row `top` and column `left`. All its
-    points are (x, y), and all its lengths are in working pixels.
-    """
-
-    top: int
-    left: int
-    inside: Mask
+class Region(CroppedMask):
+    """A Region is a part of the working grid that may be a mass. Its lengths are in pixels."""
 
     @classmethod
     def within(cls, polygon: Points, shape: tuple[int, ...]) -> "Region":
         """Return the region inside an (x, y) polygon, clipped to an image of `shape`."""
         corners = np.rint(polygon.clip(0, np.subtract(shape[::-1], 1))).astype(np.int32)
-        left, top, width, height = cv2.boundingRect(corners)
-        return cls(
-            top, left, filters.fill([corners - np.array([left, top], np.int32)], (height, width))
-        )
-
-    @property
-    def corner(self) -> Points:
-        return np.array([self.left, self.top], float)
+        return cls(*fill_polygon(corners))
 
     @cached_property
     def centre(self) -> Points:
@@ -53,16 +39,8 @@ class Region:
         """Return the radius of the disc with the same area."""
         return float(np.sqrt(self.inside.sum() / np.pi))
 
-    @property
-    def outline(self) -> Points:
-        return np.asarray(filters.contours(self.inside)[0] + self.corner)
-
-    def contains(self, x: float, y: float) -> bool:
-        row, column = round(y) - self.top, round(x) - self.left
-        rows, columns = self.inside.shape
-        return 0 <= row < rows and 0 <= column < columns and bool(self.inside[row, column])
-
     def at_centre(self, image: NDArray[Any]) -> float:
+        """Return the value of an image on the working grid at the region's centroid."""
         return float(image[round(self.centre[1]), round(self.centre[0])])
 
     @cached_property
@@ -87,10 +65,6 @@ class Region:
             for each in (part, SURROUNDINGS)
         )
         return np.asarray(inner.mean(axis=1) - outer.mean(axis=1)).reshape(len(shifts), -1)
-
-    def crop(self, image: NDArray[Any]) -> NDArray[Any]:
-        height, width = self.inside.shape
-        return image[self.top : self.top + height, self.left : self.left + width]
 
 
 def threshold_regions(image: FloatImage, searched: Mask, settings: Segmentation) -> list[Region]:

@@ -11,9 +11,11 @@ from breastcad.mammography.prepare.filters import TINY, FloatImage, Points
 CORE = np.linspace(0.3, 0.8, 6)
 """A region's core lies at these fractions of the way from its centre to its outline."""
 STAR_MM = np.arange(3, 20, 0.4)
+"""Spicules are looked for at these distances from a region's centre."""
 STAR_RAYS = filters.directions(192)
 SECTORS = 8
 PEERS = 8
+"""A region's convergence is compared with the mean of this many of the image's best."""
 TEMPORAL = ("convergence_prior", "convergence_change", "contrast_change")
 
 
@@ -92,9 +94,8 @@ class MassSigns:
         """
         contrasts = region.contrasts(self.recent.flat, CORE)
         change = region.contrasts(self.difference.flat, CORE).mean()
-        inside, outside = filters.sample(self.fine, region.spokes(np.array([0.9, 1.1]))).mean(
-            axis=0
-        )
+        across_outline = region.spokes(np.array([0.9, 1.1]))
+        inside, outside = filters.sample(self.fine, across_outline).mean(axis=0)
         noise = filters.sample(self.detail, region.spokes(np.linspace(1.3, 2, 8))).std() + TINY
         scale = abs(contrasts).mean() + TINY
         return {

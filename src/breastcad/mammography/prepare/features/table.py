@@ -27,8 +27,8 @@ def write_features(
     nipple = find_nipple(breast, oblique=pair.view == "MLO")
     for number, (region, features) in enumerate(measured, start=1):
         x, y = breast.delivered_points(region.centre).round(1).tolist()
-        seen = region.at_centre(comparison.seen)
-        change, prior_mm = change_of(region, features) if change_of and seen else (None, None)
+        in_prior = region.at_centre(comparison.in_prior)
+        change, prior_mm = change_of(region, features) if change_of and in_prior else (None, None)
         behind, above = nipple.offsets(region.centre * breast.pixel_mm)
         described = {
             "region": number,

@@ -22,6 +22,8 @@ BORDER_PX = 3
 """A border of this width is cut from the thumbnail, because a film's edge is often white."""
 FLAT_RANGE = 0.01
 """Neighbouring pixels of air differ by less than this share of the grey scale."""
+MAX_BLACK = 0.25
+"""A pixel of the thumbnail counts as black below this grey."""
 MIN_AIR = 0.08
 MIN_SOLIDITY, MIN_SOLIDITY_GAP = 0.9, 0.05
 MIN_BULGE = 0.03
@@ -53,6 +55,7 @@ class Appearance:
 
     @classmethod
     def of(cls, pixels: NDArray[Any]) -> Self:
+        """Make the thumbnail of an image's displayed grey levels, of any range and size."""
         sampled = _sampled(pixels)
         small = filters.rescale(sampled, THUMBNAIL_PX / max(sampled.shape))
         if min(small.shape) > 4 * BORDER_PX:
@@ -70,6 +73,7 @@ class Appearance:
         return Appearance(1 - self.thumbnail, self.mr_noise)
 
     def turned(self, orientation: Orientation) -> "Appearance":
+        """Return the appearance of the image once `orientation` has made it upright."""
         if orientation == Orientation():
             return self
         return Appearance(np.ascontiguousarray(orientation.upright(self.thumbnail)), self.mr_noise)
@@ -108,7 +112,7 @@ class Appearance:
     def is_negative(self) -> bool:
         """Return whether the air, which is the one large flat area, is white."""
         flat = self._local_range <= FLAT_RANGE
-        black, white = (flat & (each.thumbnail < 0.25) for each in (self, self.inverted))
+        black, white = (flat & (each.thumbnail < MAX_BLACK) for each in (self, self.inverted))
         if white.mean() < MIN_AIR:
             return False
         if black.mean() < white.mean() / 2:
@@ -126,7 +130,7 @@ class Appearance:
 
         It is negative if the air is dark, because a breast bulges into the air in the middle rows.
         """
-        bands = np.array_split(self.thumbnail < 0.25, min(10, len(self.thumbnail)))
+        bands = np.array_split(self.thumbnail < MAX_BLACK, min(10, len(self.thumbnail)))
         shares = [band.mean() for band in bands]
         return float(np.median(shares) - (shares[0] + shares[-1]) / 2)
 

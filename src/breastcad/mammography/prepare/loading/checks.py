@@ -30,8 +30,8 @@ MAX_BOTTOM_CUT, MAX_FRONT_CUT = 0.925, 0.6
 AS_SHOWN = "Supply the image for presentation, as a radiologist's screen shows it."
 
 
-class Verdict(NamedTuple):
-    """A Verdict holds a checked image's corrected pixels and orientation, and any warnings."""
+class CheckedImage(NamedTuple):
+    """A CheckedImage holds an image's corrected pixels and orientation, and any warnings."""
 
     pixels: NDArray[Any]
     """The air is black, and so is any frame that was white."""
@@ -39,7 +39,7 @@ class Verdict(NamedTuple):
     warnings: list[str]
 
 
-def examine(pixels: NDArray[Any], pixel_mm: float, stated: Orientation, name: str) -> Verdict:
+def examine(pixels: NDArray[Any], pixel_mm: float, stated: Orientation, name: str) -> CheckedImage:
     """Correct clear faults of polarity and orientation, or refuse an unsearchable image.
 
     `pixels` are the displayed grey levels as delivered, and `name` begins each message.
@@ -77,7 +77,7 @@ def examine(pixels: NDArray[Any], pixel_mm: float, stated: Orientation, name: st
     _, bottom, front = upright.cut_shares
     if bottom > MAX_BOTTOM_CUT or front > MAX_FRONT_CUT:
         remarks.append("shows only part of the breast. What lies past its edge was not searched.")
-    return Verdict(pixels, orientation, [f"{name} {remark}" for remark in remarks])
+    return CheckedImage(pixels, orientation, [f"{name} {remark}" for remark in remarks])
 
 
 def _orientation(delivered: Appearance, stated: Orientation) -> tuple[Orientation, list[str]]:

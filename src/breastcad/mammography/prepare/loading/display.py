@@ -18,6 +18,8 @@ MIN_UNUSED_BITS = 2
 
 
 class Displayed(NamedTuple):
+    """This holds a DICOM image's grey levels, and what its header says of their geometry."""
+
     pixels: NDArray[np.unsignedinteger[Any]]
     pixel_mm: float | None
     orientation: Orientation

@@ -54,12 +54,12 @@ def read_pair(pair: Pair) -> tuple[DisplayedMammogram, DisplayedMammogram | None
 
 def checked(image: DisplayedMammogram, source: ImageSource) -> DisplayedMammogram:
     """Return `image` with its polarity and orientation corrected from its pixels, or refuse it."""
-    verdict = examine(image.pixels, image.pixel_mm, image.orientation, source.name)
+    found = examine(image.pixels, image.pixel_mm, image.orientation, source.name)
     return DisplayedMammogram(
-        verdict.pixels,
+        found.pixels,
         image.pixel_mm,
-        verdict.orientation,
-        (*image.warnings, *verdict.warnings),
+        found.orientation,
+        (*image.warnings, *found.warnings),
     )
 
 
@@ -102,11 +102,9 @@ def _pixel_size(source: ImageSource, in_header: float | None, shape: tuple[int, 
 def read_pixels(source: ImageSource) -> tuple[DisplayPixels, float | None, Orientation]:
     """Return the displayed grey levels, and the pixel size and orientation from any header."""
     if is_dicom(source):
-        from breastcad.mammography.prepare.loading.display import (
-            read_displayed,  # pydicom is slow to load.
-        )
+        from breastcad.mammography.prepare.loading import display  # pydicom is slow to load.
 
-        return read_displayed(source)
+        return display.read_displayed(source)
     return _grey_levels(read_picture(source)), None, Orientation()
 
 
@@ -157,6 +155,7 @@ def _has_second_image(picture: Image.Image) -> bool:
 
 
 def is_dicom(source: ImageSource) -> bool:
+    """Return whether the file has DICOM's prefix after its preamble, whatever its name."""
     with _opened(source) as file:
         return file.read(132)[128:] == b"DICM"
 

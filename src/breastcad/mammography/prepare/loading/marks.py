@@ -18,7 +18,7 @@ from breastcad.mammography.index.manifest import (
     OutlineMark,
     Pair,
 )
-from breastcad.mammography.prepare import filters
+from breastcad.mammography.prepare.cropped_mask import CroppedMask, fill_polygon
 from breastcad.mammography.prepare.filters import Mask
 from breastcad.mammography.prepare.loading.images import DisplayPixels, is_dicom, read_pixels
 
@@ -37,7 +37,7 @@ MAX_STRETCH = 0.02
 
 
 @dataclass(frozen=True)
-class Mark:
+class Mark(CroppedMask):
     """A Mark is one marked mass, in pixels of the recent image as delivered."""
 
     label: Label
@@ -48,28 +48,17 @@ class Mark:
 
     For a box, the area is that of the inscribed ellipse.
     """
-    top: int
-    left: int
-    inside: NDArray[np.bool_]
-    """This mask covers only the mark's bounding box, whose first pixel is at `top`, `left`."""
 
-    def contains(self, x: float, y: float) -> bool:
-        row, column = round(y) - self.top, round(x) - self.left
-        rows, columns = self.inside.shape
-        return 0 <= row < rows and 0 <= column < columns and bool(self.inside[row, column])
-
-    def mask(self, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    def mask(self, shape: tuple[int, ...]) -> Mask:
         """Return the mark as a full-size mask. `shape` must be the one that it was read for."""
         mask = np.zeros(shape, bool)
-        rows, columns = self.inside.shape
-        mask[self.top : self.top + rows, self.left : self.left + columns] = self.inside
+        self.crop(mask)[:] = self.inside
         return mask
 
     @property
     def outline(self) -> list[tuple[float, float]]:
-        """Return the (x, y) centres of the outline's corner pixels, from the image's corner."""
-        corners = filters.contours(self.inside)[0] + (self.left + 0.5, self.top + 0.5)
-        return [(x, y) for x, y in corners.tolist()]
+        """Return the `boundary` with its origin at the first pixel's corner, not at its centre."""
+        return [(x, y) for x, y in (self.boundary + 0.5).tolist()]
 
     def iou(self, other: "Mark") -> float:
         """Return the intersection over union of the two marks' pixels."""
@@ -118,7 +107,7 @@ def _from_circle(circle: CircleMark, shape: tuple[int, ...], image: str) -> Mark
     rows = np.arange(top, min(shape[0], math.ceil(y + radius) + 1))
     columns = np.arange(left, min(shape[1], math.ceil(x + radius) + 1))
     inside = (rows[:, None] - y) ** 2 <= radius**2 - (columns - x) ** 2
-    return Mark(circle.label, x, y, 2 * radius, top, left, inside)
+    return Mark(top, left, inside, circle.label, x, y, 2 * radius)
 
 
 def _from_box(box: BoxMark, shape: tuple[int, ...], image: str) -> Mark:
@@ -158,8 +147,8 @@ def _from_mask(mask: MaskMark, shape: tuple[int, ...], image: ImageSource) -> It
             f"The mask {name} is {_size(pixels.shape)}, but {image.name} is {_size(shape)}. "
             "Save the mask at its image's size."
         )
-    top = int(pixels.max())
-    dark, bright = (0, 0) if top <= MAX_MASS_NUMBER else (top // 4, top * 3 // 4)
+    white = int(pixels.max())
+    dark, bright = (0, 0) if white <= MAX_MASS_NUMBER else (white // 4, white * 3 // 4)
     marked = pixels > dark
     if marked.mean() > 0.5:
         raise UnusableError(f"{name} is not a mask. Draw the mass in white on black.")
@@ -196,7 +185,7 @@ def _with_faint_masses(pixels: DisplayPixels, marked: Mask) -> Mask:
         within = ~found & (grey > grey[even].max() // 2)
         pieces = cv2.connectedComponents(within.view(np.uint8))[1]
         found = found | np.isin(pieces, np.unique(pieces[even & within]))
-    return marked | found
+    return np.asarray(marked | found)
 
 
 def _from_outline(outline: OutlineMark, shape: tuple[int, ...], image: str) -> Mark:
@@ -211,13 +200,11 @@ def _from_outline(outline: OutlineMark, shape: tuple[int, ...], image: str) -> M
 
 
 def _from_polygon(label: Label, points: NDArray[np.int32]) -> Mark:
-    left, top, width, height = cv2.boundingRect(points)
-    inside = np.zeros((height, width), np.uint8)
-    cv2.fillPoly(inside, [points], 1, offset=(-left, -top))
-    moments = cv2.moments(inside, binaryImage=True)
+    top, left, inside = fill_polygon(points)
+    moments = cv2.moments(inside.view(np.uint8), binaryImage=True)
     area = moments["m00"]
     x, y = left + moments["m10"] / area, top + moments["m01"] / area
-    return Mark(label, x, y, 2 * math.sqrt(area / math.pi), top, left, inside.view(bool))
+    return Mark(top, left, inside, label, x, y, 2 * math.sqrt(area / math.pi))
 
 
 def _size(shape: tuple[int, ...]) -> str:

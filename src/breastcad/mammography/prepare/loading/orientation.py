@@ -30,10 +30,12 @@ class Orientation(NamedTuple):
         return cls(transposed, upside_down="H" in down or lateral)
 
     def upright(self, image: NDArray[Any]) -> NDArray[Any]:
+        """Return an upright view of a delivered image."""
         image = image.swapaxes(0, 1) if self.transposed else image
         return image[::-1] if self.upside_down else image
 
     def delivered(self, image: NDArray[Any]) -> NDArray[Any]:
+        """Return a view of an upright image in the delivered orientation."""
         image = image[::-1] if self.upside_down else image
         return image.swapaxes(0, 1) if self.transposed else image
 

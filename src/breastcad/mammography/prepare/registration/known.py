@@ -25,14 +25,15 @@ class _StoredWeights(Record, frozen=True):
 class Registrations:
     """This cache maps a digest of both breasts and the package version to a transform's weights.
 
-    `earlier` holds the entries that were read from the file, and `used` those to be written to it.
+    `stored` holds the entries that were read from the file, and `used` those to be written to it.
     """
 
-    earlier: dict[str, list[list[float]]] = field(default_factory=dict)
+    stored: dict[str, list[list[float]]] = field(default_factory=dict)
     used: dict[str, list[list[float]]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """Return the cache in a pair's folder, or an empty one if it is missing or damaged."""
         with suppress(FileNotFoundError, ValueError):  # Without a cache, register again.
             return cls(_StoredWeights.read(folder / FILE).weights)
         return cls()
@@ -46,5 +47,5 @@ class Registrations:
         planes = [each for b in (recent, prior) for each in (b.pixels, b.mask, b.from_muscle)]
         content = b"".join(plane.tobytes() for plane in planes)
         key = fingerprint(f"{__version__} {recent.pixel_mm}".encode() + content)
-        self.used[key] = self.earlier.get(key) or register(recent, prior).tolist()
+        self.used[key] = self.stored.get(key) or register(recent, prior).tolist()
         return field_of(np.array(self.used[key]), recent, prior)

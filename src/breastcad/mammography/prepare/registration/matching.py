@@ -17,10 +17,14 @@ from breastcad.mammography.prepare.registration.warps import (
 )
 
 PATCH_PX = 4
+"""A patch is this many of a level's pixels wide."""
 LIKELIHOOD_WEIGHT = 8.0
 """This is the log-likelihood of a patch whose pattern matches perfectly."""
 OUTLINE_WEIGHT = 0.7
+"""This weighs the squared mismatch of the skin lines against the match of the patterns."""
 MOMENTUM = 0.6
+ANNEALING_STEPS, ITERATIONS = 4, 6
+"""The SD of the moves takes this many values, and the transform is refitted this often at each."""
 MIN_AREA_RATIO = 0.3
 """The Jacobian determinant must everywhere exceed this share of its median over the breast."""
 
@@ -86,17 +90,15 @@ class Matcher:
         pixel_mm, reach, bending_weight = self.level
         shifts = list(product(range(-reach, reach + 1), range(-reach, reach + 1)))
         grid = grid_mm(self.recent, self.patches.shape)
-        steps = (
-            np.stack(partial_derivatives(self.warps.field(start, grid)), axis=2)[self.patches]
-            / PATCH_PX
-        )
+        derivatives = partial_derivatives(self.warps.field(start, grid))
+        steps = np.stack(derivatives, axis=2)[self.patches] / PATCH_PX
         costs = CostVolume(np.array(shifts, np.float32), steps, self._scores(start, shifts))
         functions = self.warps.functions(grid[self.patches])
         gram, weights, previous = functions.T @ functions, start, start
-        for sigma_mm in (pixel_mm * np.geomspace(reach / 2, 0.8, 4)).tolist():
+        for sigma_mm in (pixel_mm * np.geomspace(reach / 2, 0.8, ANNEALING_STEPS)).tolist():
             penalty = bending_weight * sigma_mm**2 * self.warps.bending()
             inverse = np.linalg.inv(gram + np.diag(penalty + 1e-3))
-            for _ in range(6):
+            for _ in range(ITERATIONS):
                 ahead = weights + MOMENTUM * (weights - previous)
                 wanted = costs.expected_moves(functions @ (ahead - start), sigma_mm)
                 step = inverse @ (functions.T @ wanted - penalty[:, None] * start)

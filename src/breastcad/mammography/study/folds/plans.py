@@ -10,7 +10,7 @@ from breastcad.io.records import Record
 from breastcad.mammography.prepare.network.card import read_network_card
 from breastcad.mammography.study.dataset import Diagnosis, RegionDataset
 from breastcad.mammography.study.network.samples import SampleList, is_held_out
-from breastcad.mammography.study.trials import main_trial
+from breastcad.mammography.study.trials import main_folds, patients_in
 from breastcad.models.kept import Plan
 from breastcad.settings.mammography import Mammography
 
@@ -47,10 +47,9 @@ def network_folds(
     Each fold has validation patients. Unless the user's table names them, they are taken from its
     training patients, stratified by diagnosis.
     """
-    numbered = main_trial(settings, 1).folds(women, settings.split, seed)
+    numbered = main_folds(women, settings, seed)
     folds = {fold_name(number): fold for number, fold in numbered.items()}
-    everyone = {patient for fold in folds.values() for group in fold for patient in group}
-    folds[MammographyPaths.FINAL] = Fold(sorted(everyone), [], [])
+    folds[MammographyPaths.FINAL] = Fold(sorted(patients_in(numbered)), [], [])
     for name, fold in folds.items():
         if not fold.validation:
             training = set(fold.train)

@@ -20,12 +20,12 @@ def search_held_out(
     """Write the regions that a trained network finds in each pair that it has not seen."""
     patients = set(NetworkPatients.read(network.patients).held_out)
     cases = [c for c in PairCohort.read(paths.cohort).cases if c.was_read and c.patient in patients]
-    own = settings.model_copy(update={"network": network.network})
+    with_network = settings.model_copy(update={"network": network.network})
     with replacing_folder(network.pairs) as folder:
         for number, case in enumerate(cases, start=1):
             log.info("Searching pair %d of %d", number, len(cases))
             pair = Pair.read(paths.manifest(case.name))
-            search_pair(pair, own, folder / case.name, paths.prepared / case.name)
+            search_pair(pair, with_network, folder / case.name, paths.prepared / case.name)
 
 
 def keep_outlines(paths: MammographyPaths, folders: dict[str, Path]) -> None:

@@ -17,12 +17,12 @@ def take_over(paths: MammographyPaths) -> None:
     computed again.
     """
     pairs = json.loads(paths.cohort.read_bytes())["pairs"] if paths.cohort.exists() else []
-    read = [(pair["name"], pair["patient"]) for pair in pairs if pair["was_read"]]
+    used = [(pair["name"], pair["patient"]) for pair in pairs if pair["was_read"]]
     finished = list(paths.folds.glob("*-of-*.json"))
-    data = {FEATURES: pairs_digest(paths, read), "table of splits": ""}
+    data = {FEATURES: pairs_digest(paths, used), "table of splits": ""}
     for scores in finished:
         params = format_1_params(paths.metadata, scores)
-        if params and read and scores.stat().st_mtime >= paths.cohort.stat().st_mtime:
+        if params and used and scores.stat().st_mtime >= paths.cohort.stat().st_mtime:
             seed, settings = params
             job, jobs = scores.stem.split("-of-")
             kept = paths.kept_scores(job, jobs)
@@ -31,6 +31,6 @@ def take_over(paths: MammographyPaths) -> None:
             Kept(kept).adopt(
                 Plan(format=1, modality="mammography", settings=settings, seed=seed, data=data)
             )
-    StudyRecord(format=1, patients=sorted({patient for _, patient in read})).write(paths.study)
+    StudyRecord(format=1, patients=sorted({patient for _, patient in used})).write(paths.study)
     for scores in finished:
         scores.unlink()

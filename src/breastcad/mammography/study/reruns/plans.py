@@ -29,12 +29,12 @@ def classification_plan(
     `start` is the folder of the model whose rounds are adapted. If the folds train networks,
     `searched` has a folder for each, with the regions that it found.
     """
-    read = [case for case in PairCohort.read(paths.cohort).cases if case.was_read]
+    cases = [case for case in PairCohort.read(paths.cohort).cases if case.was_read]
     data = {
-        FEATURES: pairs_digest(paths, [(case.name, case.patient) for case in read]),
+        FEATURES: pairs_digest(paths, [(case.name, case.patient) for case in cases]),
         "table of splits": content_digest(settings.split.table) if settings.split.table else "",
     }
-    if labels := {case.name: case.breast_label for case in read if case.breast_label}:
+    if labels := {case.name: case.breast_label for case in cases if case.breast_label}:
         data[FEATURES] = digest_of([data[FEATURES], labels])
     if searched:
         tables = [table for fold in searched for table in sorted(fold.glob("*/features*.csv"))]

@@ -16,8 +16,9 @@ from breastcad.mammography.prepare.network.card import (
 from breastcad.mammography.study.dataset import RegionDataset
 from breastcad.mammography.study.findings import PairEvaluation
 from breastcad.mammography.study.model import SavedRound, SavedRounds
+from breastcad.mammography.study.round_numbers import DETECTION, ROUNDS
 from breastcad.mammography.study.rounds.fitting import RoundFitter
-from breastcad.mammography.study.trials import ROUNDS, main_trial
+from breastcad.mammography.study.trials import main_folds, main_trial, patients_in
 from breastcad.models.card import ModelCard
 from breastcad.settings.mammography import Mammography
 
@@ -42,13 +43,12 @@ def write_model(
         network: The folder of that network, if the study trained it.
     """
     settings, classifier = fitter.settings, fitter.settings.classification.classifier
-    folds = main_trial(settings, 1).folds(study.women(), settings.split, fitter.seed).values()
-    patients = {patient for fold in folds for group in fold for patient in group}
+    patients = patients_in(main_folds(study.women(), settings, fitter.seed))
     mass, suspicious = (
         SavedRound(features=fitter.examples(t).names, fitted=fitter.fit(t, patients, rivals=False))
         for t in (main_trial(settings, round_) for round_ in ROUNDS)
     )
-    anchor = fitter.anchor(main_trial(settings, 1), classifier)
+    anchor = fitter.anchor(main_trial(settings, DETECTION), classifier)
     thresholds = choose_thresholds(held_out, settings.classification, anchor)
     reference, seen = suspicions_without_cancer(held_out), fitter.start.seen if fitter.start else []
     if fitter.start and anchor and len(reference) < MIN_REFERENCE_WOMEN:
@@ -100,7 +100,7 @@ def save_model(
 def suspicions_without_cancer(evaluation: PairEvaluation) -> list[float]:
     """Return the highest `suspicion` of each woman who has no suspicious lesion."""
     cases = evaluation.cases
-    ill = {*evaluation.cancers["patient"], *cases["patient"][cases["breast_label"] == "suspicious"]}
+    unlocated = cases["patient"][cases["breast_label"] == "suspicious"]
+    women = set(cases["patient"]).difference(evaluation.cancers["patient"], unlocated)
     highest = evaluation.findings.groupby("patient")["suspicion"].max()
-    well = highest.reindex(sorted(set(cases["patient"]) - ill), fill_value=0.0)
-    return [float(value) for value in well.dropna()]
+    return [float(value) for value in highest.reindex(sorted(women), fill_value=0.0).dropna()]

@@ -14,10 +14,11 @@ from breastcad.classification.training import train
 from breastcad.classification.updating import LinearModel, Update
 from breastcad.cohort.folds import deal, ids_of, stratified
 from breastcad.evaluation.operating_point import Thresholds, choose_thresholds
-from breastcad.mammography.prepare.features.gains import GAINS
+from breastcad.mammography.prepare.features.gains import GAIN_FEATURES
 from breastcad.mammography.study.dataset import Diagnosis, Examples, RegionDataset
 from breastcad.mammography.study.findings import PairEvaluation
 from breastcad.mammography.study.held_out import PooledScores
+from breastcad.mammography.study.round_numbers import MALIGNANCY
 from breastcad.mammography.study.rounds.start import StartingRounds
 from breastcad.mammography.study.trials import Trial, main_trial
 from breastcad.settings.classification import Classifier
@@ -46,6 +47,7 @@ class RoundFitter:
         return {name: number for number, ids in enumerate(self.study.women()) for name in ids}
 
     def examples(self, trial: Trial) -> Examples:
+        """Return the features and labels of all the study's regions, for the trial's round."""
         if (key := (trial.method, trial.round)) not in self._examples:
             self._examples[key] = self.study.examples(*key, self.settings.classification)
         return self._examples[key]
@@ -63,7 +65,7 @@ class RoundFitter:
         if (start := self._start_of(trial)) is None:
             return train(features, labels, replace(plan, classifiers=names))
         others = replace(plan, classifiers=tuple(name for name in names if name != "logistic"))
-        update = Update(start, examples.names, features, labels, plan.round.penalty, GAINS)
+        update = Update(start, examples.names, features, labels, plan.round.penalty, GAIN_FEATURES)
         women = pd.factorize(examples.patients[rows].map(self._woman_of))[0]
         return update.if_better(women).as_fitted(
             examples.names, train(features, labels, others) if others.classifiers else None
@@ -85,17 +87,18 @@ class RoundFitter:
         """
         settings = self.settings.classification
         names = trial.recipe(settings, self.seed).classifiers
-        if trial.round == 2 or settings.rule.kind == "score":
+        if trial.round == MALIGNANCY or settings.rule.kind == "score":
             return dict.fromkeys(names, Thresholds(EVEN_ODDS))
-        women, first = self.study.among(patients), self._out_of_fold(trial, patients)
-        second = {}
+        women, detection = self.study.among(patients), self._out_of_fold(trial, patients)
+        malignancy = {}
         if settings.rule.kind != "false_per_case":
-            second = self._out_of_fold(main_trial(self.settings, 2, trial.method), patients)
+            next_trial = main_trial(self.settings, MALIGNANCY, trial.method)
+            malignancy = self._out_of_fold(next_trial, patients)
         unscored, chosen = np.full(len(women.regions[trial.method]), np.nan), {}
         for name in names:
             mass, suspicious = (
                 PooledScores(scores.get(name, unscored), np.zeros(len(unscored), bool))
-                for scores in (first, second)
+                for scores in (detection, malignancy)
             )
             merge = settings.merge_duplicates
             held_out = PairEvaluation.of(women, trial.method, mass, suspicious, merge)
