@@ -6,7 +6,7 @@ from breastcad.cohort.paths import EvaluationPaths, MriPaths
 from breastcad.io.result_tables import read_frame
 from breastcad.mri.prepare.scan import read_scans
 from breastcad.mri.study.detect import detect_scans
-from breastcad.mri.study.findings import judge
+from breastcad.mri.study.findings import link_and_match
 from breastcad.mri.study.measuring import write_measured
 from breastcad.settings.detector import Detector, Linking
 from harness.support import configure, snakemake
@@ -56,7 +56,9 @@ def test_the_finding_stays_in_its_place_however_the_study_is_stored(
     paths = MriPaths(tmp_path / "results/mri")
     boxes = detect_scans(model, Detector(), paths, [PATIENT])
     scans, tables = list(read_scans(paths, [PATIENT])), EvaluationPaths(tmp_path / "after")
-    measured = write_measured(judge(scans, [boxes], 0, Linking()), paths, scans, tables, "outline")
+    measured = write_measured(
+        link_and_match(scans, [boxes], 0, Linking()), paths, scans, tables, "outline"
+    )
     after = measured.findings.query("rank == 1")
     assert np.linalg.norm(after[PLACE].to_numpy(float) - before[PLACE].to_numpy(float)) < 3
     assert after[["start_row", "start_slice"]].values.tolist() != (

@@ -8,11 +8,14 @@ from collections.abc import Collection, Iterable
 from itertools import product
 from math import ceil, floor, hypot
 from operator import mul, sub
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 Point = tuple[float, float, float]
 
 SAME_PLACE_VOXELS = 0.1
+"""Two grids match if their corners are no farther apart than this, in voxels."""
 EXACT_MM = 1e-4
 
 
@@ -22,8 +25,14 @@ class Box(NamedTuple):
     start: Point
     stop: Point
 
+    @classmethod
+    def around(cls, voxels: "NDArray[Any]") -> "Box":
+        """Return the bounding box of some voxels, given their indices as [voxel, axis]."""
+        return cls(point(voxels.min(axis=0)), point(voxels.max(axis=0) + 1))
+
     @property
     def slices(self) -> range:
+        """Return the indices of the slices whose centres lie in the box."""
         return range(round(self.start[0]), round(self.stop[0]))
 
     @property
@@ -59,6 +68,7 @@ class DukeBox(NamedTuple):
     end_slice: int
 
     def box(self) -> Box:
+        """Return the same voxels as a `Box` on the delivered grid."""
         return Box(
             (self.start_slice - 1, self.start_row - 1, self.start_column - 1),
             (self.end_slice, self.end_row, self.end_column),
@@ -85,7 +95,18 @@ class Grid(NamedTuple):
 
     @property
     def voxel_mm(self) -> Point:
+        """Return the spacing of the slices, the rows and the columns."""
         return point(hypot(*step) for step in self.steps_mm)
+
+    @property
+    def extents_mm(self) -> Point:
+        """Return the length of the field of view along each axis."""
+        return point(map(mul, self.shape, self.voxel_mm))
+
+    @property
+    def centre_mm(self) -> Point:
+        """Return the centre of the field of view, in patient coordinates."""
+        return self.to_mm(scaled(self.shape, 0.5))
 
     @property
     def axial_axis(self) -> int:
@@ -140,6 +161,10 @@ class Grid(NamedTuple):
         along = zip(self.corner_mm, zip(*self.steps_mm, strict=True), strict=True)
         return point(corner + dot(place, steps) for corner, steps in along)
 
+    def slice_centre_mm(self, index: int) -> Point:
+        """Return the centre of the slice `index`, in patient coordinates."""
+        return self.to_mm((index + 0.5, self.shape[1] / 2, self.shape[2] / 2))
+
     def from_mm(self, mm: Point) -> Point:
         """Convert patient coordinates to a position on the grid."""
         offset = minus(mm, self.corner_mm)
@@ -171,6 +196,7 @@ def minus(a: Iterable[float], b: Iterable[float]) -> Point:
 
 
 def scaled(vector: Iterable[float], factor: float) -> Point:
+    """Multiply a vector by `factor`. Adding 0.0 keeps a negative zero out of stored files."""
     return point(x * factor + 0.0 for x in vector)
 
 

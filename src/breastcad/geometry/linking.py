@@ -83,6 +83,7 @@ def intersections(edges: Values, other: Values) -> Values:
 
 
 def areas(edges: Values) -> Values:
+    """Return the areas of rectangles, each given as `EDGES`. A reversed one has no area."""
     return np.asarray(np.clip(edges[..., 2:] - edges[..., :2], 0, None).prod(axis=-1))
 
 

@@ -1,5 +1,6 @@
 """This module resizes volumes, whose axes are slice, row and column."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import cv2
@@ -37,6 +38,13 @@ def resize_levels(levels: NDArray[np.uint8], shape: tuple[int, ...]) -> Volume:
     planes = [rows @ plane.astype(np.float32) @ across_columns for plane in levels]
     slices = _weights(len(levels), shape[0])
     return np.reshape(slices @ np.reshape(planes, (len(levels), -1)), shape)
+
+
+def shape_at(
+    shape: Sequence[int], voxel_mm: Sequence[float], spacing_mm: float | Sequence[float]
+) -> tuple[int, ...]:
+    """Return the shape of the same field of view when its voxels are `spacing_mm` apart."""
+    return tuple(np.maximum(1, (np.multiply(shape, voxel_mm) / spacing_mm).round()).astype(int))
 
 
 @cache

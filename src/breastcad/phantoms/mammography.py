@@ -60,6 +60,7 @@ class PhantomWoman(NamedTuple):
 
     @property
     def density(self) -> str:
+        """Return the BI-RADS density category, from a to d."""
         return "abcd"[int(4 * self.breast.density)]
 
 
@@ -96,11 +97,8 @@ def write_cohort(
         rng = np.random.default_rng([seed, number])
         woman = _woman(number, rng)
         if layout == "zenodo":
-            group = (
-                "suspicious"
-                if any(each.label == "suspicious" for each in woman.lesions)
-                else "normal"
-            )
+            is_suspicious = any(each.label == "suspicious" for each in woman.lesions)
+            group = "suspicious" if is_suspicious else "normal"
             cases[group] += 1
             woman = woman._replace(patient=f"{group}-{cases[group]}")
         keys = [ViewKey(woman.patient, woman.laterality, view) for view in VIEWS]
@@ -152,14 +150,8 @@ def _write_pair(
             paths.append(save(header, images / name))
             continue
         # This layout imitates an anonymiser that gives everyone one ID and one date.
-        header = mammogram(
-            image,
-            size,
-            key._replace(patient="anonymous"),
-            "20000101",
-            vendor._replace(bits=8),
-            seed,
-        )
+        anonymous = key._replace(patient="anonymous")
+        header = mammogram(image, size, anonymous, "20000101", vendor._replace(bits=8), seed)
         paths.append(save(header, _case_file(images, key, f"{visit}.dcm")))
         if lesions:
             masses = drawn.masses if visit == "recent" else []

@@ -54,6 +54,7 @@ class PhantomStudy:
     boxes: list[DukeBox]
 
     def write(self, folder: Path) -> None:
+        """Write each series as DICOM files, in a subfolder of its name."""
         for name, images in self.series.items():
             (folder / name).mkdir(parents=True, exist_ok=True)
             for count, image in enumerate(images, start=1):
@@ -109,13 +110,13 @@ def write_cohort(
     studies = (
         make_study(
             f"Phantom_{index + 1:03}",
-            own_seed,
+            patient_seed,
             "ge" if index % 2 else "siemens",
             head_first=index % 3 != 2,
             lesions=LESIONS[index % len(LESIONS)],
             shape=shape,
         )
-        for index, own_seed in enumerate(seeds)
+        for index, patient_seed in enumerate(seeds)
     )
     write_studies(folder, studies)
 

@@ -123,14 +123,9 @@ def make_anatomy(random: np.random.Generator, shape: tuple[int, int, int], lesio
     places = iter(random.permutation(sites) + random.uniform(-1, 1, (len(sites), 3)) * (5, 6, 20))
     for _ in range(random.integers(1, 3)):
         body.lump(next(places), CYST)
-    boxes = [_bounds(body.lump(next(places), LESION)) for _ in range(lesions)]
+    boxes = [Box.around(np.argwhere(body.lump(next(places), LESION))) for _ in range(lesions)]
     dz, dy, dx = (mm / n for mm, n in zip(FIELD_MM, shape, strict=True))
     corner = point(random.normal(0, 8, 3).round() - np.array(FIELD_MM[::-1]) / 2)
     grid = Grid(shape, corner, ((0, 0, dz), (0, dy, 0), (dx, 0, 0)))
     suppressed, unsuppressed, uptake = body.signals
     return Anatomy(grid, suppressed, unsuppressed, uptake, boxes)
-
-
-def _bounds(mask: Mask) -> Box:
-    voxels = np.argwhere(mask)
-    return Box(point(voxels.min(axis=0)), point(voxels.max(axis=0) + 1))

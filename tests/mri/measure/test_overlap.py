@@ -12,7 +12,7 @@ from breastcad.mri.measure.job import measure_findings
 from breastcad.mri.prepare.cohort import write_cohort, write_tables
 from breastcad.mri.prepare.scan import read_unread
 from breastcad.mri.report.dicom_results import write_results
-from breastcad.mri.study.findings import ScanEvaluation, judge
+from breastcad.mri.study.findings import ScanEvaluation, link_and_match
 from breastcad.mri.study.metrics import metrics
 from breastcad.phantoms.mri import write_studies
 from breastcad.settings.detector import Linking
@@ -29,7 +29,7 @@ def predicted(folder, scan, cautions=()):
     write_cohort(paths)
     rows = detections(boxes(scan, lesion.slices, 0.9, lesion.rectangle))
     rows["image"] = rows["slice"].map({image.slice: image.name for image in scan.images})
-    judge([scan], [rows], 0.1, Linking()).write(paths.predicted, read_unread(paths))
+    link_and_match([scan], [rows], 0.1, Linking()).write(paths.predicted, read_unread(paths))
     measure_findings(paths, paths.predicted)
     write_results(paths, folder / "dicom", folder / "volumes", cautions, Uids())
     return paths

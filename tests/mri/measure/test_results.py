@@ -12,7 +12,7 @@ from breastcad.mri.measure.job import measure_findings
 from breastcad.mri.measure.measurements import read_measurements
 from breastcad.mri.prepare.scan import ScanCohort
 from breastcad.mri.report.dicom_results import write_results
-from breastcad.mri.study.findings import judge
+from breastcad.mri.study.findings import link_and_match
 from breastcad.mri.study.measuring import write_measured
 from breastcad.phantoms.mri import write_studies
 from breastcad.settings.detector import Linking
@@ -68,7 +68,7 @@ def predicted(folder, study=None, threshold=0.1, **preparation):
         boxes(scan, lesion.slices, 0.9, lesion.rectangle), boxes(scan, [1], 0.02, (2, 2, 20, 20))
     )
     rows["image"] = rows["slice"].map(names)
-    judge([scan], [rows], threshold, Linking()).write(paths.predicted)
+    link_and_match([scan], [rows], threshold, Linking()).write(paths.predicted)
     measure_findings(paths, paths.predicted)
     write_results(paths, folder / "dicom", folder / "volumes", [], Uids())
     return paths, scan
@@ -146,7 +146,7 @@ def test_a_finding_s_box_size_and_centre_are_its_outline_s(tmp_path, extent):
         boxes(scan, marked.slices, 0.8, loose), boxes(scan, [marked.slices.stop], 0.9, loose)
     )
     rows["image"] = rows["slice"].map({image.slice: image.name for image in scan.images})
-    judged = judge([scan], [rows], 0.1, Linking())
+    judged = link_and_match([scan], [rows], 0.1, Linking())
     write_measured(judged, paths, [scan], paths.predicted, extent)
     row = read_frame(paths.predicted.findings).iloc[0]
     first, last = np.argwhere(lesion).min(axis=0) + 1, np.argwhere(lesion).max(axis=0) + 1

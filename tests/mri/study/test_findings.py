@@ -4,7 +4,7 @@ import pytest
 
 from breastcad.cohort.paths import EvaluationPaths
 from breastcad.geometry.grids import Box
-from breastcad.mri.study.findings import ScanEvaluation, judge
+from breastcad.mri.study.findings import ScanEvaluation, link_and_match
 from breastcad.mri.study.metrics import metrics, subgroups
 from tests.mri.study.made_up import DEEP, LESION, LINKING, boxes, detections, scan
 
@@ -25,13 +25,13 @@ def judged():
         boxes(c, LESION.slices, 0.3),
         boxes(healthy, LESION.slices, 0.4, NODE),
     )
-    return judge([a, b, c, healthy], [rows], 0.5, LINKING)
+    return link_and_match([a, b, c, healthy], [rows], 0.5, LINKING)
 
 
 def test_a_finding_is_placed_as_dukes_table_counts_and_in_millimetres():
     own = scan("a", numbered_downwards=True)
     rows = detections(boxes(own, LESION.slices, 0.8), boxes(own, [11], 0.9))
-    (finding,) = judge([own], [rows], 0.5, LINKING).findings.to_dict("records")
+    (finding,) = link_and_match([own], [rows], 0.5, LINKING).findings.to_dict("records")
 
     expected = {"start_row": 101, "end_row": 120, "start_column": 301, "end_column": 320}
     expected |= {"start_slice": 22, "end_slice": 30, "slice": 29, "series_number": 2}
@@ -97,7 +97,9 @@ def test_results_by_size_scanner_and_patient_table(judged):
 
 @pytest.mark.parametrize("lesions", [[], [LESION]])
 def test_nothing_found_is_an_answer(tmp_path, lesions):
-    judge([scan("a", lesions)], [detections()], 0.0, LINKING).write(EvaluationPaths(tmp_path))
+    link_and_match([scan("a", lesions)], [detections()], 0.0, LINKING).write(
+        EvaluationPaths(tmp_path)
+    )
     judged = ScanEvaluation.read(EvaluationPaths(tmp_path))
     values = metrics(judged, 0, seed=0).set_index("metric").value
 
@@ -111,7 +113,7 @@ def test_nothing_found_is_an_answer(tmp_path, lesions):
 def test_each_patient_and_side_has_its_highest_score():
     a, clear = scan("a"), scan("clear")
     rows = detections(boxes(a, [3], 0.9), boxes(a, [20], 0.5), boxes(a, [9], 0.3, (50, 50, 60, 60)))
-    judged = judge([a, clear], [rows], 0.1, LINKING)
+    judged = link_and_match([a, clear], [rows], 0.1, LINKING)
     best, _, right = judged.findings.score
     assert list(judged.findings.side) == ["left", "left", "right"]
     assert judged.patients(unread=["b"]).fillna(-1).to_numpy().tolist() == [
@@ -119,14 +121,14 @@ def test_each_patient_and_side_has_its_highest_score():
         ["b", -1, -1, -1, 1],
         ["clear", 0, 0, 0, 0],
     ]
-    assert judge([clear], [detections()], 0.1, LINKING).patients().score.tolist() == [0]
-    sideless = judge([a.model_copy(update={"midline_mm": None})], [rows], 0.1, LINKING)
+    assert link_and_match([clear], [detections()], 0.1, LINKING).patients().score.tolist() == [0]
+    sideless = link_and_match([a.model_copy(update={"midline_mm": None})], [rows], 0.1, LINKING)
     assert sideless.patients().fillna(-1).to_numpy().tolist() == [["a", best, -1, -1, 0]]
 
 
 def test_without_marks_a_finding_neither_hits_nor_is_false():
     own = scan("a", [], marked=False)
-    judged = judge([own], [detections(boxes(own, [3], 0.9))], 0.1, LINKING)
+    judged = link_and_match([own], [detections(boxes(own, [3], 0.9))], 0.1, LINKING)
 
     assert judged.findings.hit.isna().tolist() == [True]
     assert judged.cases.false_findings.isna().tolist() == [True]

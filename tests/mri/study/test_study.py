@@ -16,7 +16,7 @@ from breastcad.mri.prepare.scan import ScanCohort
 from breastcad.mri.study import prediction
 from breastcad.mri.study.comparison import compare_experiments
 from breastcad.mri.study.experiment import score_experiment
-from breastcad.mri.study.fine_tune import continued, earlier_detectors
+from breastcad.mri.study.fine_tune import earlier_detectors, with_starting_detector
 from breastcad.mri.study.fold_scores import score_fold
 from breastcad.mri.study.model import save_model
 from breastcad.mri.study.training_data import fold_patients
@@ -131,7 +131,7 @@ def test_without_validation_patients_training_patients_tune_and_it_says_so(resul
 def fine_tune(run, folder, scans, **pixels):
     cohort = ScanCohort.read(write_cohort(folder, [scan("New"), *scans], pixels=pixels).cohort)
     fold = fold_patients(cohort, Fold(["New"], [], [own.patient for own in scans]))
-    return continued(fold, cohort, earlier_detectors(run))
+    return with_starting_detector(fold, cohort, earlier_detectors(run))
 
 
 def test_fine_tuning_starts_from_the_detector_that_never_saw_the_test_patients(results, tmp_path):

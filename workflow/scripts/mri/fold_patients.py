@@ -8,7 +8,11 @@ with running(snakemake):
     from breastcad.io.locks import holding
     from breastcad.models.ready import keep_ready_model
     from breastcad.mri.prepare.scan import ScanCohort
-    from breastcad.mri.study.fine_tune import continued, earlier_detectors, saved_detectors
+    from breastcad.mri.study.fine_tune import (
+        earlier_detectors,
+        saved_detectors,
+        with_starting_detector,
+    )
     from breastcad.mri.study.training_data import fold_patients
     from breastcad.settings.run import check
     from breastcad.settings.training import READY
@@ -24,4 +28,6 @@ with running(snakemake):
             keep_ready_model(MRI, latest)
         detectors = saved_detectors(MRI.ready) if latest else earlier_detectors(READY)
     patients = fold_patients(cohort, fold)
-    (continued(patients, cohort, detectors) if detectors else patients).write(snakemake.output[0])
+    (with_starting_detector(patients, cohort, detectors) if detectors else patients).write(
+        snakemake.output[0]
+    )

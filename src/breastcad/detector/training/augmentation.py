@@ -45,7 +45,7 @@ def augment(
         random: The source of randomness.
         ignored: The region in which tissue outside the boxes is not known to be healthy.
     """
-    span = side / whole / _factor(settings.zoom, random)
+    span = side / whole / log_uniform(settings.zoom, random)
     centre = _window_corner(boxes, span, random) + span / 2
     linear = _turn_and_flip(settings, random) * side / span
     shift = side / 2 - linear @ centre
@@ -57,7 +57,7 @@ def augment(
     return _recolour(window, cv2.mean(image)[:3], settings, random), _visible(corners, side), region
 
 
-def _factor(limits: tuple[float, float], random: Generator) -> float:
+def log_uniform(limits: tuple[float, float], random: Generator) -> float:
     """Draw a log-uniform factor between the limits, so that halving is as likely as doubling."""
     return exp(random.uniform(log(limits[0]), log(limits[1])))
 
@@ -101,8 +101,8 @@ def _mottle(image: Pixels, patches: int, spread: float, random: Generator) -> Pi
 def _recolour(
     image: Pixels, means: tuple[float, ...], settings: Augmentation, random: Generator
 ) -> Pixels:
-    contrast = _factor(settings.contrast, random)
-    gains = np.array([_factor(settings.channel_gain, random) for _ in means])
+    contrast = log_uniform(settings.contrast, random)
+    gains = np.array([log_uniform(settings.channel_gain, random) for _ in means])
     brightness = WHITE * random.uniform(-settings.brightness, settings.brightness)
     offsets = gains * (1 - contrast) * means + brightness
     matrix = np.column_stack([np.diag(gains * contrast), offsets])

@@ -73,6 +73,7 @@ class UnusedFileList:
         self.damaged: dict[tuple[str, str], str] = {}
 
     def add(self, patient: str, header: Header) -> None:
+        """List a file, with the reason that its header gives. `patient` is "" if it has no ID."""
         path = header.file.path
         if not header.facts:
             self.reasons[path] = header.problem or "not an image, or its header is cut short"
@@ -96,6 +97,7 @@ class UnusedFileList:
         write_rows(path, ["file", "reason"], rows)
 
     def summary(self) -> list[UnusedFiles]:
+        """Return the number of files for each reason, with a few examples."""
         return [
             UnusedFiles(reason, len(files), [printable(file) for file in files[:EXAMPLES]])
             for reason, files in grouped(self.reasons, self.reasons.__getitem__).items()

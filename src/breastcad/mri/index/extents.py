@@ -19,7 +19,7 @@ def refuse_impossible_grid(grid: Grid, name: str) -> None:
             "1 mm and a corner at zero. Save it with the voxel size, orientation and origin of "
             "the original images."
         )
-    extents_mm = _extents_mm(grid)
+    extents_mm = grid.extents_mm
     if (
         min(grid.voxel_mm) < MIN_VOXEL_MM
         or not MIN_FIELD_MM <= max(extents_mm) <= MAX_FIELD_MM
@@ -33,15 +33,7 @@ def refuse_impossible_grid(grid: Grid, name: str) -> None:
 
 def stated_size(grid: Grid) -> str:
     """Describe the voxel size and the field of view, in words that can follow a file's name."""
-    voxel, field = (
-        " × ".join(f"{mm:.{digits}g}" for mm in reversed(lengths))
-        for lengths, digits in (
-            (grid.voxel_mm, 3),
-            ([float(f"{mm:.3g}") for mm in _extents_mm(grid)], 7),
-        )
-    )
+    voxel = " × ".join(f"{mm:.3g}" for mm in reversed(grid.voxel_mm))
+    # The field is rounded to three figures too, but is written without an exponent.
+    field = " × ".join(f"{float(f'{mm:.3g}'):.7g}" for mm in reversed(grid.extents_mm))
     return f"has a voxel size of {voxel} mm, and so a field of {field} mm"
-
-
-def _extents_mm(grid: Grid) -> list[float]:
-    return [count * mm for count, mm in zip(grid.shape, grid.voxel_mm, strict=True)]

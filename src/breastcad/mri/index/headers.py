@@ -42,11 +42,11 @@ WANTED = {int(Tag(keyword)): (keyword, dictionary_VR(keyword)) for keyword in KE
 def frames_of(header: Header) -> list[Frame]:
     """Rebuild a file's frames from the cached values that `describe` returned.
 
-    The cache is JSON, which stores the tuple `Frame.plain` as a list.
+    The cache is JSON, which stores the tuple `Frame.uncompressed` as a list.
     """
     return [
-        Frame._make((header.file, *values, plain and tuple(plain)))
-        for *values, plain in header.facts.get("frames", ())
+        Frame._make((header.file, *values, uncompressed and tuple(uncompressed)))
+        for *values, uncompressed in header.facts.get("frames", ())
     ]
 
 
@@ -127,7 +127,7 @@ def _frame(header: Dataset, tags: Mapping[str, str], index: int | None) -> Frame
 
     counters = ("InstanceNumber", "InStackPositionNumber")
     size = [int(number("Rows")), int(number("Columns"))]
-    fault, plain = _storage(header, tags, size[0] * size[1], index)
+    fault, uncompressed = _storage(header, tags, size[0] * size[1], index)
     return Frame(
         file=File("", 0, 0),
         fault=fault,
@@ -160,7 +160,7 @@ def _frame(header: Dataset, tags: Mapping[str, str], index: int | None) -> Frame
         frame_count=int(number("NumberOfFrames", default=1)),
         sop_uid=text("SOPInstanceUID"),
         frame=index,
-        plain=plain,
+        uncompressed=uncompressed,
         slope=number("RescaleSlope", default=1),
         intercept=number("RescaleIntercept"),
         scale=max(number("ScaleSlope") * number("RescaleSlope", default=1), 0),
@@ -170,15 +170,15 @@ def _frame(header: Dataset, tags: Mapping[str, str], index: int | None) -> Frame
 def _storage(
     header: Dataset, tags: Mapping[str, str], pixels: int, index: int | None
 ) -> tuple[str, tuple[int, str, int] | None]:
-    """Return the `fault` and `plain` fields of the frame with this `index` and count of pixels."""
+    """Return the `fault` and `uncompressed` fields of frame `index`, which has `pixels` pixels."""
     element = header.get_item(PIXEL_DATA, keep_deferred=True)
     if not isinstance(element, RawDataElement):
         return CUT_SHORT, None
     photometric = tags.get("PhotometricInterpretation", "MONOCHROME2")
     if photometric != "MONOCHROME2":
         return f"is {photometric}, and not MONOCHROME2", None
-    is_plain = header.file_meta.get("TransferSyntaxUID") in PLAIN_SYNTAXES.values()
-    if not is_plain or tags.get("BitsAllocated") != "16":
+    is_uncompressed = header.file_meta.get("TransferSyntaxUID") in PLAIN_SYNTAXES.values()
+    if not is_uncompressed or tags.get("BitsAllocated") != "16":
         return "", None
     if element.length != 2 * pixels * int(tags.get("NumberOfFrames", 1)):
         return "holds another number of pixels than its header says", None

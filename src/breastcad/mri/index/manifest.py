@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from breastcad.cohort.case import Case, fingerprint
 from breastcad.cohort.cohort import Cohort
-from breastcad.geometry.grids import DukeBox, Grid
+from breastcad.geometry.grids import DukeBox, Grid, Point
 from breastcad.io.files import File
 from breastcad.io.records import Record
 
@@ -57,7 +57,7 @@ class Frame(NamedTuple):
     slope: float = 1
     intercept: float = 0
     scale: float = 0
-    plain: tuple[int, str, int] | None = None
+    uncompressed: tuple[int, str, int] | None = None
 
 
 class SliceSource(NamedTuple):
@@ -70,8 +70,11 @@ class SliceSource(NamedTuple):
     sop_uid: str = ""
     frame: int | None = None
     """This is the index, from 0, of the frame in a multi-frame file or the volume in a 4D file."""
-    plain: tuple[int, str, int] | None = None
-    """Uncompressed 16-bit pixels have a byte offset in the file, a NumPy type and BitsStored."""
+    uncompressed: tuple[int, str, int] | None = None
+    """This is the byte offset, NumPy type and BitsStored of uncompressed 16-bit pixels.
+
+    They can be read without pydicom. It is None for any other pixels.
+    """
     slope: float = 1
     intercept: float = 0
     scale: float = 0
@@ -79,6 +82,10 @@ class SliceSource(NamedTuple):
 
     It differs from series to series.
     """
+
+    def times(self, factor: float) -> "SliceSource":
+        """Return the source whose rescaled values are `factor` times this one's."""
+        return self._replace(slope=self.slope * factor, intercept=self.intercept * factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +122,7 @@ class PhaseRole(NamedTuple):
 
     @property
     def name(self) -> str:
+        """Return the role as tables give it: pre, post1, post2 and so on, or other."""
         return {None: "other", PRE: "pre"}.get(self.phase, f"post{self.phase}")
 
 
@@ -149,6 +157,11 @@ class Phase(NamedTuple):
     def is_dicom(self) -> bool:
         """Return whether each slice has its own source, as in DICOM. A phase has several slices."""
         return len(self.sources) > 1
+
+    def source_near(self, mm: Point) -> SliceSource:
+        """Return the source of the slice nearest to a position in patient coordinates."""
+        index = int(self.grid.from_mm(mm)[0])
+        return self.sources[min(max(index, 0), len(self.sources) - 1)]
 
 
 class DynamicRun(Record, frozen=True):

@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 from breastcad.errors import UnusableError
-from breastcad.geometry.grids import Box, Grid, point
+from breastcad.geometry.grids import Box, Grid
 from breastcad.mri.index.manifest import PRE, PhaseRole, Stack
 from breastcad.mri.index.selection import (
     UNLIKE,
@@ -79,7 +79,7 @@ def _parts_of_body(stacks: Sequence[Stack]) -> list[list[Stack]]:
     parts: dict[Grid, list[Stack]] = {}
     for stack in stacks:
         if grid := stack.grid:
-            centre_mm = grid.to_mm(point(length / 2 for length in grid.shape))
+            centre_mm = grid.centre_mm
             holding = (g for g in parts if Box((0, 0, 0), g.shape).contains(g.from_mm(centre_mm)))
             parts.setdefault(next(holding, grid), []).append(stack)
     return [part for part in parts.values() if len(part) > 1]

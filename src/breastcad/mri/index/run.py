@@ -91,8 +91,6 @@ def _on_one_scale(phases: list[list[SliceSource]]) -> list[list[SliceSource]]:
 
     def rescaled(source: SliceSource) -> SliceSource:
         factor = reference / source.scale
-        if isclose(factor, 1, rel_tol=1e-4):
-            return source
-        return source._replace(slope=source.slope * factor, intercept=source.intercept * factor)
+        return source if isclose(factor, 1, rel_tol=1e-4) else source.times(factor)
 
     return [list(map(rescaled, sources)) for sources in phases]

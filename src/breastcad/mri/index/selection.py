@@ -1,8 +1,8 @@
 """This module uses the pixels to select one run's phases from the stacks that headers propose.
 
 Parametric maps are recognised because they do not resemble the phases. Pre-contrast phases are told
-from post-contrast ones by their enhancement. Of duplicate reconstructions of one acquisition
-("twins"), and of interleaved protocols, only one is kept.
+from post-contrast ones by their enhancement. Of duplicate reconstructions of one acquisition, and
+of interleaved protocols, only one is kept.
 """
 
 import re
@@ -43,7 +43,9 @@ MIN_OTHER_CONTRAST = 0.4
 It is a log ratio. Between two phases of one run, the signal lost is under 0.2.
 """
 MAX_CONTRASTS = 4
+"""A Dixon sequence gives up to four image contrasts: water, fat, in-phase and opposed-phase."""
 SAME_MOMENT_S = 1.0
+"""Two stacks that start within this time of each other may be of one acquisition."""
 FAST_S = 30.0
 MAX_DELAY_S = 180.0
 """A first post-contrast phase starts within this time of the earliest image with contrast."""
@@ -52,7 +54,7 @@ PHASE_WORDS = re.compile(r"\d+(st|nd|rd|th)?|\b(pre\w*|post\w*|mask|native|pass|
 
 UNLIKE = "its pixels do not look like the dynamic phases'"
 OTHER_CONTRAST = "the same phase in another contrast, such as Dixon's in-phase or fat image"
-TWIN = "another reconstruction of a phase"
+DUPLICATE = "another reconstruction of a phase"
 
 
 class PixelEvidence(Protocol):
@@ -92,7 +94,7 @@ def select_phases(proposed: Sequence[Stack], pixels: PixelEvidence) -> PhaseSele
         enhanced = {stack for stack in run if levels[stack] >= BASELINE_SHARE * strongest}
     else:
         enhanced = {stack for stack in run[1:] if not _same_moment(stack, run[0])}
-    dropped |= dict.fromkeys(_twins(run, enhanced), TWIN)
+    dropped |= dict.fromkeys(_duplicates(run, enhanced), DUPLICATE)
     run = [stack for stack in run if stack not in dropped]
     dropped |= _other_protocols(run, enhanced)
     run = [stack for stack in run if stack not in dropped]
@@ -128,10 +130,9 @@ def _enhancement(run: Sequence[Stack], pixels: PixelEvidence) -> dict[Stack, flo
     for stack in run[1:]:
         gained, lost = pixels.change(first, stack) or (inf, 0)
         # Another reconstruction has other distortions, so it gains about as much as it loses.
-        may_be_twin = stack.header.image_type != first.header.image_type or _same_moment(
-            first, stack
-        )
-        levels[stack] = max(gained - lost, 0) if may_be_twin else gained
+        is_other_type = stack.header.image_type != first.header.image_type
+        may_be_duplicate = is_other_type or _same_moment(first, stack)
+        levels[stack] = max(gained - lost, 0) if may_be_duplicate else gained
     return levels
 
 
@@ -169,9 +170,9 @@ def _alike(ordered: list[Stack], pixels: PixelEvidence) -> list[Stack]:
 
     Unreadable stacks are kept.
     """
-    unread = [stack for stack in ordered if pixels.spread(stack, stack) is None]
+    unreadable = [stack for stack in ordered if pixels.spread(stack, stack) is None]
     groups: list[list[Stack]] = []
-    for stack in (stack for stack in ordered if stack not in unread):
+    for stack in (stack for stack in ordered if stack not in unreadable):
         near = [
             group
             for group in groups
@@ -198,7 +199,7 @@ def _alike(ordered: list[Stack], pixels: PixelEvidence) -> list[Stack]:
     first, second, *_ = sorted(map(in_order, groups), key=lambda group: ordered.index(group[0]))
     if not merit(best)[0] and (pixels.spread(first[-1], second[0]) or 0) <= MAX_BASELINE_SPREAD:
         best = first + second
-    return in_order(best + unread)
+    return in_order(best + unreadable)
 
 
 def _same_moment(a: Stack, b: Stack) -> bool:
@@ -214,8 +215,8 @@ def _is_corrected(stack: Stack) -> bool:
     return "ND" not in stack.header.image_type.split("\\")
 
 
-def _twins(run: Sequence[Stack], enhanced: Collection[Stack]) -> list[Stack]:
-    """Return the duplicate reconstructions to drop. Each acquisition keeps its commonest kind."""
+def _acquisitions(run: Sequence[Stack], enhanced: Collection[Stack]) -> list[list[Stack]]:
+    """Group the stacks that agree in their time, in their named phase and in having enhanced."""
     names = named_phases(run)
     groups: list[list[Stack]] = []
     for stack in run:
@@ -226,18 +227,35 @@ def _twins(run: Sequence[Stack], enhanced: Collection[Stack]) -> list[Stack]:
                 break
         else:
             groups.append([stack])
+    return groups
+
+
+class _Reconstruction(NamedTuple):
+    """A _Reconstruction holds what tells a stack from the others of its acquisition."""
+
+    image_type: str
+    words: frozenset[str]
+
+
+def _duplicates(run: Sequence[Stack], enhanced: Collection[Stack]) -> list[Stack]:
+    """Return the duplicate reconstructions to drop.
+
+    Each acquisition keeps the reconstruction that most acquisitions have. A tie goes to the one
+    that is distortion-corrected, and then to the one with the plainest description.
+    """
+    names, groups = named_phases(run), _acquisitions(run, enhanced)
+    differing = {word for group in groups for s in group for word in _stem(s) ^ _stem(group[0])}
+    kinds = {s: _Reconstruction(s.header.image_type, _stem(s) & differing) for s in run}
+    counts = Counter(kind for group in groups for kind in {kinds[stack] for stack in group})
     # Some exports give every series the same time. So unnamed series that no tag tells apart count
     # as duplicates only if every time point has the same number of them.
-    is_regular = len({len(group) for group in groups}) == 1
-    telling = {word for group in groups for s in group for word in _stem(s) ^ _stem(group[0])}
-    ways = {stack: (stack.header.image_type, _stem(stack) & telling) for stack in run}
-    uses = Counter(way for group in groups for way in {ways[stack] for stack in group})
-    twins = []
+    equal_sizes = len({len(group) for group in groups}) == 1
+    duplicates = []
     for group in groups:
-        best = max(group, key=lambda s: (uses[ways[s]], _is_corrected(s), -len(ways[s][1])))
-        is_copy = is_regular or names[best] is not None
-        twins += [s for s in group if s is not best and (is_copy or ways[s] != ways[best])]
-    return twins
+        kept = max(group, key=lambda s: (counts[kinds[s]], _is_corrected(s), -len(kinds[s].words)))
+        is_sure = equal_sizes or names[kept] is not None
+        duplicates += [s for s in group if s is not kept and (is_sure or kinds[s] != kinds[kept])]
+    return duplicates
 
 
 def _voxel_mm(stack: Stack) -> list[float]:
@@ -264,7 +282,7 @@ def _other_protocols(run: Sequence[Stack], enhanced: Collection[Stack]) -> dict[
     def baselines(post: Stack) -> list[Stack]:
         return [s for s in run[: run.index(post)] if s not in enhanced and same_protocol(s, post)]
 
-    def is_whole(post: Stack) -> bool:
+    def has_own_baseline(post: Stack) -> bool:
         """Return whether there is a pre-contrast phase of the same protocol and image type."""
         return any(s.header.image_type == post.header.image_type for s in baselines(post))
 
@@ -273,13 +291,15 @@ def _other_protocols(run: Sequence[Stack], enhanced: Collection[Stack]) -> dict[
         return {}
     earliest_s = posts[0].start_s
     timely = [s for s in posts if (s.start_s or 0) - (earliest_s or 0) <= MAX_DELAY_S]
+    # The first post-contrast phase should have a baseline, not be ultrafast, have the smallest
+    # voxels and be distortion-corrected, in that order of importance.
     first = max(
         timely,
         key=lambda s: (
             bool(baselines(s)),
             s not in fast and bool(baselines(s)),
             -round(sum(_voxel_mm(s)), 1) if baselines(s) else 0,
-            is_whole(s) and _is_corrected(s),
+            has_own_baseline(s) and _is_corrected(s),
         ),
     )
     names = named_phases(run)
@@ -289,7 +309,9 @@ def _other_protocols(run: Sequence[Stack], enhanced: Collection[Stack]) -> dict[
     kept += [stack for stack in posts if names[stack] and names[stack] not in numbers]
     dropped = {stack: OTHER_PROTOCOL for stack in run if stack not in kept}
     kinds = grouped(kept, lambda stack: stack.header.image_type)
-    whole = {stack.header.image_type for stack in posts if stack in kept and is_whole(stack)}
-    for kind in whole - {first.header.image_type} if is_whole(first) else ():
-        dropped |= dict.fromkeys(kinds[kind], TWIN)
+    complete_kinds = {
+        stack.header.image_type for stack in posts if stack in kept and has_own_baseline(stack)
+    }
+    for kind in complete_kinds - {first.header.image_type} if has_own_baseline(first) else ():
+        dropped |= dict.fromkeys(kinds[kind], DUPLICATE)
     return dropped

@@ -76,22 +76,23 @@ def dynamic_run(
     """
     reasons = {stack: why for stack in stacks if (why := not_a_phase(stack.header))}
 
-    def left() -> list[Stack]:
+    def remaining() -> list[Stack]:
         return [stack for stack in stacks if stack not in reasons]
 
     def prefer(is_better: Callable[[Frame], bool], reason: str, always: bool = False) -> None:
-        worse = [stack for stack in left() if not is_better(stack.header)]
-        if always or len(left()) - len(worse) > 1:
+        worse = [stack for stack in remaining() if not is_better(stack.header)]
+        if always or len(remaining()) - len(worse) > 1:
             reasons.update(dict.fromkeys(worse, reason))
 
-    plane = _plane_of_run([stack.header for stack in left()], need_fat_suppression)
-    reasons |= {stack: own for stack in left() if (own := plane_of(stack.header) or plane) != plane}
+    plane = _plane_of_run([stack.header for stack in remaining()], need_fat_suppression)
+    planes = {stack: plane_of(stack.header) or plane for stack in remaining()}
+    reasons |= {stack: other for stack, other in planes.items() if other != plane}
     prefer(_is_fat_suppressed, UNSUPPRESSED, always=need_fat_suppression)
     prefer(_is_acquired, DERIVED)
-    if left():
-        finest = _finest_technique(left())
+    if remaining():
+        finest = _finest_technique(remaining())
         prefer(lambda frame: alike_technique(frame, finest), OTHER_PROTOCOL)
-    return left(), reasons
+    return remaining(), reasons
 
 
 def not_a_phase(frame: Frame) -> str:
@@ -207,4 +208,5 @@ def sort_keys(run: Collection[Stack]) -> dict[Stack, tuple[float, ...]]:
 
 
 def in_order(run: Collection[Stack]) -> list[Stack]:
+    """Sort the stacks into the order of acquisition. See `sort_keys`."""
     return sorted(run, key=sort_keys(run).__getitem__)

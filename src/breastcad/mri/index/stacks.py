@@ -128,7 +128,8 @@ def _grid(stack: Stack, frames: Sequence[Frame]) -> Grid:
 def _fault(frame: Frame) -> str:
     if frame.fault:
         return frame.fault
-    if frame.plain and frame.plain[0] + 2 * frame.size[0] * frame.size[1] > frame.file.size:
+    pixel_bytes = 2 * frame.size[0] * frame.size[1]
+    if frame.uncompressed and frame.uncompressed[0] + pixel_bytes > frame.file.size:
         return CUT_SHORT
     if (len(frame.position), len(frame.orientation), len(frame.spacing)) != (3, 6, 2):
         return "lacks its position, orientation or pixel spacing"

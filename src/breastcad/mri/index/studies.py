@@ -214,5 +214,5 @@ def _refuse_stray_roles(entries: Sequence[RoleEntry], found: Sequence[FoundStudy
                 f"{entry.row} names series {number}, which is not there. Fix or remove the row."
             )
         refuse_ambiguous([entry], visits)
-        if (twin := first.setdefault((visits[0], number), entry)).value != entry.value:
-            raise UnusableError(f"{twin.row} and {entry.row} disagree. Remove one.")
+        if (earlier := first.setdefault((visits[0], number), entry)).value != entry.value:
+            raise UnusableError(f"{earlier.row} and {entry.row} disagree. Remove one.")

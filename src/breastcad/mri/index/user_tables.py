@@ -76,6 +76,7 @@ def read_roles(
 
 
 def read_scan_table(path: Path, warn: Warn = _ignore) -> list[ScanRow]:
+    """Read the table `mri.scans`, which lists each study's NIfTI or NRRD files by phase."""
     # Headings such as post1 and post2 are too alike to be asked for as optional columns.
     rows = read_table(path, ["patient", "pre"], ["study", "mask", "segment"], warn)
     return [

@@ -34,6 +34,7 @@ def volume_name(path: str | Path) -> str:
 
 
 def read_volume_header(file: File) -> VolumeHeader:
+    """Read the header of a NIfTI or NRRD file, or raise an UnusableError if it is faulty."""
     with _opened(file) as opened:
         return opened.header
 
@@ -75,10 +76,8 @@ def _opened(file: File) -> "Iterator[NiftiFile | NrrdFile]":
         except UnsupportedError as error:
             raise UnusableError(f"{file.path} {error}") from error
         except Exception as error:  # A damaged file makes the parsers raise almost anything.
-            if isinstance(error, MemoryError) or getattr(error, "errno", None) not in (
-                None,
-                EINVAL,
-            ):
+            is_system_error = getattr(error, "errno", None) not in (None, EINVAL)
+            if is_system_error or isinstance(error, MemoryError):
                 raise
             cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
             cause = shorten(cause, 120, placeholder=" …")

@@ -63,9 +63,9 @@ def listed_studies(rows: Sequence[ScanRow]) -> dict[str, list[FoundStudy]]:
     studies: dict[str, list[FoundStudy]] = defaultdict(list)
     seen: dict[tuple[str, str], ScanRow] = {}
     for row in rows:
-        if (twin := seen.setdefault((row.patient, row.study), row)) is not row:
+        if (earlier := seen.setdefault((row.patient, row.study), row)) is not row:
             raise InputError(
-                f"{twin.row} and {row.row} are both of the patient {row.patient!r}. Name each "
+                f"{earlier.row} and {row.row} are both of the patient {row.patient!r}. Name each "
                 "visit in a column named study, or remove one row."
             )
         phases = _each_file_once(row)
@@ -148,18 +148,10 @@ def _stacks(phase: int, file: File) -> list[Stack]:
     description = PhaseRole(phase, "").name if count == 1 else "4D volume"
     header = Frame(file, number=phase, description=description, options="FS")
     sources = [SliceSource(file, frame=index if count > 1 else None) for index in range(count)]
-    interval_s = stated.interval_s if MIN_INTERVAL_S <= stated.interval_s <= MAX_INTERVAL_S else 0
+    is_timed = MIN_INTERVAL_S <= stated.interval_s <= MAX_INTERVAL_S
+    starts_s = [index * stated.interval_s if is_timed else None for index in range(count)]
     return [
-        Stack(
-            header,
-            slices,
-            grid,
-            "",
-            [source],
-            index,
-            count,
-            index * interval_s if interval_s else None,
-        )
+        Stack(header, slices, grid, "", [source], index, count, starts_s[index])
         for index, source in enumerate(sources)
     ]
 

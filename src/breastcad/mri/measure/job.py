@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from breastcad.cohort.paths import EvaluationPaths, MriPaths
-from breastcad.geometry.grids import Box, DukeBox
+from breastcad.geometry.grids import Box
 from breastcad.io.result_tables import read_frame, write_frame
 from breastcad.mri.index.manifest import DynamicRun
 from breastcad.mri.measure.measurements import COLUMNS, ScanMeasurements, measurements_path
 from breastcad.mri.measure.overlap import with_dice
-from breastcad.mri.measure.places import best_image, place_columns
+from breastcad.mri.measure.places import best_image, delivered_box, place_columns
 from breastcad.mri.measure.scan import measure_scan
 from breastcad.mri.measure.tissue import Location, ScanTissue
 from breastcad.mri.prepare.scan import RUN_FILE, read_scans
@@ -38,7 +38,7 @@ def measure_findings(paths: MriPaths, target: EvaluationPaths, extent: Extent = 
             tissue, run = ScanTissue(paths, scan), DynamicRun.read(folder / RUN_FILE.format(index))
             counted = []
             if rows:
-                result = measure_scan(scan, run, folder, list(map(_delivered_box, rows)))
+                result = measure_scan(scan, run, folder, list(map(delivered_box, rows)))
                 path = measurements_path(target, scan)
                 path.parent.mkdir(exist_ok=True)
                 result.write(path)
@@ -67,7 +67,7 @@ def _complete(
     scan = tissue.scan
     for row, measured in zip(rows, result.findings, strict=True):
         outlined = measured.bounds(result.shape) if extent == "outline" else None
-        box = scan.delivered.carry(outlined or _delivered_box(row), scan.grid)
+        box = scan.delivered.carry(outlined or delivered_box(row), scan.grid)
         if outlined:
             image = best_image(scan, row["image"], box)
             row |= place_columns(scan, box)
@@ -76,7 +76,3 @@ def _complete(
         row |= tissue.locate(box)._asdict()
         if row["above_threshold"]:
             yield box
-
-
-def _delivered_box(row: dict[str, Any]) -> Box:
-    return DukeBox(*(row[edge] for edge in DukeBox._fields)).box()

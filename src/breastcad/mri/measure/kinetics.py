@@ -51,6 +51,7 @@ class Kinetics(NamedTuple):
 
     @property
     def initial(self) -> Literal["slow", "medium", "fast"] | None:
+        """Return the BI-RADS category of the initial phase, or None if it is unknown."""
         if self.uptake_percent is None:
             return None
         if self.uptake_percent < MEDIUM_UPTAKE:
@@ -59,6 +60,7 @@ class Kinetics(NamedTuple):
 
     @property
     def delayed(self) -> Literal["persistent", "plateau", "washout"] | None:
+        """Return the BI-RADS category of the delayed phase, or None if it is unknown."""
         if self.washout_percent is None:
             return None
         if abs(self.washout_percent) <= PLATEAU:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breastcad.cohort.paths import EvaluationPaths
-from breastcad.geometry.grids import Box, point
+from breastcad.geometry.grids import Box
 from breastcad.io.folder_names import folder_name
 from breastcad.io.records import Record
 from breastcad.mri.measure.kinetics import Kinetics
@@ -32,13 +32,16 @@ class Measurement(Record, frozen=True):
     def kinetics(self) -> Kinetics:
         return Kinetics.of(self.signals, self.initial)
 
+    @property
+    def indices(self) -> NDArray[np.intp]:
+        """Return the flat indices of the outline's voxels, of which there must be some."""
+        return np.concatenate([np.arange(start, start + length) for start, length in self.runs])
+
     def bounds(self, shape: tuple[int, int, int]) -> Box | None:
         """Return the outline's box on the delivered grid, or None if it has no voxel."""
         if not self.runs:
             return None
-        flat = np.concatenate([np.arange(start, start + length) for start, length in self.runs])
-        voxels = np.array(np.unravel_index(flat, shape))
-        return Box(point(voxels.min(axis=1)), point(voxels.max(axis=1) + 1))
+        return Box.around(np.transpose(np.unravel_index(self.indices, shape)))
 
 
 class ScanMeasurements(Record, frozen=True):

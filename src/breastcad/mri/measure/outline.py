@@ -6,16 +6,16 @@ That is the full width at half maximum, at which a blurred edge lies where the t
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
 from breastcad.geometry.grids import Point
+from breastcad.geometry.morphology import Mask
 from breastcad.geometry.resampling import Volume
-
-Mask = NDArray[np.bool_]
 
 SMOOTHING_MM = 0.6
 PEAK_PERCENTILE = 98
+TYPICAL_PERCENTILE = 65
+"""A lesion's typical enhancement is this percentile of its voxels above the current level."""
 ITERATIONS = 4
 NECK = 0.35
 """Parts thinner than this fraction of the lesion's thickest part, such as vessels, are cut off."""
@@ -58,7 +58,7 @@ def _half_maximum(enhancement: Volume, seeds: Mask) -> float:
     for _ in range(ITERATIONS):
         around = enhancement[enhancement < level]
         background = np.median(around) if around.size else level
-        level = (np.percentile(inside[inside >= level], 65) + background) / 2
+        level = (np.percentile(inside[inside >= level], TYPICAL_PERCENTILE) + background) / 2
     return float(level)
 
 

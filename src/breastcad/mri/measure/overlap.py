@@ -25,9 +25,8 @@ def with_dice(lesions: pd.DataFrame, paths: MriPaths, measured: EvaluationPaths)
         for row, lesion, rank in zip(rows.index, rows["lesion"], rows["best_rank"], strict=True):
             dice[row] = np.nan
             if pd.notna(rank) and (marked := np.count_nonzero(labels == lesion)):
-                runs = [
-                    labels[start : start + size] for start, size in findings[int(rank) - 1].runs
-                ]
+                best = findings[int(rank) - 1]
+                runs = [labels[start : start + length] for start, length in best.runs]
                 shared = sum(np.count_nonzero(run == lesion) for run in runs)
                 dice[row] = round(2 * shared / (marked + sum(map(len, runs))), 4)
     return lesions.assign(dice=pd.Series(dice, dtype=float)) if dice else lesions

@@ -1,5 +1,6 @@
-"""This module converts a box on the prepared grid to columns of the result tables."""
+"""This module converts between boxes and the columns of the result tables."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from breastcad.geometry.grids import Box, DukeBox
@@ -20,9 +21,14 @@ def place_columns(scan: PreparedScan, box: Box) -> dict[str, Any]:
     return {"patient": scan.patient, "study": scan.study, **dict(zip(PLACE, values, strict=True))}
 
 
+def delivered_box(row: Mapping[str, Any]) -> Box:
+    """Return the box that a row of a result table gives, on the delivered grid."""
+    return DukeBox(*(row[edge] for edge in DukeBox._fields)).box()
+
+
 def best_image(scan: PreparedScan, name: str, box: Box) -> SliceImage:
     """Return the image `name` if `box` covers its slice, else that phase's at the box's centre."""
-    named = next(image for image in scan.images if image.name == name)
+    named = scan.image_named(name)
     if named.slice in box.slices:
         return named
     middle = named.role, int(box.centre[0])

@@ -103,10 +103,7 @@ def _outlines(
 ) -> tuple[list[NDArray[np.intp]], list[Places]]:
     """Return each finding's flat indices on the delivered grid, and where to sample its curve."""
     shape, voxel_mm = scan.delivered.shape, scan.delivered.voxel_mm
-    first, *next_along = (
-        scan.grid.from_mm(scan.delivered.to_mm(place)) for place in 0.5 + np.eye(4, 3, -1)
-    )
-    matrix = np.subtract(next_along, first).T
+    matrix, offset = map(np.array, scan.delivered.index_map(scan.grid))
     to_mask = np.divide(tissue.shape, scan.grid.shape)
     taken = np.zeros(shape, bool)
     voxels, regions = [], []
@@ -115,7 +112,7 @@ def _outlines(
         start = np.floor(box.start - margin).clip(0).astype(int)
         stop = np.minimum(np.ceil(box.stop + margin), shape).astype(int)
         window, size = tuple(map(slice, start, stop)), tuple(stop - start)
-        centre = matrix @ start + first
+        centre = matrix @ start + (offset + 0.5)
         places = matrix @ np.indices(size).reshape(3, -1) + (centre - 0.5)[:, None]
         near = (post.at(places) - pre.at(places)).reshape(size)
         searched = ndimage.affine_transform(

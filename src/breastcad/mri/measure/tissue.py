@@ -12,8 +12,9 @@ from scipy import ndimage
 from breastcad.cohort.paths import MriPaths
 from breastcad.geometry.breast_position import breast_position
 from breastcad.geometry.grids import Box, point
+from breastcad.geometry.morphology import Mask
 from breastcad.geometry.nifti import read_labels
-from breastcad.geometry.resampling import Volume, resize_levels
+from breastcad.geometry.resampling import Volume, resize_levels, shape_at
 from breastcad.io.png import decode_png
 from breastcad.mri.prepare.scan import PreparedScan, image_path
 from breastcad.mri.tissue.background import (
@@ -22,14 +23,8 @@ from breastcad.mri.tissue.background import (
     breast_interiors,
     gland_uptake_percent,
 )
-from breastcad.mri.tissue.sites import (
-    Site,
-    SiteMap,
-    Voxels,
-    resized_labels,
-    side_columns,
-    working_shape,
-)
+from breastcad.mri.tissue.chest import PIXEL_MM
+from breastcad.mri.tissue.sites import Site, SiteMap, resized_labels, side_columns
 
 SITE_WEIGHTS = {Site.BREAST: 1.0, Site.AXILLA: 0.72, Site.CHEST_WALL: 0.25}
 """A finding's score is multiplied by the weight of its site.
@@ -104,16 +99,16 @@ class ScanTissue:
         """Return the factor on a box's score, for its site and its contrast with the background."""
         if not self.scan.nipples:
             return 1.0
-        gain, factors = self._enhancement(box), [1.0]
-        peak = np.percentile(gain, PEAK_PERCENTILE)
+        enhancement, factors = self._enhancement(box), [1.0]
+        peak = np.percentile(enhancement, PEAK_PERCENTILE)
         if (level := self._within(self.background, box).mean()) > 0:
             factors.append(float(np.interp(peak / level, BACKGROUND_CONTRAST, (0, 1))))
         if self.background_uptake > 0:
-            bright, pre = gain >= peak / 2, self._within(self.phases, box)[..., 0] / 255
-            uptake = gain[bright].mean() / max(pre[bright].mean(), 1e-6)
+            bright, pre = enhancement >= peak / 2, self._within(self.phases, box)[..., 0] / 255
+            uptake = enhancement[bright].mean() / max(pre[bright].mean(), 1e-6)
             contrast = uptake / self.background_uptake
             factors.append(float(np.interp(contrast, UPTAKE_CONTRAST, (0, 1))))
-        return SITE_WEIGHTS[self._site(box, gain)] * min(factors)
+        return SITE_WEIGHTS[self._site(box, enhancement)] * min(factors)
 
     def locate(self, box: Box) -> Location:
         """Return the box's site and, where they can be told, its position from the nipple."""
@@ -146,19 +141,19 @@ class ScanTissue:
 
     @cached_property
     def _coarse(self) -> tuple[Volume, Volume]:
-        shape = working_shape(self.scan.grid.shape, self.scan.voxel_mm)
+        shape = shape_at(self.scan.grid.shape, self.scan.voxel_mm, PIXEL_MM)
         return resize_levels(self.phases[..., 0], shape), resize_levels(self.phases[..., 1], shape)
 
     @cached_property
-    def _breasts(self) -> list[Voxels]:
+    def _breasts(self) -> list[Mask]:
         grid, midline = self.scan.grid, None
         if len(self.scan.nipples) == 2 and self.scan.midline_mm is not None:
-            _, *middle_mm = grid.to_mm(point(np.divide(grid.shape, 2)))
+            _, *middle_mm = grid.centre_mm
             midline = grid.from_mm(point((self.scan.midline_mm, *middle_mm)))[2] / grid.shape[2]
         labels = resized_labels(self.labels, self._coarse[0].shape)
         return breast_interiors(labels, side_columns(midline, labels.shape[2]))
 
-    def _side(self, breast: Voxels) -> str:
+    def _side(self, breast: Mask) -> str:
         centre = np.divide(ndimage.center_of_mass(breast), breast.shape) * self.scan.grid.shape
         return self.scan.side(point(centre))
 

@@ -29,12 +29,13 @@ from breastcad.mri.index.run import whole_run
 from breastcad.mri.prepare.checks.anatomy import why_no_side
 from breastcad.mri.prepare.checks.intensities import Intensities
 from breastcad.mri.prepare.checks.phases import checked_phases
-from breastcad.mri.prepare.checks.quality import flags
+from breastcad.mri.prepare.checks.quality import quality_flags
 from breastcad.mri.prepare.marks.lesions import with_marks
-from breastcad.mri.prepare.render import levels, render
+from breastcad.mri.prepare.render import render, to_8_bits
 from breastcad.mri.prepare.scan import (
     DEPTHS_FILE,
     ENHANCEMENT_FILE,
+    LABELS_FILE,
     RUN_FILE,
     Flag,
     Prepared,
@@ -46,16 +47,22 @@ from breastcad.mri.prepare.scan import (
 from breastcad.mri.prepare.sketches import Sketches
 from breastcad.mri.prepare.uptake import Uptake
 from breastcad.mri.prepare.voc import annotation
-from breastcad.mri.prepare.volumes import (
-    read_onto,
-    source_fingerprints,
-)
+from breastcad.mri.prepare.volumes import read_onto, source_fingerprints
 from breastcad.settings.mri_preparation import Preparation
 
 log = logging.getLogger(__name__)
 
-SIDE_FILES = ("projection-{}.png", "mask-{}.nii.gz", "motion-{}.npy", "lesions-{}.nii.gz", RUN_FILE)
-ALL_SIDE_FILES = (*SIDE_FILES, DEPTHS_FILE, ENHANCEMENT_FILE)
+PROJECTION_FILE, MASK_FILE, MOTION_FILE = "projection-{}.png", "mask-{}.nii.gz", "motion-{}.npy"
+SCAN_FILES = (
+    PROJECTION_FILE,
+    MASK_FILE,
+    MOTION_FILE,
+    LABELS_FILE,
+    RUN_FILE,
+    DEPTHS_FILE,
+    ENHANCEMENT_FILE,
+)
+"""Each scan has these files in the patient's folder, named by its index."""
 
 
 def prepare_patient(manifest_path: Path, settings: Preparation, folder: Path) -> Prepared:
@@ -66,9 +73,7 @@ def prepare_patient(manifest_path: Path, settings: Preparation, folder: Path) ->
     manifest = Manifest.read(manifest_path)
     for name in ("images", "annotations"):
         (folder / name).mkdir(parents=True, exist_ok=True)
-    for name in ALL_SIDE_FILES:
-        for stale in folder.glob(name.format("*")):
-            stale.unlink()
+    _remove(folder, [name.format("*") for name in SCAN_FILES])
     scans: list[PreparedScan] = []
     series: list[SeriesRole] = []
     unread: list[UnreadStudy] = []
@@ -87,7 +92,8 @@ def prepare_patient(manifest_path: Path, settings: Preparation, folder: Path) ->
         except UnusableError as error:
             which = f"study {Visit(study.date, study.uid)}: " if len(manifest.studies) > 1 else ""
             unread.append(_unread(study, printable(f"{which}{error}{study.damage}")))
-            _remove(folder, len(scans))
+            files = [name.format(len(scans)) for name in SCAN_FILES]
+            _remove(folder, [f"images/{_prefix(len(scans))}*", *files])
     for scan in scans:
         _annotate(scan, 3 if settings.channels == "enhancement" else 1, folder / "annotations")
     write_rows(folder / "series.csv", SeriesRole._fields, (row._asdict() for row in series))
@@ -129,11 +135,11 @@ def _prepare(
     study, run = intensities.study, whole_run(roles)
     first = run.posts[0]
     header = next(stack.header for stack, role in roles.items() if role.name == first.role)
-    projection_file, mask_file, motion_file, labels_file, run_file = _side_files(folder, index)
+    files = {name: folder / name.format(index) for name in SCAN_FILES}
     masked, corrected = settings.mask != "none", settings.motion == "correct"
-    is_vouched = any(role.phase is not None for _, role in study.overrides)
+    has_given_roles = any(role.phase is not None for _, role in study.overrides)
     (run, pre, post, grid, uptake, body), doubts = checked_phases(
-        run, intensities, None if is_vouched else header.body_part, whole=corrected
+        run, intensities, None if has_given_roles else header.body_part, whole=corrected
     )
     warnings = [*(Flag(role.warning) for role in roles.values() if role.warning), *doubts]
     images, motion_mm = [], hypot(*uptake.shift_mm(grid))
@@ -143,15 +149,17 @@ def _prepare(
 
         alignment = Alignment(post, uptake, grid, first.grid, settings.mask == "anatomy")
     if masked:
-        alignment.write_mask(mask_file)
+        alignment.write_mask(files[MASK_FILE])
     if corrected:
         pre, displacements = alignment.correct(pre)
-        np.save(motion_file, displacements)
+        np.save(files[MOTION_FILE], displacements)
         uptake = Uptake(pre, post)
-    projection_file.write_bytes(encode_png(levels(uptake.projection, uptake.white_enhancement)))
+    files[PROJECTION_FILE].write_bytes(
+        encode_png(to_8_bits(uptake.projection, uptake.white_enhancement))
+    )
     depths = (uptake.post - uptake.pre).argmax(axis=0)
-    np.save(folder / DEPTHS_FILE.format(index), depths.astype(np.uint16))
-    np.save(folder / ENHANCEMENT_FILE.format(index), uptake.enhancement())
+    np.save(files[DEPTHS_FILE], depths.astype(np.uint16))
+    np.save(files[ENHANCEMENT_FILE], uptake.enhancement())
     for phase in [first] if settings.channels == "enhancement" else run.posts:
         if phase.role != first.role:
             post = read_onto(phase, grid, elsewhere=pre)
@@ -162,11 +170,11 @@ def _prepare(
             image = _image(phase, first.grid, grid, at, _prefix(index))
             images.append(image._replace(digest=pixels_digest(pixels)))
             (folder / "images" / image.name).write_bytes(encode_png(pixels))
-    warnings += flags(run, uptake, motion_mm)
+    warnings += quality_flags(run, uptake, motion_mm)
     midline_mm = alignment.midline_mm() if masked else None
     if no_side := why_no_side(body, run.posts[0], grid, midline_mm is not None):
         warnings.append(Flag(no_side))
-    run.write(run_file)
+    run.write(files[RUN_FILE])
     # Models of format 1 recognise a study only by the bytes of this image.
     middle = (folder / "images" / images[len(images) // 2].name).read_bytes()
     scan = PreparedScan(
@@ -181,28 +189,23 @@ def _prepare(
         marked=False,
         motion_mm=round(motion_mm, 1),
         flags=warnings,
-        mask=mask_file.name if masked else None,
-        displacements=motion_file.name if corrected else None,
+        mask=files[MASK_FILE].name if masked else None,
+        displacements=files[MOTION_FILE].name if corrected else None,
         midline_mm=None if no_side else midline_mm or 0.0,
         nipples=alignment.nipples if masked else [],
         fingerprints=[*source_fingerprints(first), fingerprint(middle)],
     )
-    return with_marks(scan, study, folder, index, labels_file)
+    return with_marks(scan, study, folder, index, files[LABELS_FILE])
 
 
 def _prefix(index: int) -> str:
     return f"study{index + 1}-"
 
 
-def _side_files(folder: Path, index: int) -> list[Path]:
-    return [folder / name.format(index) for name in SIDE_FILES]
-
-
-def _remove(folder: Path, index: int) -> None:
-    """Remove the images and side files of a study that proved unusable partway through."""
-    side_files = (folder / name.format(index) for name in ALL_SIDE_FILES)
-    for file in [*folder.glob(f"images/{_prefix(index)}*"), *side_files]:
-        file.unlink(missing_ok=True)
+def _remove(folder: Path, patterns: list[str]) -> None:
+    for pattern in patterns:
+        for file in list(folder.glob(pattern)):
+            file.unlink()
 
 
 def _image(phase: Phase, delivered: Grid, grid: Grid, index: int, prefix: str) -> SliceImage:
@@ -210,9 +213,7 @@ def _image(phase: Phase, delivered: Grid, grid: Grid, index: int, prefix: str) -
 
     The image is named by the slice number that tables use, and refers to the nearest source slice.
     """
-    centre_mm = grid.to_mm((index + 0.5, grid.shape[1] / 2, grid.shape[2] / 2))
-    nearest = min(max(int(phase.grid.from_mm(centre_mm)[0]), 0), len(phase.sources) - 1)
-    file, sop_uid, frame, *_ = phase.sources[nearest]
+    file, sop_uid, frame, *_ = phase.source_near(grid.slice_centre_mm(index))
     name = f"{prefix}{phase.role}-{slice_number(index, grid, delivered):03}.png"
     return SliceImage(name, phase.series_number, index, phase.role, file.path, sop_uid, frame)
 

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from breastcad.geometry.grids import Grid, Point
-from breastcad.geometry.resampling import Volume, resize
+from breastcad.geometry.morphology import Mask, distance_mm, filled_to_back
+from breastcad.geometry.resampling import Volume, resize, shape_at
+from breastcad.mri.tissue.body import brighter_than_air, hollow_depths
 
-Mask = NDArray[np.bool_]
 Values = NDArray[np.float64]
 
 WORKING_MM = 3.0
@@ -47,6 +48,8 @@ MEDIASTINUM_WIDTH = 0.3
 CAVITY_DEPTH_MM = 90.0
 """This is the distance from the back of the sternum to the level at which the cavity is widest."""
 MIN_WALL_MM, DEFAULT_WALL_MM = 12.0, 45.0
+WALL_THINNING_MM = 10.0
+"""The chest wall may be this much thinner over an organ and over the great vessels."""
 ORGAN_LEVEL = 0.3
 """An organ enhances by at least this fraction of what the brightest large structure does."""
 ORGAN_RADIUS_MM = 4.5
@@ -86,13 +89,12 @@ class _Chest(NamedTuple):
 
 def breast_mask(pre: Volume, post: Volume, voxel_mm: Point) -> BreastMask:
     """Return the tissue to search, given the pre-contrast and the first post-contrast phase."""
-    extents_mm = np.multiply(pre.shape, voxel_mm)
-    if extents_mm[1] < MIN_FIELD_MM:
+    if pre.shape[1] * voxel_mm[1] < MIN_FIELD_MM:
         return BreastMask(np.ones(pre.shape, bool), None)
-    shape = tuple(np.maximum(1, np.round(extents_mm / WORKING_MM)).astype(int))
+    shape = shape_at(pre.shape, voxel_mm, WORKING_MM)
     before, after = resize(pre, shape), resize(post, shape)
     body = _body(before)
-    searched = _distance_mm(body) <= SKIN_MARGIN_MM
+    searched = distance_mm(body, WORKING_MM) <= SKIN_MARGIN_MM
     chest = _find_chest(body)
     if chest:
         # Far from the coil, the axillae can be as dark as air.
@@ -102,16 +104,16 @@ def breast_mask(pre: Volume, post: Volume, voxel_mm: Point) -> BreastMask:
         tissue = body & (before > before.mean())
         gain = np.percentile(after[tissue] / before[tissue], 30) if tissue.any() else 1
         searched &= ~_cavity(chest, after - np.float32(gain) * before)
-    midline = chest.midline_mm / (shape[2] * WORKING_MM) if chest and chest.bilateral else None
+    midline = _midline_share(chest, shape[2])
     return BreastMask(resize(searched.astype(np.float32), pre.shape) >= 0.5, midline)
 
 
 def find_midline(pre: Volume, voxel_mm: Point) -> float | None:
     """Return the midline as a fraction of the image's width, or None unless both sides are seen."""
-    extents_mm = np.multiply(pre.shape, voxel_mm)
-    shape = tuple(np.maximum(1, np.round(extents_mm / WORKING_MM)).astype(int))
-    chest = _find_chest(_body(resize(pre, shape))) if extents_mm[1] >= MIN_FIELD_MM else None
-    return chest.midline_mm / (shape[2] * WORKING_MM) if chest and chest.bilateral else None
+    if pre.shape[1] * voxel_mm[1] < MIN_FIELD_MM:
+        return None
+    shape = shape_at(pre.shape, voxel_mm, WORKING_MM)
+    return _midline_share(_find_chest(_body(resize(pre, shape))), shape[2])
 
 
 def is_searched(mask: NDArray[np.bool_ | np.uint8], grid: Grid, place: Point) -> bool:
@@ -124,16 +126,13 @@ def _centres(count: int) -> Values:
     return (np.arange(count) + 0.5) * WORKING_MM
 
 
-def _distance_mm(mask: Mask) -> Values:
-    """Return the distance from each voxel to the nearest voxel of the mask."""
-    if not mask.any():
-        return np.full(mask.shape, np.inf)
-    return np.asarray(ndimage.distance_transform_edt(~mask, sampling=WORKING_MM))
+def _midline_share(chest: _Chest | None, columns: int) -> float | None:
+    return chest.midline_mm / (columns * WORKING_MM) if chest and chest.bilateral else None
 
 
 def _body(pre: Volume) -> Mask:
     """Return a mask of the tissue and what it encloses: suppressed fat, implants and lungs."""
-    typical = np.median(pre[pre >= min(pre.mean(), pre.max())])
+    typical = np.median(pre[brighter_than_air(pre)])
     # If the first rows hold tissue and not air, the clip keeps the threshold below most tissue.
     air = np.percentile(pre[:, :2], 90)
     level = np.clip(1.3 * air, TISSUE_LEVEL * typical, 1.5 * TISSUE_LEVEL * typical)
@@ -143,10 +142,7 @@ def _body(pre: Volume) -> Mask:
     tissue &= ndimage.uniform_filter(tissue.astype(np.float32), 3) > 0.25
     sizes = np.bincount(parts[tissue], minlength=parts.max() + 1)
     tissue &= (sizes >= MIN_BODY_PART * sizes.max())[parts]
-    # Padding the back closes the outline of a breast that the field of view cuts.
-    walled = np.pad(tissue, ((0, 0), (0, 1), (0, 0)), constant_values=True)
-    in_plane = ndimage.generate_binary_structure(2, 1)[None]
-    return np.asarray(ndimage.binary_fill_holes(walled, in_plane)[:, :-1])
+    return filled_to_back(tissue)
 
 
 def _find_chest(body: Mask) -> _Chest | None:
@@ -191,8 +187,7 @@ def _midline(profile: Values) -> _Midline | None:
 
 def _clefts(profile: Values) -> list[float]:
     """Return the centres (mm) of the hollows in the skin's profile, the deepest first."""
-    rim = np.maximum(np.minimum.accumulate(profile), np.minimum.accumulate(profile[::-1])[::-1])
-    depths = profile - rim
+    depths = hollow_depths(profile)
     hollows, count = ndimage.label(depths >= MIN_CLEFT_MM)
     floors = [np.where(hollows == label, depths, 0) for label in range(1, count + 1)]
     return [
@@ -211,9 +206,11 @@ def _cavity(chest: _Chest, enhancement: Volume) -> Mask:
     labels = np.arange(len(sizes_ml))
     is_organ = np.asarray(ndimage.mean(outer > wall_mm, organs, labels)) > 0.5
     is_organ &= (sizes_ml >= MIN_ORGAN_ML) & (labels > 0)
-    near_organs = _distance_mm(is_organ[organs]) <= ORGAN_MARGIN_MM + ORGAN_RADIUS_MM
-    cavity = (inner > wall_mm) | (near_organs & (outer > max(wall_mm - 10, MIN_WALL_MM)))
-    upper_wall_mm = max(wall_mm - 10, min(wall_mm, DEFAULT_WALL_MM / 2))
+    near_organs = distance_mm(is_organ[organs], WORKING_MM) <= ORGAN_MARGIN_MM + ORGAN_RADIUS_MM
+    cavity = (inner > wall_mm) | (
+        near_organs & (outer > max(wall_mm - WALL_THINNING_MM, MIN_WALL_MM))
+    )
+    upper_wall_mm = max(wall_mm - WALL_THINNING_MM, min(wall_mm, DEFAULT_WALL_MM / 2))
     cavity |= chest.depth(enhancement.shape, MEDIASTINUM_WIDTH) > upper_wall_mm
     return np.logical_or.accumulate(cavity, axis=1)
 
@@ -223,7 +220,7 @@ def _enhancing_parts(enhancement: Volume, behind: Mask) -> tuple[NDArray[np.int3
     smooth = ndimage.uniform_filter(enhancement, 3)
     level = ORGAN_LEVEL * np.percentile(smooth[behind], 99.5) if behind.any() else 0
     enhancing = behind & (smooth > level) & (level > 0)
-    labels, _ = ndimage.label(_distance_mm(~enhancing) > ORGAN_RADIUS_MM)
+    labels, _ = ndimage.label(distance_mm(~enhancing, WORKING_MM) > ORGAN_RADIUS_MM)
     return labels, np.bincount(labels.ravel()) * WORKING_MM**3 / 1000
 
 

@@ -11,8 +11,8 @@ from scipy import ndimage
 
 from breastcad.geometry.fields import Field, Floats, SmoothField, interpolation
 from breastcad.geometry.grids import Grid
+from breastcad.geometry.morphology import Mask
 from breastcad.geometry.resampling import Volume, resize
-from breastcad.mri.prepare.mask import Mask
 
 LEVELS = ((6.0, 5), (3.0, 4), (1.5, 6))
 """Each level of the pyramid has a voxel size in millimetres and a number of iterations."""
@@ -40,7 +40,7 @@ class PhaseRegistration:
         Only the voxels in `tissue` are compared. That mask covers the same field of view, at any
         resolution. No level has voxels smaller than `finest_mm`.
         """
-        self.extents_mm = np.multiply(grid.shape, grid.voxel_mm)
+        self.extents_mm = np.array(grid.extents_mm)
         self.cells = self._shape(CELL_MM)
         # Levels that come to the same shape at the scan's resolution are run only once.
         self.steps = {

@@ -22,6 +22,8 @@ DEPTHS_FILE = "depths-{}.npy"
 """This file in a patient's folder gives the most enhancing slice at each coarse pixel."""
 ENHANCEMENT_FILE = "enhancement-{}.npy"
 """This file in a patient's folder is a coarse first subtraction, used to check the marks."""
+LABELS_FILE = "lesions-{}.nii.gz"
+"""This file holds the lesions of the user's masks. See `PreparedScan.labels`."""
 RUN_FILE = "phases-{}.json"
 """This file in a patient's folder holds the `DynamicRun` of her scan with the given index."""
 
@@ -98,6 +100,7 @@ class PreparedScan(Record, frozen=True):
 
     @property
     def case(self) -> Case:
+        """Return the scan as a case of the cohort."""
         return Case(
             patient=self.patient,
             name=self.study,
@@ -114,11 +117,14 @@ class PreparedScan(Record, frozen=True):
     @property
     def field_mm(self) -> float:
         """Return the width of the square images in millimetres."""
-        return self.grid.shape[2] * self.voxel_mm[2]
+        return self.grid.extents_mm[2]
 
     @property
     def is_dicom(self) -> bool:
         return bool(self.images[0].sop_uid)
+
+    def image_named(self, name: str) -> SliceImage:
+        return next(image for image in self.images if image.name == name)
 
     def to_duke(self, box: Box) -> DukeBox:
         """Convert a box on the prepared grid to the form of the tables, on the delivered grid."""
@@ -201,11 +207,11 @@ def slice_number(index: int, grid: Grid, delivered: Grid) -> int:
 
     It is counted along the axis of the `delivered` grid that runs between feet and head.
     """
-    centre_mm = grid.to_mm((index + 0.5, grid.shape[1] / 2, grid.shape[2] / 2))
-    return int(delivered.from_mm(centre_mm)[delivered.axial_axis]) + 1
+    return int(delivered.from_mm(grid.slice_centre_mm(index))[delivered.axial_axis]) + 1
 
 
 def read_scans(paths: MriPaths, patients: Iterable[str]) -> Iterator[PreparedScan]:
+    """Yield each patient's usable scans as they were prepared, in the order of their index."""
     for patient in patients:
         yield from Prepared.read(paths.record(folder_name(patient))).scans
 

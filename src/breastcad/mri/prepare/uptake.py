@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from breastcad.geometry.grids import Grid, Point, point
 from breastcad.mri.prepare.volumes import SIZE_PX, Planes, Signal
+from breastcad.mri.tissue.body import brighter_than_air
 
 SHRINK = 4
 """A coarse pixel is this many prepared pixels wide, which is about 3 mm."""
@@ -27,8 +28,10 @@ This keeps the noise of a scan without uptake dark.
 AIR = 0.03
 """A region with no signal above this fraction of white is air, and holds only noise."""
 AIR_MARGIN = np.ones((5, 5), np.uint8)
-MOTION_PLANES = 12
-SAMPLING = 10
+MOTION_PLANES, MIN_MOTION_PX = 12, 8
+"""The body's shift is measured on this many planes, if they are at least this wide and high."""
+SAMPLING, MAX_SAMPLE = 10, 100_000
+"""To save time, a median is taken over one voxel in the first number, or the second in all."""
 STRONGEST_PERCENTILE = 99.98
 """Only a few vessels in a breast's tissue enhance more than this percentile."""
 
@@ -36,11 +39,6 @@ STRONGEST_PERCENTILE = 99.98
 def _coarse(plane: Signal) -> Signal:
     small = cv2.resize(plane, None, fx=1 / SHRINK, fy=1 / SHRINK, interpolation=cv2.INTER_AREA)
     return np.asarray(small, np.float32)
-
-
-def _brighter_than_air(volume: Signal) -> NDArray[np.bool_]:
-    # Rounding can put the mean of a constant volume above all its voxels.
-    return np.asarray(volume >= min(volume.mean(), volume.max()))
 
 
 def overlapping(a: Signal, b: Signal, shift: Iterable[int]) -> tuple[Signal, Signal]:
@@ -61,9 +59,9 @@ def new_signal(
     is compared with its brightest neighbour in the other phase, so slight motion has none either.
     Neighbours on adjacent slices count only if `across_slices` is set.
     """
-    tissue = _brighter_than_air(pre * post.mean() + post * pre.mean())
+    tissue = brighter_than_air(pre * post.mean() + post * pre.mean())
     before, after = pre[tissue].clip(0), post[tissue].clip(0)
-    step = len(before) // 100_000 + 1
+    step = len(before) // MAX_SAMPLE + 1
     floor = max(float(np.median(before[::step])) / 4, 1e-9)
     ratio = max(float(np.median(after[::step] / before[::step].clip(floor / 100))), 1e-9)
 
@@ -87,7 +85,7 @@ class Uptake:
     """An Uptake compares a post-contrast phase with the pre-contrast one, on the prepared grid.
 
     Its `pre` and `post` are coarse copies, with every slice but `SHRINK` times fewer rows and
-    columns. `gain` holds their difference at the voxels of `tissue`.
+    columns. `subtraction` holds their difference at the voxels of `tissue`.
     """
 
     def __init__(self, pre: Planes, post: Planes) -> None:
@@ -98,8 +96,8 @@ class Uptake:
             np.maximum(self.projection, after - before, out=self.projection)
             pairs.append((_coarse(before), _coarse(after)))
         self.pre, self.post = np.stack(pairs, axis=1)
-        self.tissue = _brighter_than_air(self.post)
-        self.gain = (self.post - self.pre)[self.tissue]
+        self.tissue = brighter_than_air(self.post)
+        self.subtraction = (self.post - self.pre)[self.tissue]
 
     @cached_property
     def white_signal(self) -> float:
@@ -113,7 +111,7 @@ class Uptake:
         It follows what the blood or a large lesion reaches, and so adapts to the dose, the field
         strength and the sequence.
         """
-        strongest = HEADROOM * float(np.percentile(self.gain, WHITE_PERCENTILE))
+        strongest = HEADROOM * float(np.percentile(self.subtraction, WHITE_PERCENTILE))
         return max(strongest, MIN_WHITE_ENHANCEMENT * self.white_signal)
 
     def body(self, index: int) -> NDArray[np.uint8]:
@@ -124,8 +122,10 @@ class Uptake:
 
     def brightening(self) -> float:
         """Return the fraction of strong changes that are gains. Noise and motion give 0.5."""
-        strength = np.square(np.square(self.gain / self.white_signal))
-        return float(strength[self.gain > 0].sum() / strength.sum()) if strength.any() else 0.5
+        strength = np.square(np.square(self.subtraction / self.white_signal))
+        return (
+            float(strength[self.subtraction > 0].sum() / strength.sum()) if strength.any() else 0.5
+        )
 
     def gained_and_lost(self) -> tuple[float, float]:
         """Return the `new_signal` of the two phases, after removing the body's shift."""
@@ -138,7 +138,7 @@ class Uptake:
 
         Most tissue takes up little contrast, so this reveals a change of intensity scale.
         """
-        bright = _brighter_than_air(self.pre)
+        bright = brighter_than_air(self.pre)
         before, after = (float(np.median(v[bright][::SAMPLING])) for v in (self.pre, self.post))
         return after / before if before > 0 else np.inf
 
@@ -162,7 +162,7 @@ class Uptake:
         The median over planes through the tissue keeps any one organ's uptake from biasing it.
         """
         pre, post, tissue = (np.moveaxis(v, across, 0) for v in (self.pre, self.post, self.tissue))
-        if min(pre.shape[1:]) < 8:
+        if min(pre.shape[1:]) < MIN_MOTION_PX:
             return 0.0, 0.0
         filled = np.cumsum(tissue.sum(axis=(1, 2)))
         planes = np.searchsorted(filled, np.linspace(0.1, 0.9, MOTION_PLANES) * filled[-1])

@@ -21,6 +21,7 @@ from breastcad.mri.index.volume_files import read_voxels
 
 SIZE_PX = 448
 MIN_WHOLE_RANGE = 32
+"""Floating-point values that span less than this are taken to be normalised."""
 MIN_COVERED = 0.8
 MAX_SINGLE_FRAMES = 12
 """If more frames than this are needed from a compressed file, the whole file is decoded at once."""
@@ -55,7 +56,7 @@ def lay_out(delivered: Grid, size_px: int = SIZE_PX, is_turned: bool = False) ->
     if is_turned:
         flipped = sorted({*flipped} ^ {1, 2})
     upright = axial.flipped(flipped)
-    extents_mm = np.multiply(upright.shape, upright.voxel_mm)[1:]
+    extents_mm = upright.extents_mm[1:]
     height, width = (max(1, round(size_px * mm / max(extents_mm))) for mm in extents_mm)
     top, left = _margins(height, size_px)[0], _margins(width, size_px)[0]
     down = scaled(upright.steps_mm[1], upright.shape[1] / height)
@@ -107,8 +108,8 @@ class _Streamed:
 def read_volume(phase: Phase) -> tuple[Planes, Grid]:
     """Return the phase's signal, and the prepared grid on which it lies."""
     planes = _Streamed(phase, lay_out(phase.grid, is_turned=phase.is_turned))
-    is_plain, grid = all(source.plain for source in phase.sources), planes.layout.grid
-    return planes if is_plain and not is_read_whole(phase) else in_memory(planes, grid), grid
+    is_uncompressed, grid = all(source.uncompressed for source in phase.sources), planes.layout.grid
+    return planes if is_uncompressed and not is_read_whole(phase) else in_memory(planes, grid), grid
 
 
 def is_read_whole(phase: Phase) -> bool:
@@ -117,6 +118,7 @@ def is_read_whole(phase: Phase) -> bool:
 
 
 def in_memory(planes: Planes, grid: Grid) -> Signal:
+    """Return the planes as one array of the shape of `grid`, reading them if they are streamed."""
     if isinstance(planes, np.ndarray):
         return planes
     volume = np.empty(grid.shape, np.float32)
@@ -207,8 +209,8 @@ def _stored(sources: Sequence[SliceSource], shape: tuple[int, int]) -> Iterator[
     for file, group in groupby(sources, key=lambda source: source.file):
         frames, decoded = list(group), None
         for source in frames:
-            if source.plain:
-                yield _read_plain(file.path, *source.plain, shape)
+            if source.uncompressed:
+                yield _read_uncompressed(file.path, *source.uncompressed, shape)
             elif source.frame is not None and len(frames) <= MAX_SINGLE_FRAMES:
                 yield read_pixels(file.path, source.frame)[1]
             else:
@@ -217,7 +219,7 @@ def _stored(sources: Sequence[SliceSource], shape: tuple[int, int]) -> Iterator[
                 yield decoded[source.frame or 0]
 
 
-def _read_plain(
+def _read_uncompressed(
     path: str, offset: int, kind: str, bits: int, shape: tuple[int, int]
 ) -> NDArray[Any]:
     with fail_if_unreachable(path):
@@ -250,10 +252,7 @@ def _resampled(volume: Signal, source_grid: Grid, grid: Grid) -> Signal:
     """Resample `volume` linearly onto `grid`, with NaN outside its field of view."""
     from scipy.ndimage import affine_transform  # Few studies need it, and it is slow to load.
 
-    first, *next_along = np.array(
-        [source_grid.from_mm(grid.to_mm(at)) for at in 0.5 + np.eye(4, 3, -1)]
-    )
-    # SciPy counts from a voxel's centre. A border lets the outermost voxels reach their own edges.
-    bordered, offset = np.pad(volume, 1, "edge"), first - 0.5 + 1
-    matrix = np.transpose(next_along - first)
+    matrix, offset = map(np.array, grid.index_map(source_grid))
+    # A border lets the outermost voxels reach their own edges.
+    bordered, offset = np.pad(volume, 1, "edge"), offset + 1
     return np.asarray(affine_transform(bordered, matrix, offset, grid.shape, order=1, cval=np.nan))

@@ -11,9 +11,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from breastcad.detector.training.augmentation import log_uniform
 from breastcad.mri.ready.whole_scans import WholeScan
 from breastcad.mri.tissue.chest import PIXEL_MM, normalised
-from breastcad.mri.unet.windows import Plane, factor, smooth_noise, smoothed, stacked
+from breastcad.mri.unet.windows import Plane, smooth_noise, smoothed, stacked
 
 SIDE_PX = 96
 NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -43,20 +44,20 @@ class Chests:
         shading = 0.25 * smooth_noise(4, SIDE_PX, random)
         image = image * np.exp(shading - random.uniform(-0.008, 0.02) * chest_mm.clip(0, 90))
         image = (image - random.uniform(0, 0.35) * level * (random.random() < 0.6)).clip(0)
-        noise = factor((0.01, 0.2), random) * level * random.standard_normal(image.shape)
+        noise = log_uniform((0.01, 0.2), random) * level * random.standard_normal(image.shape)
         field = _field_of_view(chest_mm, random)
-        image = field * normalised(_single(field * np.abs(image + noise)))
-        image = factor((0.7, 1.4), random) * image ** factor((0.7, 1.5), random)
+        image = field * normalised(_float32(field * np.abs(image + noise)))
+        image = log_uniform((0.7, 1.4), random) * image ** log_uniform((0.7, 1.5), random)
         # Far from the coil the body is too dark for its outline to be known.
         is_dark = ((chest_mm > 0).any(axis=1).argmax() + 5 < ROWS) & (body < 0.5)
         targets, weights = (
-            cv2.resize(_single(planes), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            cv2.resize(_float32(planes), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
             for planes in (
                 np.dstack([(0.5 + chest_mm / 6).clip(0, 1), body]),
                 np.dstack([field, 0.5 * field * ~is_dark]),
             )
         )
-        return _single(image[..., None]), targets, weights
+        return _float32(image[..., None]), targets, weights
 
     def _warped(self, random: Generator) -> tuple[Plane, Plane, Plane]:
         """Return a random slice's signal, `chest_mm` and body mask, all randomly warped alike."""
@@ -66,18 +67,18 @@ class Chests:
         step = PIXEL_MM / scan.voxel_mm[1]
         planes = smoothed(planes, 0.35 * step)
         front = (planes[..., 1] > 0).any(axis=1).argmax()
-        x = (COLUMNS - SIDE_PX / 2 + random.normal(0, 18)) * factor((0.7, 1.2), random)
-        y = (ROWS - random.uniform(20, 75)) * factor((0.75, 1.3), random)
+        x = (COLUMNS - SIDE_PX / 2 + random.normal(0, 18)) * log_uniform((0.7, 1.2), random)
+        y = (ROWS - random.uniform(20, 75)) * log_uniform((0.75, 1.3), random)
         x, y = x * random.choice([-1, 1]), y + random.normal(0, 0.08) * x
         x, y = (step * (each + 2 * smooth_noise(5, SIDE_PX, random)) for each in (x, y))
-        places = _single(x + planes.shape[1] / 2), _single(y + front)
+        places = _float32(x + planes.shape[1] / 2), _float32(y + front)
         image, chest_mm, body = cv2.split(
             cv2.remap(planes, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         )
         return image, chest_mm, body
 
 
-def _single(values: Plane) -> Plane:
+def _float32(values: Plane) -> Plane:
     return values.astype(np.float32)
 
 
@@ -89,11 +90,13 @@ def _ellipse(centre: Plane, radii: Plane) -> Plane:
 def _with_drawn_chest(image: Plane, chest_mm: Plane, level: float, random: Generator) -> Plane:
     """Replace the chest with a plain band of muscle around dark lungs and a few organs."""
     wall_mm = random.uniform(8, 30)
-    drawn = level * np.where(chest_mm < wall_mm, factor((0.7, 1.5), random), random.uniform(0, 0.4))
+    drawn = level * np.where(
+        chest_mm < wall_mm, log_uniform((0.7, 1.5), random), random.uniform(0, 0.4)
+    )
     for _ in range(random.integers(5)):
         organ = _ellipse(random.uniform(20, SIDE_PX, 2), random.uniform(3, 18, 2)) < 1
-        drawn[organ & (chest_mm > wall_mm - 4)] = level * factor((0.6, 3.5), random)
-    return np.where(chest_mm > 0, smoothed(_single(drawn), 0.5), image)
+        drawn[organ & (chest_mm > wall_mm - 4)] = level * log_uniform((0.6, 3.5), random)
+    return np.where(chest_mm > 0, smoothed(_float32(drawn), 0.5), image)
 
 
 def _with_other_breasts(
@@ -114,26 +117,29 @@ def _with_other_breasts(
     if random.random() < 0.7:
         tissue |= (breasts < 1) | (chest_mm > -random.uniform(0, 25))
         fat = level * random.uniform(0.5, 0.9) * (1 + 0.12 * smooth_noise(40, SIDE_PX, random))
-        skin = level * factor((0.5, 2), random)
+        skin = level * log_uniform((0.5, 2), random)
         inner = cv2.erode(tissue.view(np.uint8), NEIGHBOURS) > 0
         painted = np.where(inner, fat, np.where(tissue, skin, image))
-        image = image + (-chest_mm / 6).clip(0, 1) * (smoothed(_single(painted), 0.5) - image)
-    inner = outside * smoothed(_single(cv2.erode(tissue.view(np.uint8), NEIGHBOURS)), 0.5)
+        image = image + (-chest_mm / 6).clip(0, 1) * (smoothed(_float32(painted), 0.5) - image)
+    inner = outside * smoothed(_float32(cv2.erode(tissue.view(np.uint8), NEIGHBOURS)), 0.5)
     # One slice in ten simulates a scan without fat suppression.
     image = image * (
-        1 + inner * (factor((0.25, 1.2) if random.random() < 0.9 else (2, 4), random) - 1)
+        1 + inner * (log_uniform((0.25, 1.2) if random.random() < 0.9 else (2, 4), random) - 1)
     )
     texture = smooth_noise(random.integers(12, 45), SIDE_PX, random)
     gland = (2 * (texture + 5 * (random.uniform(0.2, 1) - breasts))).clip(0, 1)
     gland *= inner * ((-chest_mm - random.uniform(0, 10)) / 4).clip(0, 1)
-    image = image + gland * (level * factor((0.9, 3), random) * (1 + 0.1 * texture) - image)
+    image = image + gland * (level * log_uniform((0.9, 3), random) * (1 + 0.1 * texture) - image)
     for centre in centres[: random.integers(3)]:
         # The lump stands for a cancer, a cyst or an implant, and may lie against the muscle.
         shape = _ellipse(
-            centre + random.normal(0, 6, 2), factor((2, 17), random) * random.uniform(0.8, 1.2, 2)
+            centre + random.normal(0, 6, 2),
+            log_uniform((2, 17), random) * random.uniform(0.8, 1.2, 2),
         )
         lump = inner * (6 * (1 - shape + 0.1 * texture)).clip(0, 1)
-        image = image + lump * (level * factor((0.3, 4.5), random) * (1 + 0.1 * texture) - image)
+        image = image + lump * (
+            level * log_uniform((0.3, 4.5), random) * (1 + 0.1 * texture) - image
+        )
     return image, tissue.astype(np.float32)
 
 

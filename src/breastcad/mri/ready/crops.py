@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from breastcad.errors import InputError
+from breastcad.geometry.linking import EDGES
 
 PIXEL_MM = 0.8
 DUKE = "Duke"
-EDGES = ["top", "left", "bottom", "right"]
 
 
 class Cancer(NamedTuple):
@@ -31,6 +31,8 @@ class Cancer(NamedTuple):
 
 
 def read_cancers(table: Path) -> list[Cancer]:
+    """Read the crops that `table` lists, as one `Cancer` for each patient."""
+
     def read(name: str) -> NDArray[np.float32]:
         image = cv2.imread(str(path := table.parent / name), cv2.IMREAD_COLOR_RGB)
         if image is None:

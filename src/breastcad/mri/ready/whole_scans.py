@@ -20,6 +20,7 @@ from breastcad.geometry.grids import Point, point
 from breastcad.geometry.resampling import Volume
 from breastcad.grouping import grouped
 from breastcad.mri.prepare.uptake import HEADROOM, WHITE_PERCENTILE
+from breastcad.mri.tissue.body import brighter_than_air
 
 CHEST_WALLS = Path(__file__).with_name("chest_walls.csv")
 BODY_LEVEL = 0.3
@@ -50,7 +51,7 @@ def _read(folder: Path, name: str, outlines: list[dict[str, str]]) -> WholeScan:
         raise InputError(f"{folder} lacks the scan {name}. Add {name}_pre.nii or {name}_post.nii.")
     image = sitk.DICOMOrient(sitk.ReadImage(path, sitk.sitkFloat32), "LPS")
     signal, chest_mm = sitk.GetArrayFromImage(image), _chest_mm(image, outlines)
-    signal /= HEADROOM * np.percentile(signal[signal >= signal.mean()], WHITE_PERCENTILE)
+    signal /= HEADROOM * np.percentile(signal[brighter_than_air(signal)], WHITE_PERCENTILE)
     voxel_mm = point(image.GetSpacing()[::-1])
     return WholeScan(signal, "_post" in path.name, voxel_mm, chest_mm, _body(signal, chest_mm))
 
@@ -58,22 +59,21 @@ def _read(folder: Path, name: str, outlines: list[dict[str, str]]) -> WholeScan:
 def _body(signal: Volume, chest_mm: Volume) -> NDArray[np.bool_]:
     """Return the body mask: what is clearly brighter than air and joins the chest, holes filled."""
     body = np.zeros(signal.shape, bool)
-    for own, plane, depth_mm in zip(body, signal, chest_mm, strict=True):
+    for body_plane, plane, depth_mm in zip(body, signal, chest_mm, strict=True):
         air, tissue = np.percentile(plane[:12], 90), np.median(plane[np.abs(depth_mm) < 6])
         nearby = ndimage.maximum_filter(plane, 9)
         level = air + BODY_LEVEL * (np.maximum(nearby, tissue) - air)
         bright = ndimage.binary_fill_holes((plane > level) | (depth_mm > 0))
-        own[:] = ndimage.binary_propagation(depth_mm > 0, mask=ndimage.binary_opening(bright))
+        body_plane[:] = ndimage.binary_propagation(
+            depth_mm > 0, mask=ndimage.binary_opening(bright)
+        )
     return body
 
 
 def _chest_mm(image: sitk.Image, outlines: list[dict[str, str]]) -> Volume:
     """Interpolate the signed distances from the outlines, which are closed along the back."""
-    (columns, rows, slices), origin, spacing = (
-        image.GetSize(),
-        image.GetOrigin(),
-        image.GetSpacing(),
-    )
+    columns, rows, slices = image.GetSize()
+    origin, spacing = image.GetOrigin(), image.GetSpacing()
     distances = []
     for outline in outlines:
         front = np.array(outline["outline_mm"].split(), float).reshape(-1, 2) - origin[:2]

@@ -149,9 +149,7 @@ def _segmentation(
 
 def _source(scan: PreparedScan, phase: Phase, number: int) -> SliceSource:
     """Return the phase's image nearest to slice `number`, counted from 1 as in the tables."""
-    _, rows, columns = scan.delivered.shape
-    index = phase.grid.from_mm(scan.delivered.to_mm((number - 0.5, rows / 2, columns / 2)))[0]
-    return phase.sources[min(max(int(index), 0), len(phase.sources) - 1)]
+    return phase.source_near(scan.delivered.slice_centre_mm(number - 1))
 
 
 def _measurements(finding: Any) -> Iterator[sr.Measurement]:
@@ -180,7 +178,7 @@ def _groups(
     The box is drawn on each of its slices, in the series where the finding shows best. The centre
     is left out if that series has no frame of reference.
     """
-    role = next(image.role for image in scan.images if image.name == finding.image)
+    role = scan.image_named(finding.image).role
     phase = next(phase for phase in run.posts if phase.role == role)
     best = _source(scan, phase, finding.slice)
     spanned = [_source(scan, phase, n) for n in range(finding.start_slice, finding.end_slice + 1)]

@@ -1,13 +1,10 @@
 """This module builds the report of a saved MRI model's predictions on new patients."""
 
-from statistics import mean
-
 from breastcad.cohort.paths import MriPaths, ReportPaths
-from breastcad.models.card import ModelCard
 from breastcad.models.ready import ready_models
 from breastcad.mri.report import methods
 from breastcad.mri.report.results import read_results
-from breastcad.mri.study.fine_tune import saved_detectors
+from breastcad.mri.study.fine_tune import mean_threshold
 from breastcad.report.document import Chapter
 from breastcad.report.predictions import model_card, operating_threshold, prediction_chapter
 from breastcad.settings.run import Settings
@@ -24,10 +21,10 @@ READY = (
 
 
 def chapter(paths: MriPaths, run: Settings, report: ReportPaths) -> Chapter:
+    """Build the MRI chapter of a prediction's report, at the threshold that the run used."""
     assert run.predict_with, "only a prediction has a model"
     card = model_card(run)
-    threshold = mean(ModelCard.read(fold).threshold for fold in saved_detectors(run.predict_with))
-    threshold = operating_threshold(run, threshold)
+    threshold = operating_threshold(run, mean_threshold(run.predict_with))
     results = read_results(paths, paths.predicted, threshold, report, run.mri.boxes)
     caveat = READY if run.predict_with in ready_models().values() else NOT_EVALUATED
     return prediction_chapter(results, card, run.seed, caveat, methods.prediction(run.mri))

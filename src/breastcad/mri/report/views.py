@@ -18,6 +18,7 @@ from breastcad.grouping import grouped
 from breastcad.io.user_tables import read_table
 from breastcad.mri.index.user_tables import read_boxes
 from breastcad.mri.measure.measurements import Measurement, read_measurements
+from breastcad.mri.measure.places import delivered_box
 from breastcad.mri.prepare.scan import (
     DEPTHS_FILE,
     PreparedScan,
@@ -130,6 +131,7 @@ class Background(NamedTuple):
 
     @property
     def words(self) -> str:
+        """Return the known sides as text, such as "right 12 %, left 15 %"."""
         sides = {"right": self.right_background_percent, "left": self.left_background_percent}
         return ", ".join(f"{side} {gain:.0f} %" for side, gain in sides.items() if not isnan(gain))
 
@@ -194,9 +196,8 @@ class ScanView(CaseView[ScanFinding]):
 
     def annotate(self, finding: ScanFinding) -> Annotation:
         """Return a finding's annotation, with its outline and kinetics if it was measured."""
-        duke = DukeBox(*attrgetter(*DukeBox._fields)(finding))
-        box = self.scan.delivered.carry(duke.box(), self.scan.grid)
-        best = next(image for image in self.scan.images if image.name == finding.image)
+        box = self.scan.delivered.carry(delivered_box(finding._asdict()), self.scan.grid)
+        best = self.scan.image_named(finding.image)
         boxed = self._boxed(finding.kind, finding.rank, box)
         site = f"{self.scan.side(box.centre)} {finding.site}".strip().capitalize()
         side = site if finding.site else boxed.location
@@ -305,17 +306,15 @@ class ScanView(CaseView[ScanFinding]):
 
         The segmentation is on the delivered grid, and is resampled by nearest neighbour.
         """
-        if not measured.runs:
+        delivered = self.scan.delivered
+        if not (bounds := measured.bounds(delivered.shape)):
             return
-        delivered, grid = self.scan.delivered, self.scan.grid
-        flat = np.concatenate([np.arange(start, start + size) for start, size in measured.runs])
-        voxels = np.array(np.unravel_index(flat, delivered.shape))
-        box = delivered.carry(Box(point(voxels.min(1)), point(voxels.max(1) + 1)), grid)
+        box = delivered.carry(bounds, self.scan.grid)
         centres = np.mgrid[box.voxels] + 0.5
         to_table = np.array(self.layout.to_table)
         places = np.moveaxis(centres, 0, -1) @ to_table[:, :3].T + to_table[:, 3]
         nearest = tuple(np.moveaxis(places, -1, 0).astype(int))
-        inside = np.isin(np.ravel_multi_index(nearest, delivered.shape, "clip"), flat)
+        inside = np.isin(np.ravel_multi_index(nearest, delivered.shape, "clip"), measured.indices)
         first, top, left = (part.start for part in box.voxels)
         for at, plane in enumerate(inside, start=first):
             for outline in _outlines(plane):

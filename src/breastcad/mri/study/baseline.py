@@ -42,8 +42,7 @@ def compare_with_ready(
     folders = {paths.ready_findings(folder_name(patient)) for patient in cohort.by_patient}
     remove_other_findings(paths, folders)
     parts = [ScanEvaluation.read(EvaluationPaths(folder)) for folder in sorted(folders)]
-    ready = ScanEvaluation.pooled([part for part in parts if len(part.cases)] or parts)
-    ready = ready.where(ready.cases["lesions"].notna())
+    ready = ScanEvaluation.pooled([part for part in parts if len(part.cases)] or parts).marked()
     detectors = map(open_detector, saved_detectors(model))
     seen = {patient for detector in detectors for patient in detector.seen(cohort.cases)}
     folds = dict(zip(study.cases["patient"], study.cases["fold"], strict=True))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from breastcad.cohort.paths import MriPaths
 from breastcad.geometry.grids import Box
-from breastcad.geometry.linking import IN_3D
+from breastcad.geometry.linking import EDGES, IN_3D
 from breastcad.grouping import grouped
 from breastcad.io.files import list_files, listing_digest
 from breastcad.learning.hardware import ONE_CORE, Hardware
@@ -27,18 +27,7 @@ log = logging.getLogger(__name__)
 
 MAX_OPEN_DETECTORS = 2
 """A study's model may have ten large detectors, which would not all fit in memory."""
-COLUMNS = [
-    "patient",
-    "study",
-    "image",
-    "series_number",
-    "slice",
-    "top",
-    "left",
-    "bottom",
-    "right",
-    "score",
-]
+COLUMNS = ["patient", "study", "image", "series_number", "slice", *EDGES, "score"]
 
 
 class _Found(NamedTuple):

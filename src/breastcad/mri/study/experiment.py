@@ -31,6 +31,7 @@ def read_folds(paths: ExperimentPaths) -> list[ScoredFold]:
 
 
 def pooled(folds: Sequence[ScoredFold]) -> ScanEvaluation:
+    """Return one evaluation of all the folds' test patients."""
     return ScanEvaluation.pooled(fold.evaluation for fold in folds)
 
 

@@ -15,11 +15,11 @@ from breastcad.cohort.case import UNREAD
 from breastcad.cohort.paths import EvaluationPaths
 from breastcad.evaluation.evaluation import Evaluation
 from breastcad.evaluation.matching import NONE, HitRule, Matches
-from breastcad.geometry.grids import Box, DukeBox, point
+from breastcad.geometry.grids import Box, point
 from breastcad.geometry.linking import Finding, link
 from breastcad.io.result_tables import read_frame, write_frame
 from breastcad.mri.measure.measurements import COLUMNS as MEASURES
-from breastcad.mri.measure.places import CENTRE, PLACE, place_columns
+from breastcad.mri.measure.places import CENTRE, PLACE, delivered_box, place_columns
 from breastcad.mri.prepare.scan import PreparedScan, UnreadStudy
 from breastcad.settings.detector import Linking
 
@@ -75,6 +75,10 @@ class ScanEvaluation(Evaluation):
         for path, table in zip(paths.rows, (cases, self.lesions, self.findings), strict=True):
             write_frame(path, table)
 
+    def marked(self) -> Self:
+        """Return the evaluation of the scans whose lesions are known, which alone can be scored."""
+        return self.where(self.cases["lesions"].notna())
+
     def patients(self, unread: Iterable[str] = ()) -> pd.DataFrame:
         """Return a row for each patient, with her highest score overall and on each side.
 
@@ -111,7 +115,7 @@ class ScanEvaluation(Evaluation):
         return ScanEvaluation(*(table.assign(fold=number) for table in self.tables))
 
 
-def judge(
+def link_and_match(
     scans: Iterable[PreparedScan],
     detections: Sequence[pd.DataFrame],
     threshold: float,
@@ -171,7 +175,7 @@ def _matches(scan: PreparedScan, findings: Sequence[ResultRow], rule: HitRule) -
         centres = [scan.grid.from_mm(point(row[axis] for axis in CENTRE)) for row in findings]
         hits = [[box.contains(point(at + nudge)) for box in scan.lesions] for at in centres]
         return Matches.greedy(np.array(hits, bool).reshape(shape))
-    boxes = [DukeBox(*(row[edge] for edge in DukeBox._fields)).box() for row in findings]
+    boxes = map(delivered_box, findings)
     iou = [[_iou(box, scan.to_duke(lesion).box()) for lesion in scan.lesions] for box in boxes]
     return Matches.by_overlap(np.reshape(iou, shape), rule.min_iou)
 

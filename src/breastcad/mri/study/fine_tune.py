@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from breastcad.cohort.paths import MRI, MriPaths
@@ -38,6 +39,11 @@ def saved_detectors(model: Path) -> list[Path]:
     if not (folders := sorted(card.parent for card in model.glob(f"fold-*/{CARD}"))):
         raise InputError(f"{model} holds no MRI detector. Name a finished run's results or models.")
     return folders
+
+
+def mean_threshold(model: Path) -> float:
+    """Return the threshold of a model's merged findings: the mean of its remaining folds'."""
+    return mean(ModelCard.read(fold).threshold for fold in saved_detectors(model))
 
 
 def network_checksums(detector: Path) -> dict[str, str]:
@@ -79,14 +85,14 @@ def ready_network(settings: Mri, given: Mapping[str, Any], latest: bool) -> dict
 
     def completed(section: Mapping[str, Any], name: str) -> dict[str, Any]:
         ready = ModelCard.read(ready_to_fine_tune(latest)).settings["detector"]
-        own = section.get("detector") or {}
-        if key := next((k for k in SHAPING_KEYS if own.get(k, ready[k]) != ready[k]), None):
+        chosen = section.get("detector") or {}
+        if key := next((k for k in SHAPING_KEYS if chosen.get(k, ready[k]) != ready[k]), None):
             raise InputError(
-                f"{name}.detector.{key}: {own[key]} does not fit the ready detector, which "
+                f"{name}.detector.{key}: {chosen[key]} does not fit the ready detector, which "
                 f"start_from names. Delete {name}.detector from your settings, and from an older "
-                "copy of config/ready.yaml: the ready detector brings its own."
+                "copy of config/ready.yaml: the ready detector brings its chosen."
             )
-        return {"detector": ready | own}
+        return {"detector": ready | chosen}
 
     if settings.training.start_from == READY:
         return completed(given, "mri")
@@ -125,7 +131,9 @@ def open_detector(folder: Path) -> Model:
     )
 
 
-def continued(fold: FoldPatients, cohort: ScanCohort, detectors: Sequence[Path]) -> FoldPatients:
+def with_starting_detector(
+    fold: FoldPatients, cohort: ScanCohort, detectors: Sequence[Path]
+) -> FoldPatients:
     """Return `fold`, set to fine-tune one of `detectors` and to count what that one saw as seen.
 
     The chosen detector saw none of the fold's test patients, and the fewest of its tuning patients.

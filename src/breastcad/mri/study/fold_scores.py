@@ -13,7 +13,7 @@ from breastcad.io.records import Record
 from breastcad.io.result_tables import read_frame
 from breastcad.models.card import ModelCard
 from breastcad.mri.prepare.scan import read_scans
-from breastcad.mri.study.findings import judge
+from breastcad.mri.study.findings import link_and_match
 from breastcad.mri.study.measuring import write_measured
 from breastcad.mri.study.metrics import mean_sensitivity, metrics
 from breastcad.mri.study.paper.metrics import paper_metrics, top_boxes
@@ -52,12 +52,12 @@ def score_fold(paths: MriPaths, fold: FoldPaths, number: int, scoring: Scoring, 
     """Set the threshold on the tuning patients, then score the test patients and write results."""
     patients = FoldPatients.read(fold.patients)
     detections = read_frame(fold.detections)
-    tuning = judge(read_scans(paths, patients.tuning), [detections], 0, scoring.linking)
+    tuning = link_and_match(read_scans(paths, patients.tuning), [detections], 0, scoring.linking)
     threshold, _, note = choose_thresholds(tuning, scoring, _starting_threshold(patients))
 
     scans = list(read_scans(paths, patients.test))
-    judged = judge(scans, [detections], threshold, scoring.linking).in_fold(number)
-    evaluation = write_measured(judged, paths, scans, fold, scoring.extent)
+    unmeasured = link_and_match(scans, [detections], threshold, scoring.linking).in_fold(number)
+    evaluation = write_measured(unmeasured, paths, scans, fold, scoring.extent)
     results = metrics(evaluation, patients.excluded, seed)
     FoldScores(
         fold=number,
@@ -84,6 +84,7 @@ def _starting_threshold(patients: FoldPatients) -> Thresholds | None:
 
 
 def _effort(fold: FoldPaths, training_patients: int) -> dict[str, float]:
+    """Return the paper's measures of the training set's size and of the training time."""
     images = Records.read(fold.records).summary.images
     seconds = pd.read_csv(fold.history)["seconds"].max()
     return {

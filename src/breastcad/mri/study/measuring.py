@@ -12,7 +12,7 @@ from breastcad.settings.mri import Extent
 
 
 def write_measured(
-    judged: ScanEvaluation,
+    unmeasured: ScanEvaluation,
     paths: MriPaths,
     scans: Iterable[PreparedScan],
     target: EvaluationPaths,
@@ -23,7 +23,7 @@ def write_measured(
     If `extent` is `outline`, a finding takes the centre of its segmentation, so the findings are
     matched to the marks again. Lesions that have masks also get a Dice coefficient.
     """
-    judged.write(target)
+    unmeasured.write(target)
     measure_findings(paths, target, extent)
     matched = ScanEvaluation.read(target)
     if extent == "outline":

@@ -6,7 +6,7 @@ The saved model holds all that prediction needs, and no patient's ID.
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from statistics import mean, mode
+from statistics import mode
 from typing import Any
 
 from breastcad.cohort.paths import MriPaths, fold_name
@@ -14,7 +14,7 @@ from breastcad.io.result_tables import read_frame
 from breastcad.models.card import ModelCard
 from breastcad.models.kept import MADE_FROM
 from breastcad.mri.prepare.scan import ScanCohort
-from breastcad.mri.study.fine_tune import network_checksums
+from breastcad.mri.study.fine_tune import mean_threshold, network_checksums
 from breastcad.mri.study.fold_scores import FoldScores
 from breastcad.mri.study.training_data import FoldPatients
 
@@ -56,7 +56,7 @@ def save_model(paths: MriPaths, methods: Mapping[str, dict[str, Any]], folder: P
     ModelCard(
         modality="mri",
         settings=methods[mode(chosen["experiment"])],
-        threshold=mean(card.threshold for card in cards),
+        threshold=mean_threshold(folder),
         training_patients=len(trained_on),
         phantoms=any(card.phantoms for card in cards),
         seen=sorted({study for card in cards for study in card.seen}),

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import mean
 
 from breastcad.cohort.cohort import write_notes
 from breastcad.cohort.paths import EvaluationPaths, MriPaths
@@ -15,8 +14,8 @@ from breastcad.mri.measure.overlap import with_dice
 from breastcad.mri.prepare.marks.late_marks import apply_marks
 from breastcad.mri.prepare.scan import ScanCohort, read_marked_scans, read_scans, read_unread
 from breastcad.mri.study.detect import detect_scans
-from breastcad.mri.study.findings import ScanEvaluation, judge
-from breastcad.mri.study.fine_tune import open_detector, saved_detectors, verified
+from breastcad.mri.study.findings import ScanEvaluation, link_and_match
+from breastcad.mri.study.fine_tune import mean_threshold, open_detector, saved_detectors, verified
 from breastcad.mri.study.measuring import write_measured
 from breastcad.mri.study.metrics import metrics
 from breastcad.settings.detector import Detector
@@ -45,7 +44,6 @@ def search(
     The findings are measured too. The threshold is the mean of the detectors' thresholds.
     """
     detectors = [verified(open_detector(fold)) for fold in saved_detectors(model)]
-    threshold = mean(detector.card.threshold for detector in detectors)
     detections = [
         detect_scans(
             detector.folder, Detector(**detector.card.settings["detector"]), paths, usable, hardware
@@ -54,8 +52,8 @@ def search(
     ]
     scoring = Scoring(**Model.open(model).card.settings["scoring"])
     scans = list(read_scans(paths, usable))
-    judged = judge(scans, detections, threshold, scoring.linking)
-    write_measured(judged, paths, scans, EvaluationPaths(folder), scoring.extent)
+    unmeasured = link_and_match(scans, detections, mean_threshold(model), scoring.linking)
+    write_measured(unmeasured, paths, scans, EvaluationPaths(folder), scoring.extent)
 
 
 def mark_cohort(model: Path, paths: MriPaths, settings: MriInput) -> None:
@@ -94,7 +92,6 @@ def validate(paths: MriPaths, seed: int) -> None:
         for path in paths.predicted.metrics, paths.predicted.froc:
             path.write_text("")
         return
-    evaluation = ScanEvaluation.read(paths.predicted)
-    evaluation = evaluation.where(evaluation.cases["lesions"].notna())
+    evaluation = ScanEvaluation.read(paths.predicted).marked()
     write_frame(paths.predicted.metrics, metrics(evaluation, cohort.excluded, seed))
     write_frame(paths.predicted.froc, evaluation.froc().curve())

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from breastcad.geometry.morphology import Mask
 from breastcad.geometry.resampling import Volume
 from breastcad.mri.tissue.chest import PIXEL_MM
-from breastcad.mri.tissue.sites import Site, SiteMap, Voxels
+from breastcad.mri.tissue.sites import Site, SiteMap
 
 MIN_BREAST_ML = 30.0
 MIN_OTHER_BREAST = 0.25
@@ -36,7 +37,7 @@ Any excess may be a lesion.
 """
 
 
-def breast_interiors(labels: SiteMap, sides: Sequence[slice]) -> list[Voxels]:
+def breast_interiors(labels: SiteMap, sides: Sequence[slice]) -> list[Mask]:
     """Return a mask of the breast without its skin, for each range of columns in `sides`."""
     inside = (labels == Site.BREAST) & ndimage.binary_erosion(labels > 0, iterations=EDGE_VOXELS)
     interiors = [np.zeros_like(inside) for _ in sides]
@@ -45,7 +46,7 @@ def breast_interiors(labels: SiteMap, sides: Sequence[slice]) -> list[Voxels]:
     return interiors
 
 
-def background_map(pre: Volume, post: Volume, breasts: Sequence[Voxels]) -> Volume:
+def background_map(pre: Volume, post: Volume, breasts: Sequence[Mask]) -> Volume:
     """Return a map of the strongest diffuse enhancement that both breasts show.
 
     The map is in the units of `post`, and follows the coil's sensitivity at each voxel. It is 0
@@ -72,7 +73,7 @@ def background_map(pre: Volume, post: Volume, breasts: Sequence[Voxels]) -> Volu
     return np.asarray(sensitivity * np.where(right > left, *levels), np.float32)
 
 
-def background_uptake(pre: Volume, post: Volume, breasts: Sequence[Voxels]) -> float:
+def background_uptake(pre: Volume, post: Volume, breasts: Sequence[Mask]) -> float:
     """Return a high percentile of the gland's relative enhancement, (post - pre) / pre.
 
     The result is the lower of the two breasts' values, or 0 without two comparable breasts.
@@ -85,7 +86,7 @@ def background_uptake(pre: Volume, post: Volume, breasts: Sequence[Voxels]) -> f
     )
 
 
-def gland_uptake_percent(pre: Volume, post: Volume, breast: Voxels) -> float | None:
+def gland_uptake_percent(pre: Volume, post: Volume, breast: Mask) -> float | None:
     """Return the median relative enhancement of a breast's gland tissue, in percent.
 
     Return None if the breast is too small or has no gland.
@@ -96,7 +97,7 @@ def gland_uptake_percent(pre: Volume, post: Volume, breast: Voxels) -> float | N
     return round(100 * float(np.median(uptakes)), 1) if uptakes.size else None
 
 
-def _gland_uptakes(pre: Volume, post: Volume, breast: Voxels) -> Volume:
+def _gland_uptakes(pre: Volume, post: Volume, breast: Mask) -> Volume:
     """Return the relative enhancement of each voxel that is brighter than suppressed fat."""
     from skimage.filters import threshold_otsu
 
@@ -105,11 +106,11 @@ def _gland_uptakes(pre: Volume, post: Volume, breast: Voxels) -> Volume:
     return np.asarray(after[gland] / before[gland] - 1)
 
 
-def _are_comparable(breasts: Sequence[Voxels]) -> bool:
+def _are_comparable(breasts: Sequence[Mask]) -> bool:
     volumes_ml = [_millilitres(breast) for breast in breasts]
     least_ml = max(MIN_BREAST_ML, MIN_OTHER_BREAST * max(volumes_ml))
     return len(breasts) == 2 and min(volumes_ml) >= least_ml
 
 
-def _millilitres(voxels: Voxels) -> float:
+def _millilitres(voxels: Mask) -> float:
     return np.count_nonzero(voxels) * PIXEL_MM**3 / 1000

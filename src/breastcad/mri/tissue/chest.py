@@ -11,6 +11,7 @@ from scipy import ndimage
 from breastcad.geometry.resampling import Volume, resize
 from breastcad.learning.lite import LiteNetwork
 from breastcad.models.ready import SHIPPED
+from breastcad.mri.tissue.body import brighter_than_air
 
 CHEST_NETWORK = SHIPPED / "chest.tflite"
 SIGNATURE = "map"
@@ -35,7 +36,7 @@ def chest_and_body(pre: Volume, post: Volume) -> tuple[Volume, Volume]:
 
 def normalised(volume: Volume) -> Volume:
     """Scale a volume for the network, so that bright tissue is 1, and take its square root."""
-    bright = volume[volume >= min(volume.mean(), volume.max())]
+    bright = volume[brighter_than_air(volume)]
     white = max(float(np.percentile(bright, 90)), 1e-9)
     return np.asarray(np.sqrt((volume / white).clip(0, 3)))
 

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from breastcad.geometry.grids import Point, point
-from breastcad.geometry.resampling import Volume, resize
+from breastcad.geometry.morphology import Mask, distance_mm, filled_to_back
+from breastcad.geometry.resampling import Volume, resize, shape_at
 from breastcad.mri.tissue.chest import PIXEL_MM, chest_and_body
 
-Voxels = NDArray[np.bool_]
 SiteMap = NDArray[np.uint8]
 Distances = NDArray[np.float64]
 
@@ -43,6 +43,8 @@ FLANK_BEHIND_MM, BACK_BEHIND_MM = 60.0, 100.0
 """The flank and the back begin at these distances behind the front of the chest."""
 MIN_BREAST_HEIGHT_MM = 15.0
 """A breast protrudes at least this far from the chest."""
+NIPPLE_LEVEL = 0.85
+"""The nipple is the centre of the skin that scores above this fraction of the highest score."""
 APEX_MM = 30.0
 """The nipple is sought on the skin within this distance of the breast's apex.
 
@@ -84,18 +86,19 @@ def find_sites(pre: Volume, post: Volume, voxel_mm: Point, midline: float | None
     The labels have the shape of `pre`. `midline` is a fraction of the width of the field of view,
     or None if that shows one breast.
     """
-    before, after = at_working_size(pre, voxel_mm), at_working_size(post, voxel_mm)
+    shape = shape_at(pre.shape, voxel_mm, PIXEL_MM)
+    before, after = resize(pre, shape), resize(post, shape)
     chest_logits, body_logits = chest_and_body(before, after)
     chest = _large_parts(chest_logits > MIN_CHEST_LOGIT)
     front = _front_rows(chest)
     behind_mm = (np.arange(chest.shape[1])[:, None] - front[:, None, None]) * PIXEL_MM
     body = _body(after, body_logits, chest)
-    searched = _distance_mm(body) <= SKIN_MARGIN_MM
+    searched = distance_mm(body, PIXEL_MM) <= SKIN_MARGIN_MM
     # Far from the coil, fat can be as dark as air.
     searched |= _reached(searched, axis=1) & ((behind_mm > 0) | (body_logits > 0))
     # If the field of view ends in front of the chest, heights are measured from its last row.
     back = np.broadcast_to(np.arange(chest.shape[1])[:, None] == chest.shape[1] - 1, chest.shape)
-    height_mm = _distance_mm(chest if chest.any() else back)
+    height_mm = distance_mm(chest if chest.any() else back, PIXEL_MM)
     is_beside = ~(_reached(chest) & _reached(chest[..., ::-1])[..., ::-1])
     labels = np.full(chest.shape, Site.BREAST, np.uint8)
     nipples: list[Point | None] = []
@@ -134,45 +137,31 @@ def resized_labels(labels: SiteMap, shape: tuple[int, ...]) -> SiteMap:
     return labels
 
 
-def working_shape(shape: tuple[int, ...], voxel_mm: Point) -> tuple[int, ...]:
-    """Return the shape of the same field of view in cubic voxels that are `PIXEL_MM` wide."""
-    return tuple(np.maximum(1, (np.multiply(shape, voxel_mm) / PIXEL_MM).round()).astype(int))
-
-
-def at_working_size(volume: Volume, voxel_mm: Point) -> Volume:
-    return resize(volume, working_shape(volume.shape, voxel_mm))
-
-
-def _distance_mm(mask: Voxels) -> Distances:
-    if not mask.any():
-        return np.full(mask.shape, np.inf)
-    return np.asarray(ndimage.distance_transform_edt(~mask, sampling=PIXEL_MM))
-
-
-def _reached(mask: Voxels, axis: int = 2) -> Voxels:
+def _reached(mask: Mask, axis: int = 2) -> Mask:
+    """Return the voxels that lie at or beyond a voxel of the mask, along `axis`."""
     return np.logical_or.accumulate(mask, axis=axis)
 
 
-def _large_parts(mask: Voxels) -> Voxels:
+def _large_parts(mask: Mask) -> Mask:
     """Keep the mask's large connected components, and all the voxels that lie behind them."""
     parts, _ = ndimage.label(mask)
     sizes_ml = np.bincount(parts[mask], minlength=1) * PIXEL_MM**3 / 1000
     return _reached((sizes_ml >= max(MIN_CHEST_ML, sizes_ml.max() / 4))[parts], axis=1)
 
 
-def _cavity(chest: Voxels, gain: Volume) -> Voxels:
+def _cavity(chest: Mask, enhancement: Volume) -> Mask:
     """Return the chest cavity: the chest deeper than `WALL_MM`, and a margin around its organs.
 
-    Where the wall is thinner than that, an organ is recognised by its enhancement, `gain`.
+    Where the wall is thinner than that, an organ is recognised by its `enhancement`.
     """
-    deep = _distance_mm(~chest) > WALL_MM
+    deep = distance_mm(~chest, PIXEL_MM) > WALL_MM
     if not deep.any():
         return deep
-    organs = deep & (gain > ORGAN_LEVEL * np.percentile(gain[deep], 99.5))
-    return deep | (chest & (_distance_mm(organs) <= ORGAN_MARGIN_MM))
+    organs = deep & (enhancement > ORGAN_LEVEL * np.percentile(enhancement[deep], 99.5))
+    return deep | (chest & (distance_mm(organs, PIXEL_MM) <= ORGAN_MARGIN_MM))
 
 
-def _body(post: Volume, logits: Volume, chest: Voxels) -> Voxels:
+def _body(post: Volume, logits: Volume, chest: Mask) -> Mask:
     """Return the voxels that the network marks and that are brighter than air, with holes filled.
 
     The network alone mistakes ghosting artefacts and noisy air for tissue.
@@ -180,20 +169,17 @@ def _body(post: Volume, logits: Volume, chest: Voxels) -> Voxels:
     air, tissue = post[(logits < 0) & (post > 0)], post[(logits > 0) & ~chest]
     levels = [float(np.median(each)) if each.size else 0.0 for each in (air, tissue)]
     bright = (logits > MIN_BODY_LOGIT) & (post > np.interp(BODY_LEVEL, (0, 1), levels))
-    # Padding the back closes the outline of a breast that the field of view cuts.
-    walled = np.pad(bright | chest, ((0, 0), (0, 1), (0, 0)), constant_values=True)
-    in_plane = ndimage.generate_binary_structure(2, 1)[None]
-    return np.asarray(ndimage.binary_fill_holes(walled, in_plane)[:, :-1])
+    return filled_to_back(bright | chest)
 
 
-def _front_rows(chest: Voxels) -> Distances:
+def _front_rows(chest: Mask) -> Distances:
     """Return each slice's first row in which the chest has over a quarter of its greatest width."""
     widths = chest.sum(axis=2)
     is_wide = widths > widths.max(axis=1, keepdims=True) / 4
     return np.where(is_wide.any(axis=1), is_wide.argmax(axis=1), np.inf)
 
 
-def _nipple(post: Volume, body: Voxels, height_mm: Distances) -> Point | None:
+def _nipple(post: Volume, body: Mask, height_mm: Distances) -> Point | None:
     """Find the skin near the breast's apex under which the tissue is brightest.
 
     The nipple is thicker than skin, it enhances, and the gland converges on it.
@@ -208,7 +194,9 @@ def _nipple(post: Volume, body: Voxels, height_mm: Distances) -> Point | None:
     merits = skin * nearness * ndimage.gaussian_filter(post, 1)
     if not merits.max() > 0:
         return None
-    return point(np.add(ndimage.center_of_mass((merits - 0.85 * merits.max()).clip(0)), 0.5))
+    return point(
+        np.add(ndimage.center_of_mass((merits - NIPPLE_LEVEL * merits.max()).clip(0)), 0.5)
+    )
 
 
 def _within_field(nipple: Point | None, shape: tuple[int, ...]) -> Point | None:

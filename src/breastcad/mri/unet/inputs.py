@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from breastcad.geometry.grids import Point
-from breastcad.geometry.resampling import Volume, resize, resize_levels
+from breastcad.geometry.resampling import Volume, resize, resize_levels, shape_at
 from breastcad.settings.detector import UNET_PIXEL_MM
 
 CHANNELS = ("pre-contrast", "enhancement", "below", "above", "background")
@@ -34,23 +34,23 @@ def network_input(
         pixel_mm: The in-plane spacing of the result. Its slices are about `SLICE_MM` thick, unless
             the scan's own are thicker.
     """
-    sizes_mm = np.multiply(images.shape[:3], voxel_mm)
     spacing_mm = max(SLICE_MM, voxel_mm[0]), pixel_mm, pixel_mm
-    shape = tuple(np.maximum(1, (sizes_mm / spacing_mm).round()).astype(int))
+    shape = shape_at(images.shape[:3], voxel_mm, spacing_mm)
     pre, post = (resize_levels(images[..., at], shape) for at in (0, 1))
-    signals = with_neighbours(pre, post - pre, sizes_mm[0] / shape[0])
+    signals = with_neighbours(pre, post - pre, len(images) * voxel_mm[0] / shape[0])
     return np.concatenate([signals, resize(background, shape)[..., None]], axis=-1)
 
 
-def with_neighbours(pre: Volume, gain: Volume, slice_mm: float) -> Volume:
+def with_neighbours(pre: Volume, enhancement: Volume, slice_mm: float) -> Volume:
     """Return the first four `CHANNELS` of every slice, along a new last axis.
 
-    `pre` is the pre-contrast signal, and `gain` is the enhancement: post-contrast minus `pre`.
+    `pre` is the pre-contrast signal, and `enhancement` is the post-contrast signal minus `pre`.
     """
     reach = int(SLAB_MM[1] / slice_mm + 0.5) + 1
     edges = (np.arange(-reach, reach + 2) - 0.5) * slice_mm
     weights = np.diff(edges.clip(*SLAB_MM)) / np.ptp(SLAB_MM)
     below, above = (
-        ndimage.correlate1d(gain, each, axis=0, mode="nearest") for each in (weights[::-1], weights)
+        ndimage.correlate1d(enhancement, each, axis=0, mode="nearest")
+        for each in (weights[::-1], weights)
     )
-    return np.stack([pre, gain, below, above], axis=-1)
+    return np.stack([pre, enhancement, below, above], axis=-1)

@@ -54,6 +54,7 @@ def lesion_loss(network: Any, batch: Sequence[tf.Tensor]) -> tf.Tensor:
 
 
 def chest_loss(network: Any, batch: Sequence[tf.Tensor]) -> tf.Tensor:
+    """Return the weighted mean cross-entropy of the maps of the chest and of the body."""
     images, targets, weights = batch
     logits = tf.cast(network(images), tf.float32)
     return tf.reduce_mean(weights * tf.nn.sigmoid_cross_entropy_with_logits(targets, logits))
@@ -61,15 +62,15 @@ def chest_loss(network: Any, batch: Sequence[tf.Tensor]) -> tf.Tensor:
 
 def _features(images: tf.Tensor) -> tf.Tensor:
     """Compress the signals' range, and add the enhancement relative to tissue and to background."""
-    pre, gain, below, above, background = tf.split(images, len(CHANNELS), axis=-1)
-    gains = tf.concat([gain, below, above, background], axis=-1)
+    pre, enhancement, below, above, background = tf.split(images, len(CHANNELS), axis=-1)
+    enhancements = tf.concat([enhancement, below, above, background], axis=-1)
     return tf.concat(
         [
             tf.sqrt(tf.maximum(pre, 0)),
-            gains / (tf.abs(gains) + 0.25),
-            gain / (tf.abs(gain) + 0.04),
-            gain / (tf.abs(gain) + tf.abs(pre) + 0.03),
-            gain / (tf.abs(gain) + background + 0.02),
+            enhancements / (tf.abs(enhancements) + 0.25),
+            enhancement / (tf.abs(enhancement) + 0.04),
+            enhancement / (tf.abs(enhancement) + tf.abs(pre) + 0.03),
+            enhancement / (tf.abs(enhancement) + background + 0.02),
         ],
         axis=-1,
     )

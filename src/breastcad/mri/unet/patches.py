@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from breastcad.detector.training.augmentation import log_uniform
 from breastcad.geometry.grids import Box
 from breastcad.geometry.resampling import Volume
 from breastcad.mri.unet.inputs import CHANNELS
@@ -20,11 +21,10 @@ from breastcad.mri.unet.windows import (
     Plane,
     Planes,
     as_example,
-    factor,
-    outlined,
+    labels_from_box,
+    random_window,
     smoothed,
     stacked,
-    view,
 )
 
 PATCH_PX = 96
@@ -53,24 +53,23 @@ def cut_patches(
     They are centred on the slice's lesions. If it has none, they are centred at random within the
     mask `searched`, most often on normal tissue that enhances strongly.
     """
-    planes, gain = signals[chosen.number], signals[chosen.number, ..., 1]
-    lesion, unknown = np.zeros((2, *gain.shape), np.float32)
+    planes, enhancement = signals[chosen.number], signals[chosen.number, ..., 1]
+    lesion, unknown = np.zeros((2, *enhancement.shape), np.float32)
     unknown[:, chosen.ignored] = 1
     for box in chosen.lesions:
         peak = float(np.percentile(signals[..., 1][box.voxels], PEAK_PERCENTILE))
-        labels = outlined(gain, box.rectangle, peak)
+        labels = labels_from_box(enhancement, box.rectangle, peak)
         unknown[box.voxels[1:]] = labels[..., 1][box.voxels[1:]]
         np.maximum(lesion, labels[..., 0], out=lesion)
-    chances = (
-        smoothed(gain).clip(0) ** 2 * searched[chosen.number] * (1 - unknown)
-    ).ravel() + 1e-12
+    normal = smoothed(enhancement).clip(0) ** 2 * searched[chosen.number] * (1 - unknown)
+    chances = normal.ravel() + 1e-12
     whole = np.pad(np.dstack([planes, lesion, unknown]), [(PATCH_PX // 2,) * 2] * 2 + [(0, 0)])
     for count in range(PATCHES_PER_SLICE):
         if chosen.lesions:
             row, column = map(int, chosen.lesions[count % len(chosen.lesions)].centre[1:])
         else:
             index = random.choice(chances.size, p=chances / chances.sum())
-            row, column = divmod(int(index), gain.shape[1])
+            row, column = divmod(int(index), enhancement.shape[1])
         yield whole[row : row + PATCH_PX, column : column + PATCH_PX]
 
 
@@ -91,6 +90,8 @@ class Patches:
 def _draw(patch: NDArray[np.float16], random: Generator) -> tuple[Planes, Plane, Plane]:
     signals, background, labels = np.split(patch.astype(np.float32), [4, 5], axis=-1)
     centre = PATCH_PX / 2 + random.uniform(-SHIFT_PX, SHIFT_PX, 2)
-    window = view(LabelledWindow(signals, labels), centre, factor(ZOOM, random), random)
+    window = random_window(
+        LabelledWindow(signals, labels), centre, log_uniform(ZOOM, random), random
+    )
     level = float(background[PATCH_PX // 2, PATCH_PX // 2, 0])
-    return as_example(window, level, factor(GAIN, random), random)
+    return as_example(window, level, log_uniform(GAIN, random), random)

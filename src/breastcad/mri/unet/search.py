@@ -85,11 +85,11 @@ def clear_background(logits: Volume, signals: Volume, voxel_mm: Point, uptake: f
         part = labels[window] == number
         if np.count_nonzero(part) * np.prod(voxel_mm) < 1000 * MIN_BACKGROUND_ML:
             continue
-        pre, gain = (
+        pre, enhancement = (
             ndimage.gaussian_filter(signals[(*window, at)], np.divide(DISTINCT_MM, voxel_mm))
             for at in (0, 1)
         )
-        distinct = gain > DISTINCT_UPTAKE * uptake * pre
+        distinct = enhancement > DISTINCT_UPTAKE * uptake * pre
         if distinct[part].mean() < MIN_DISTINCT:
             logits[window][part & ~ndimage.binary_opening(distinct, iterations=2)] = FLOOR_LOGIT
 

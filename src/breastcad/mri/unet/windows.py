@@ -1,13 +1,14 @@
 """This module labels lesions from their boxes, and makes augmented training windows of them."""
 
 from collections.abc import Iterable, Sequence
-from math import exp, log
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+
+from breastcad.detector.training.augmentation import log_uniform
 
 Plane = NDArray[Any]
 """A Plane has axes [row, column]. Its dtype is open, since OpenCV does not declare its results'."""
@@ -24,6 +25,7 @@ Tissue between them is labelled unknown, and fainter tissue is labelled normal.
 MIN_PART = 0.25
 """A component belongs to a lesion's outline if it has at least this share of the largest's area."""
 USUAL_LESION_CELLS = 60
+"""A lesion that covers this many output cells has twice normal tissue's weight."""
 
 
 class LabelledWindow(NamedTuple):
@@ -33,16 +35,16 @@ class LabelledWindow(NamedTuple):
     """The two channels are the share of a pixel that is lesion, and the share that is unknown."""
 
 
-def outlined(gain: Plane, box: Sequence[float], peak: float) -> Planes:
+def labels_from_box(enhancement: Plane, box: Sequence[float], peak: float) -> Planes:
     """Return the labels of a `LabelledWindow` for one lesion's box on a slice.
 
     The main enhancing components in the box are the lesion, and its specks and rim are unknown.
-    `gain` is the slice's enhancement, and `peak` is the lesion's peak enhancement. `box` is top,
+    `enhancement` is the slice's, and `peak` is the lesion's peak enhancement. `box` is top,
     left, bottom and right, in pixels.
     """
     top, left, bottom, right = np.round(box).clip(0).astype(int)
-    level = np.zeros_like(gain)
-    level[top:bottom, left:right] = smoothed(gain)[top:bottom, left:right] / max(peak, 1e-6)
+    level = np.zeros_like(enhancement)
+    level[top:bottom, left:right] = smoothed(enhancement)[top:bottom, left:right] / max(peak, 1e-6)
     count, parts, measures, _ = cv2.connectedComponentsWithStats(
         (level > LESION_LEVEL).view(np.uint8)
     )
@@ -57,11 +59,6 @@ def smoothed(plane: Plane, sigma_px: float = SMOOTHING_PX) -> Plane:
     return np.asarray(cv2.GaussianBlur(plane, (0, 0), sigma_px))
 
 
-def factor(limits: tuple[float, float], random: Generator) -> float:
-    """Draw a number from the log-uniform distribution between the two limits."""
-    return exp(random.uniform(log(limits[0]), log(limits[1])))
-
-
 def smooth_noise(cells: int | np.integer, side: int, random: Generator) -> Plane:
     """Draw a square of smooth noise, `side` pixels wide, with a standard deviation near 1.
 
@@ -71,7 +68,7 @@ def smooth_noise(cells: int | np.integer, side: int, random: Generator) -> Plane
     return np.asarray(cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC))
 
 
-def view(
+def random_window(
     source: LabelledWindow, centre: NDArray[np.float64], zoom: float, random: Generator
 ) -> LabelledWindow:
     """Cut a window `SIDE_PX` wide around `centre`, rotated and mirrored at random.
@@ -104,12 +101,13 @@ def as_example(
     signals. The targets and weights have half the input's resolution.
     """
     signals = (gain * window.signals).astype(np.float32)
-    if random.random() < 0.5:
+    if random.random() < 0.5:  # Swap the slabs below and above.
         signals[..., 2:] = signals[..., :1:-1]
     if random.random() < 0.2:
         signals = smoothed(signals, random.uniform(0.4, 1))
-    noise = factor((0.001, 0.03), random) * random.standard_normal(signals.shape, np.float32)
+    noise = log_uniform((0.001, 0.03), random) * random.standard_normal(signals.shape, np.float32)
     signals += noise * np.array([0.7, 1, 0.6, 0.6], np.float32)
+    # The enhancement is a subtraction, so it also holds the pre-contrast phase's noise.
     signals[..., 1] -= 0.7 * noise[..., 0]
     # The prepared images saturate at white.
     signals[..., 0] = signals[..., 0].clip(0, 1)

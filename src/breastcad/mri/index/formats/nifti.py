@@ -25,6 +25,8 @@ from breastcad.mri.index.formats.header import (
 
 GZIP_MAGIC = b"\x1f\x8b"
 SCANNER_CODE = 1
+SPACE_UNIT_BITS, TIME_UNIT_BITS = 0o07, 0o70
+"""These bits of the field `xyzt_units` hold the codes that the next two tables look up."""
 MM_A_UNIT = {1: 1000.0, 3: 0.001}
 SECONDS_A_UNIT = {8: 1.0, 16: 0.001}
 RAS_TO_LPS = np.array([[-1.0], [-1.0], [1.0]])
@@ -46,8 +48,9 @@ class NiftiFile:
         refuse_oversize(sizes[:3], volumes)
         self._offset = max(int(stored["vox_offset"]), stored.single_vox_offset)
         self._volume_bytes = prod(sizes[:3]) * self._type.itemsize
-        grid, other_grid, warning = _placed(stored, sizes[:3])
-        interval_s = float(stored["pixdim"][4]) * SECONDS_A_UNIT.get(stored["xyzt_units"] & 56, 0)
+        grid, other_grid, warning = _grids(stored, sizes[:3])
+        unit_s = SECONDS_A_UNIT.get(stored["xyzt_units"] & TIME_UNIT_BITS, 0)
+        interval_s = float(stored["pixdim"][4]) * unit_s
         is_timed = count > 3 and volumes == sizes[3] and 0 < interval_s < np.inf
         self.header = VolumeHeader(
             grid, volumes, {}, other_grid, warning, interval_s if is_timed else 0
@@ -88,7 +91,7 @@ def _parsed(start: bytes) -> Any:
     raise ValueError("it does not start with a NIfTI or NRRD header")
 
 
-def _placed(stored: Any, size: list[int]) -> tuple[Grid, Grid | None, str]:
+def _grids(stored: Any, size: list[int]) -> tuple[Grid, Grid | None, str]:
     """Return the grid to use and, if the qform and sform disagree, the other grid and a warning.
 
     Where both forms are set, the choice is ITK's, except that a default matrix always loses.
@@ -97,7 +100,7 @@ def _placed(stored: Any, size: list[int]) -> tuple[Grid, Grid | None, str]:
         raise UnsupportedError(
             f"does not say how it lies in the patient: it has no qform or sform. {SAVE_GEOMETRY}"
         )
-    mm = MM_A_UNIT.get(stored["xyzt_units"] & 7, 1.0)
+    mm = MM_A_UNIT.get(stored["xyzt_units"] & SPACE_UNIT_BITS, 1.0)
     forms = {
         name: grid
         for name, affine in _forms(stored).items()

@@ -20,6 +20,7 @@ from breastcad.mri.index.manifest import Phase
 from breastcad.mri.prepare.scan import Flag
 from breastcad.mri.prepare.uptake import SHRINK, Uptake
 from breastcad.mri.prepare.volumes import SIZE_PX, Signal, lay_out
+from breastcad.mri.tissue.body import brighter_than_air, hollow_depths
 
 HEAD, BACK, LEFT = range(3)
 """These are the axes of a prepared volume, each named after the direction in which it runs."""
@@ -28,10 +29,14 @@ TISSUE_LEVEL, OUTLINE_LEVEL, MAX_SKIN_STEP = 0.3, 0.25, 1.5
 MIN_FIELD_MM = 120.0
 """A smaller field of view is a crop around a lesion, and may show skin on any side."""
 LOBES_WEIGHT = 6.0
+"""The evidence of skin is multiplied by 1 plus this many times the `strength` of its lobes."""
 SURELY_TURNED, SURELY_SIDEWAYS = 0.5, 0.9
 """These are thresholds on `Body.facing`, which is at least 0.7 to the front in 13 real scans."""
 MAX_FRONT_SHARE = 0.3
+"""A body faces sideways only if it faces the front by less than this fraction of that score."""
 MIN_LOBES = 0.12
+"""An outline shows two breasts if the `strength` of its lobes reaches this."""
+MIN_CLEFT_PX = 3
 USUAL_DISTANCE_MM, POSSIBLE_DISTANCE_MM = (95.0, 240.0), (75.0, 290.0)
 """These ranges are for the distance between the centres of two breasts in a coil.
 
@@ -53,7 +58,7 @@ class Body:
     def __init__(self, volume: Signal, voxel_mm: float) -> None:
         sample = volume[::2, ::2, ::2]
         air = np.percentile(sample, 10)
-        tissue = np.median(sample[sample >= min(sample.mean(), sample.max())])
+        tissue = np.median(sample[brighter_than_air(sample)])
         self.volume = (volume - air) / max(tissue - air, np.float32(1e-20))
         self.voxel_mm = voxel_mm
 
@@ -85,6 +90,7 @@ class Body:
 
     @property
     def is_cut_out(self) -> bool:
+        """Return whether the field of view is so small that it is a crop around a lesion."""
         return bool(self.volume.shape[BACK] * self.voxel_mm < MIN_FIELD_MM)
 
     @cached_property
@@ -160,9 +166,8 @@ def why_no_side(body: Body, phase: Phase, grid: Grid, midline_shows: bool) -> st
     if midline_shows:
         return ""
     width_mm = body.volume.shape[LEFT] * body.voxel_mm
-    middle_mm = grid.to_mm((grid.shape[0] / 2, grid.shape[1] / 2, grid.shape[2] / 2))[0]
     is_one_side = width_mm < MAX_ONE_SIDE_MM and body.breast_distance_mm is None
-    if phase.grid.has_origin and not (is_one_side and abs(middle_mm) < width_mm / 4):
+    if phase.grid.has_origin and not (is_one_side and abs(grid.centre_mm[0]) < width_mm / 4):
         return ""
     return (
         "Findings have no side: the body's midline was not found, and the scan's origin does not "
@@ -203,12 +208,11 @@ def _lobes(image: Signal) -> _Lobes:
         return _Lobes()
     solid = solid[:, columns[0] : columns[-1] + 1]
     top = np.where(solid.any(axis=0), solid.argmax(axis=0), len(solid))
-    rim = np.maximum(np.minimum.accumulate(top), np.minimum.accumulate(top[::-1])[::-1])
-    depths, width = top - rim, len(top)
+    depths, width = hollow_depths(top), len(top)
     cleft = width // 3 + int(depths[width // 3 : width - width // 3].argmax())
-    if depths[cleft] < 3:
+    if depths[cleft] < MIN_CLEFT_PX:
         return _Lobes()
-    reached = np.flatnonzero(top <= rim[cleft] + depths[cleft] // 2)
+    reached = np.flatnonzero(top <= top[cleft] - depths[cleft] + depths[cleft] // 2)
     first, second = reached[reached < cleft], reached[reached > cleft]
     strength = min(depths[cleft], len(first), len(second)) / width
     return _Lobes(float(strength), float(second.mean() - first.mean()))

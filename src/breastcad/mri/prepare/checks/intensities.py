@@ -41,6 +41,7 @@ MIN_RATIO, USUAL_RATIO, MAX_RATIO = 0.85, 1.12, 1.6
 Four real studies have 1.1 to 1.3.
 """
 MIN_MEAN_RATIO = 1.002
+"""Contrast raises a whole volume's mean signal by at least this factor."""
 AS_ACQUIRED = "Supply the phases with their intensities as acquired."
 
 
@@ -81,17 +82,10 @@ class Intensities:
         either of the first two phases has many negative values that are not due to an offset.
         """
         phases = {phase.role: phase for phase in (run.pre, *run.posts)}
-        levels = {
-            r: self._levels[key]
-            for r, p in phases.items()
-            if (key := _key(p.sources)) in self._levels
-        }
-        for role, level in levels.items():
-            if (
-                level.is_negative
-                and not level.is_offset
-                and role in (run.pre.role, run.posts[0].role)
-            ):
+        keys = {role: _key(phase.sources) for role, phase in phases.items()}
+        levels = {role: self._levels[key] for role, key in keys.items() if key in self._levels}
+        for role in (run.pre.role, run.posts[0].role):
+            if (level := levels.get(role)) and level.is_negative and not level.is_offset:
                 raise UnusableError(
                     f"{phases[role]} has many negative intensities: it is a subtraction, or was "
                     f"normalised within a mask. {AS_ACQUIRED}"
@@ -106,17 +100,17 @@ class Intensities:
             )
         elif offsets := [level.lowest for level in levels.values() if level.is_offset]:
             kind = "negative intensities" if offsets[0] < 0 else "no intensities near zero"
-            return run, [
-                Flag(
-                    f"The phases have {kind}, as after normalisation. Their common lowest value, "
-                    f"{offsets[0]:.3g}, was taken as zero, and uptake and washout rest on that."
-                )
-            ]
+            warning = Flag(
+                f"The phases have {kind}, as after normalisation. Their common lowest value, "
+                f"{offsets[0]:.3g}, was taken as zero, and uptake and washout rest on that."
+            )
+            return run, [warning]
         else:
             return run, []
         posts = list(run.posts)
         if 0 < ratio <= MAX_RATIO:
-            posts[0] = _times(posts[0], USUAL_RATIO / ratio)
+            sources = [source.times(USUAL_RATIO / ratio) for source in posts[0].sources]
+            posts[0] = posts[0]._replace(sources=sources)
         warning = Flag(f"{cause} Uptake and washout are left empty. {AS_ACQUIRED}")
         return DynamicRun(pre=run.pre, posts=posts, has_kinetics=False), [warning]
 
@@ -167,12 +161,3 @@ def _scaled_apart(levels: Mapping[str, Levels], is_whole: bool) -> str:
     if is_whole and post.mean - post.lowest < MIN_MEAN_RATIO * (pre.mean - pre.lowest):
         return "the mean signal does not rise after contrast"
     return ""
-
-
-def _times(phase: Phase, factor: float) -> Phase:
-    return phase._replace(
-        sources=[
-            source._replace(slope=source.slope * factor, intercept=source.intercept * factor)
-            for source in phase.sources
-        ]
-    )

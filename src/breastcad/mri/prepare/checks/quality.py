@@ -13,6 +13,7 @@ from breastcad.mri.index.manifest import DynamicRun
 from breastcad.mri.prepare.checks.anatomy import unpadded
 from breastcad.mri.prepare.scan import Flag
 from breastcad.mri.prepare.uptake import SHRINK, Uptake
+from breastcad.mri.tissue.body import hollow_depths
 
 MAX_MOTION_MM = 3.0
 MIN_BRIGHTENING = 0.6
@@ -27,6 +28,8 @@ TISSUE_LEVEL, AIR_LEVEL = 0.15, 0.1
 """These are fractions of the 95th percentile of a slab through the middle of the scan."""
 MIN_CLEFT_MM = 25.0
 MIN_OVAL_SOLIDITY, MAX_OVAL_AIR, MIN_OVAL_BACK = 0.93, 0.15, 0.5
+"""A solid oval fills the first fraction of its convex hull, holds less air than the second, and
+has a back half whose signal exceeds the third fraction of its front half's."""
 
 
 def refuse_without_uptake(run: DynamicRun, uptake: Uptake) -> None:
@@ -70,7 +73,7 @@ def check_anatomy(run: DynamicRun, uptake: Uptake, grid: Grid, body_part: str) -
     yield Flag(f"BodyPartExamined is {body_part}, but the images seem to show two breasts.")
 
 
-def flags(run: DynamicRun, uptake: Uptake, motion_mm: float) -> Iterator[Flag]:
+def quality_flags(run: DynamicRun, uptake: Uptake, motion_mm: float) -> Iterator[Flag]:
     """Yield a flag if the scan shows little uptake, and one if the patient moved."""
     post = f"Series {run.posts[0].series_number}"
     pre = f"series {run.pre.series_number}"
@@ -118,5 +121,4 @@ def _cleft_px(outline: NDArray[np.int32]) -> int:
     columns = outline[:, 0] - outline[:, 0].min()
     front = np.full(columns.max() + 1, outline[:, 1].max())
     np.minimum.at(front, columns, outline[:, 1])
-    rim = np.maximum(np.minimum.accumulate(front), np.minimum.accumulate(front[::-1])[::-1])
-    return int((front - rim).max())
+    return int(hollow_depths(front).max())

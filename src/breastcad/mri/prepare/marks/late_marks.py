@@ -13,7 +13,7 @@ from breastcad.io.folder_names import folder_name
 from breastcad.mri.index.build import index_archive
 from breastcad.mri.index.manifest import Manifest, PatientIndex
 from breastcad.mri.prepare.marks.lesions import with_marks
-from breastcad.mri.prepare.scan import Prepared, PreparedScan, ScanCohort
+from breastcad.mri.prepare.scan import LABELS_FILE, Prepared, PreparedScan, ScanCohort
 from breastcad.settings.mri_preparation import MriInput
 
 
@@ -60,7 +60,7 @@ def _marked_scans(
     folder = paths.marked_record(name).parent
     folder.mkdir(parents=True)
     for number, scan in enumerate(prepared.scans):
-        study, labels = studies[scan.study], folder / f"lesions-{number}.nii.gz"
+        study, labels = studies[scan.study], folder / LABELS_FILE.format(number)
         try:
             if problem := study.problem or ("" if study.boxes or study.masks else unsettled):
                 raise UnusableError(problem)

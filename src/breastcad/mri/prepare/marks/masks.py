@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from breastcad.errors import UnusableError
-from breastcad.geometry.grids import Box, Grid, point
+from breastcad.geometry.grids import Box, Grid
+from breastcad.geometry.morphology import Mask
 from breastcad.mri.index.formats.header import VolumeHeader
 from breastcad.mri.index.manifest import MaskFile
 from breastcad.mri.index.volume_files import read_volume_header, read_voxels, volume_name
@@ -24,17 +25,18 @@ MIN_LESION_MM3, MIN_LESION_VOXELS = 20.0, 3
 """A connected component below either size is dropped as a speck, unless it is the largest."""
 MAX_LESIONS = 100
 MIN_SHARED_FIELD, MIN_INSIDE = 0.8, 0.95
+"""A mask must share these fractions of its field of view and its marked voxels with its scan."""
+LATTICE_POINTS, MAX_SAMPLE = 20, 100_000
+"""Those fractions are estimated from this many points along each axis, and this many voxels."""
 MAX_LABEL_ERROR = 0.05
 EVERY_SEGMENT = "all"
 NORMAL_TISSUE = re.compile(r"breast|tissue|\bfat|gland|\bfgt|vessel|muscle|skin|nipple|implant")
 LESION = re.compile(r"lesion|tumou?r|mass|cancer|carcinoma|neoplas|malign|benign|enhanc|finding")
 NAME_THEM = "Name the lesions' in the column segment of a table of masks, or write all."
 
-Voxels = NDArray[np.bool_]
-
 
 class _Selection(NamedTuple):
-    voxels: Voxels
+    voxels: Mask
     grid: Grid
 
 
@@ -75,16 +77,12 @@ def lesion_boxes(labels: NDArray[np.uint8], grid: Grid) -> list[tuple[Box, list[
     for number, window in enumerate(ndimage.find_objects(labels), start=1):
         voxels = np.argwhere(labels[window] == number) + [part.start for part in window]
         levels = voxels[:, grid.axial_axis]
-        sections = [_box(voxels[levels == level]) for level in np.unique(levels)]
-        lesions.append((_box(voxels), sections))
+        sections = [Box.around(voxels[levels == level]) for level in np.unique(levels)]
+        lesions.append((Box.around(voxels), sections))
     return lesions
 
 
-def _box(voxels: NDArray[np.intp]) -> Box:
-    return Box(point(voxels.min(axis=0)), point(voxels.max(axis=0) + 1))
-
-
-def _bounds(voxels: Voxels) -> tuple[slice, ...] | None:
+def _bounds(voxels: Mask) -> tuple[slice, ...] | None:
     windows: list[tuple[slice, ...]] = ndimage.find_objects(voxels.view(np.uint8))
     return windows[0] if windows else None
 
@@ -192,7 +190,7 @@ def _chosen(mark: MaskFile, segments: Sequence[Segment]) -> list[Segment]:
     return chosen
 
 
-def _place(selection: _Selection, scan: Grid, marked: Voxels, mark: MaskFile) -> None:
+def _place(selection: _Selection, scan: Grid, marked: Mask, mark: MaskFile) -> None:
     """Add the selected voxels to `marked`, by the nearest neighbour."""
     voxels, grid = selection
     window = _bounds(voxels)
@@ -230,11 +228,13 @@ def _place(selection: _Selection, scan: Grid, marked: Voxels, mark: MaskFile) ->
 
 def _lattice(grid: Grid) -> NDArray[np.floating]:
     """Return the voxel indices of points that are spread evenly through the grid."""
-    steps = ((np.arange(20) + 0.5) * length / 20 - 0.5 for length in grid.shape)
+    steps = (
+        (np.arange(LATTICE_POINTS) + 0.5) * length / LATTICE_POINTS - 0.5 for length in grid.shape
+    )
     return np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, 3)
 
 
 def _share_inside(indices: NDArray[Any], grid: Grid, other: Grid) -> float:
     matrix, offset = map(np.array, grid.index_map(other))
-    places = indices[:: len(indices) // 100_000 + 1] @ matrix.T + offset + 0.5
+    places = indices[:: len(indices) // MAX_SAMPLE + 1] @ matrix.T + offset + 0.5
     return float(((places >= 0) & (places <= other.shape)).all(axis=1).mean())

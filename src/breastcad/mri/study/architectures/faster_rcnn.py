@@ -26,6 +26,7 @@ MAX_SHRINKING = 1.1
 
 
 def train(fold: FoldTraining, devices: "Devices", model: Path, board: Path) -> None:
+    """Train Faster R-CNN on the fold's TFRecords. See `Architecture.train`."""
     from breastcad.detector.training import loop
 
     records, start = Records.read(fold.records), (fold.imagenet_weights, fold.earlier_model)

@@ -15,6 +15,7 @@ import numpy as np
 from breastcad.cohort.paths import LITE_DETECTOR
 from breastcad.detector.inference import Detections
 from breastcad.geometry.grids import Box, point
+from breastcad.geometry.morphology import Mask
 from breastcad.geometry.resampling import Volume
 from breastcad.grouping import grouped
 from breastcad.io.files import content_digest, digest_of
@@ -24,7 +25,7 @@ from breastcad.mri.measure.tissue import ScanTissue
 from breastcad.mri.prepare.scan import PreparedScan, read_scans
 from breastcad.mri.study.architectures.interface import FoldTraining, ScanSearch
 from breastcad.mri.study.training_data import TrainingImage, read_training_images
-from breastcad.mri.tissue.sites import Voxels, resized_labels
+from breastcad.mri.tissue.sites import resized_labels
 from breastcad.mri.unet.inputs import PIXEL_MM, network_input
 from breastcad.mri.unet.patches import (
     PATCH_SHAPE,
@@ -47,6 +48,7 @@ This makes the middle slice the lesion's best one.
 
 
 def train(fold: FoldTraining, devices: "Devices", model: Path, board: Path) -> None:
+    """Train the U-Net on patches of the fold's training slices. See `Architecture.train`."""
     from breastcad.learning.trainer import Task
     from breastcad.mri.unet.network import lesion_loss
     from breastcad.mri.unet.training import save_detector, starting_network, trained
@@ -102,7 +104,7 @@ def _search(network: LiteNetwork, detector: Detector, tissue: ScanTissue) -> Ite
         yield Detections(boxes.astype(np.float32), np.array(scores, np.float32))
 
 
-def _input(tissue: ScanTissue, detector: Detector) -> tuple[Volume, Voxels]:
+def _input(tissue: ScanTissue, detector: Detector) -> tuple[Volume, Mask]:
     """Return the network's input for a scan, and the mask to search on the same grid."""
     pixel_mm = detector.pixel_mm or PIXEL_MM
     signals = network_input(tissue.phases, tissue.background, tissue.scan.voxel_mm, pixel_mm)
