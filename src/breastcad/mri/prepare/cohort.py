@@ -5,9 +5,8 @@ import hashlib
 from breastcad.cohort.case import Note
 from breastcad.cohort.cohort import remove_departed, write_notes
 from breastcad.cohort.paths import MriPaths
-from breastcad.io.folder_names import folder_name
 from breastcad.mri.index.manifest import PatientIndex
-from breastcad.mri.prepare.scan import Prepared, ScanCohort
+from breastcad.mri.prepare.scan import ScanCohort, read_prepared
 
 
 def gather(paths: MriPaths) -> ScanCohort:
@@ -15,11 +14,11 @@ def gather(paths: MriPaths) -> ScanCohort:
     index = PatientIndex.read(paths.index)
     cases, exclusions, warnings, digest = [], [], list(index.warnings), hashlib.sha256()
     for patient in sorted(index.found):
-        prepared = Prepared.read(paths.record(folder_name(patient)))
+        prepared = read_prepared(paths, patient)
         exclusions += [Note(patient, reason) for reason in prepared.exclusions]
         for scan in prepared.scans:
             cases.append(scan.case)
-            warnings += [Note(patient, flag.message, scan.study) for flag in scan.flags]
+            warnings += scan.warnings
             digest.update(prepared.digest.encode())
     return ScanCohort(
         cases=cases, exclusions=exclusions, warnings=warnings, digest=digest.hexdigest()

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from breastcad.cohort.case import Case
+from breastcad.cohort.case import UNREAD, Case, Note
 from breastcad.cohort.cohort import Cohort
 from breastcad.cohort.paths import MriPaths
 from breastcad.cohort.phantom_label import is_phantom
@@ -111,6 +111,11 @@ class PreparedScan(Record, frozen=True):
         )
 
     @property
+    def warnings(self) -> list[Note]:
+        """Return the flags as the cohort's notes."""
+        return [Note(self.patient, flag.message, self.study) for flag in self.flags]
+
+    @property
     def voxel_mm(self) -> Point:
         return self.grid.voxel_mm
 
@@ -174,6 +179,11 @@ class UnreadStudy(NamedTuple):
     source: str
     """This is the path of one of the study's DICOM images, or "" if it has none."""
 
+    @property
+    def warning(self) -> str:
+        """Return the sentence that stands for the study's findings in tables and reports."""
+        return f"{UNREAD}: {self.reason}"
+
 
 class Prepared(Record, frozen=True):
     """This is a patient's record, `patients/<folder>/patient.json`.
@@ -198,7 +208,7 @@ ScanCohort = Cohort[Case]
 def read_unread(paths: MriPaths) -> Iterator[tuple[str, UnreadStudy]]:
     """Yield each excluded study of the cohort, after its patient's ID."""
     for patient in dict.fromkeys(note.patient for note in ScanCohort.read(paths.cohort).exclusions):
-        for study in Prepared.read(paths.record(folder_name(patient))).unread:
+        for study in read_prepared(paths, patient).unread:
             yield patient, study
 
 
@@ -210,10 +220,14 @@ def slice_number(index: int, grid: Grid, delivered: Grid) -> int:
     return int(delivered.from_mm(grid.slice_centre_mm(index))[delivered.axial_axis]) + 1
 
 
+def read_prepared(paths: MriPaths, patient: str) -> Prepared:
+    return Prepared.read(paths.record(folder_name(patient)))
+
+
 def read_scans(paths: MriPaths, patients: Iterable[str]) -> Iterator[PreparedScan]:
     """Yield each patient's usable scans as they were prepared, in the order of their index."""
     for patient in patients:
-        yield from Prepared.read(paths.record(folder_name(patient))).scans
+        yield from read_prepared(paths, patient).scans
 
 
 def read_marked_scans(paths: MriPaths, patients: Iterable[str]) -> Iterator[PreparedScan]:

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from breastcad.cohort.case import Note
 from breastcad.cohort.paths import MriPaths
-from breastcad.io.folder_names import folder_name
 from breastcad.mri.index.manifest import PatientIndex
 from breastcad.mri.index.user_tables import read_boxes
 from breastcad.mri.prepare.cohort import gather
-from breastcad.mri.prepare.scan import Prepared, read_scans
+from breastcad.mri.prepare.scan import read_prepared, read_scans
 from breastcad.mri.report.views import TERMS, scan_views
 from breastcad.report.check import write_check
 from breastcad.report.page import Cells, Section, Table
@@ -52,9 +51,7 @@ def _rows_in_doubt(paths: MriPaths, patients: set[str], boxes: Path | None) -> d
 
 def _series(paths: MriPaths, patients: list[str]) -> Section:
     every = [
-        (patient, series)
-        for patient in patients
-        for series in Prepared.read(paths.record(folder_name(patient))).series
+        (patient, series) for patient in patients for series in read_prepared(paths, patient).series
     ]
     kinds = Counter((series.role, series.description) for _, series in every)
     summary: list[Cells] = [

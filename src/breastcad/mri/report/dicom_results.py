@@ -17,7 +17,6 @@ from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from breastcad.cohort.case import UNREAD
 from breastcad.cohort.paths import MriPaths
 from breastcad.dicom import outlines, reports
 from breastcad.dicom.sources import Uids, source_header, without_warnings
@@ -75,7 +74,7 @@ def write_results(
     for patient, studies in grouped(read_unread(paths), itemgetter(0)).items():
         for nth, (_, study) in enumerate(studies, start=1):
             if study.source:
-                coverage = reports.Coverage("", [f"{UNREAD}: {study.reason}"])
+                coverage = reports.Coverage("", [study.warning])
                 evidence = [source_header(study.source)]
                 unread_uids = uids.within(study.study, coverage)
                 report = reports.structured_report(

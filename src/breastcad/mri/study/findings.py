@@ -11,7 +11,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from breastcad.cohort.case import UNREAD
 from breastcad.cohort.paths import EvaluationPaths
 from breastcad.evaluation.evaluation import Evaluation
 from breastcad.evaluation.matching import NONE, HitRule, Matches
@@ -64,10 +63,7 @@ class ScanEvaluation(Evaluation):
 
     def write(self, paths: EvaluationPaths, unread: Iterable[tuple[str, UnreadStudy]] = ()) -> None:
         """Write the three tables. Each `unread` study gets a row in `cases` with empty counts."""
-        rows = [
-            (patient, study.study, study.scanner, f"{UNREAD}: {study.reason}")
-            for patient, study in unread
-        ]
+        rows = [(patient, each.study, each.scanner, each.warning) for patient, each in unread]
         cases = self.cases.astype(dict.fromkeys(COUNTS, "Int64")).assign(searched_for=SEARCHED_FOR)
         if rows:
             absent = pd.DataFrame(rows, columns=[*SCAN, "scanner", "warnings"])

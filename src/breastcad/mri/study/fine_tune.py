@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 from breastcad.cohort.paths import MRI, MriPaths
@@ -43,6 +42,8 @@ def saved_detectors(model: Path) -> list[Path]:
 
 def mean_threshold(model: Path) -> float:
     """Return the threshold of a model's merged findings: the mean of its remaining folds'."""
+    from statistics import mean  # Building the DAG imports this module, and need not wait for it.
+
     return mean(ModelCard.read(fold).threshold for fold in saved_detectors(model))
 
 

@@ -38,7 +38,7 @@ def apply_marks(paths: MriPaths, settings: MriInput) -> ScanCohort:
         scans = [scan for scan, _ in outcomes]
         prepared.model_copy(update={"scans": scans}).write(paths.marked_record(name))
         cases += [scan.case for scan in scans]
-        warnings += [Note(patient, f.message, scan.study) for scan in scans for f in scan.flags]
+        warnings += [note for scan in scans for note in scan.warnings]
         unscored += [
             Note(patient, f"not scored: {why}", scan.study) for scan, why in outcomes if why
         ]
