@@ -35,7 +35,7 @@ test-slow: install
 test-oldest: install
 	$(INSTALL) --no-deps --target .venv/oldest snakemake==$(OLDEST_SNAKEMAKE)
 	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -m 'not slurm' --numprocesses 2 --dist loadfile \
-		tests/runtime $(addprefix tests/workflow/test_,kept_folds.py options.py refusals.py reruns.py)
+		tests/runtime $(addprefix tests/workflow/test_,cached_folds.py options.py refusals.py reruns.py)
 
 # As root: installs Debian's SLURM, and runs it where nothing else can see it.
 test-slurm: install

@@ -9,7 +9,7 @@ def study_results(wildcards):
     names = settings.mri.experiment_names if settings.mri.has_images else []
     experiments = [
         *expand(rules.mri_score_experiment.output, experiment=names),
-        *in_folds(names, FOLD.kept_model.receipt),
+        *in_folds(names, FOLD.cached_model.stamp_file),
     ]
     branches = {
         "mri": [

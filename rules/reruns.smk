@@ -1,7 +1,7 @@
-# What decides that a job runs again. docs/cluster.md has the rules, and models/kept.py the method.
+# What decides that a job runs again. docs/cluster.md has the rules, and models/cache.py the method.
 
 from breastcad.cohort.paths import METADATA
-from breastcad.models.kept import Kept
+from breastcad.models.cache import CachedResult
 from breastcad.mri.study.reruns.forecast import forecast
 from breastcad.runtime.patches import Reruns
 
@@ -22,10 +22,14 @@ if workflow.is_main_process and any(REPORTED.get(branch) for branch in BRANCHES)
     Reruns(
         metadata=METADATA,
         long_rules={
-            "mri_train": lambda job: Kept(fold_of(job).kept_model),
-            "mri_detect": lambda job: Kept(fold_of(job).kept_detections),
-            "mammography_train": lambda job: Kept(MAMMOGRAPHY.network(job.network).kept_network),
-            "mammography_classify": lambda job: Kept(MAMMOGRAPHY.kept_scores(job.job, job.jobs)),
+            "mri_train": lambda job: CachedResult(fold_of(job).cached_model),
+            "mri_detect": lambda job: CachedResult(fold_of(job).cached_detections),
+            "mammography_train": lambda job: CachedResult(
+                MAMMOGRAPHY.network(job.network).cached_network
+            ),
+            "mammography_classify": lambda job: CachedResult(
+                MAMMOGRAPHY.cached_scores(job.job, job.jobs)
+            ),
         },
         forecasts={"mri_train": announce_training},
         listed_folders={

@@ -53,7 +53,7 @@ rule mri_prepare:
 
 rule mri_plan:
     input:
-        lambda wildcards: in_folds(settings.mri.experiment_names, FOLD.kept_model.plan),
+        lambda wildcards: in_folds(settings.mri.experiment_names, FOLD.cached_model.plan),
 
 
 rule mri:

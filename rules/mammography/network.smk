@@ -91,7 +91,7 @@ checkpoint mammography_plan_training:
         MAMMOGRAPHY.sample_list,
         MASS_IMAGENET,
     output:
-        NETWORK.kept_network.plan,
+        NETWORK.cached_network.plan,
         update(NETWORK.patients),
     log:
         "logs/mammography/networks/{network}/plan_training.log",
@@ -113,13 +113,13 @@ checkpoint mammography_plan_training:
 rule mammography_train:
     """Train or fine-tune one mass network, going on from its checkpoints if there are any."""
     input:
-        # Only a missing receipt starts this job.
-        ancient(NETWORK.kept_network.plan),
+        # Only a missing stamp file starts this job.
+        ancient(NETWORK.cached_network.plan),
         ancient(NETWORK.patients),
         ancient(MAMMOGRAPHY.sample_list),
         ancient(MASS_IMAGENET),
     output:
-        NETWORK.kept_network.receipt,
+        NETWORK.cached_network.stamp_file,
     log:
         "logs/mammography/networks/{network}/train.log",
     conda:
@@ -137,8 +137,8 @@ rule mammography_train:
 rule mammography_fold_network:
     """Let a network be asked for by its path, without Snakemake ever deleting it."""
     input:
-        NETWORK.kept_network.plan,
-        NETWORK.kept_network.receipt,
+        NETWORK.cached_network.plan,
+        NETWORK.cached_network.stamp_file,
     output:
         update(directory(NETWORK.network)),
     localrule: True
@@ -149,8 +149,8 @@ rule mammography_fold_network:
 rule mammography_search:
     """Find and measure the regions of the women whom a network did not train on."""
     input:
-        NETWORK.kept_network.plan,
-        NETWORK.kept_network.receipt,
+        NETWORK.cached_network.plan,
+        NETWORK.cached_network.stamp_file,
         NETWORK.patients,
         MAMMOGRAPHY.cohort,
     output:

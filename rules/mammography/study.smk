@@ -1,7 +1,7 @@
 # From the pairs' features to held-out scores, the study's tables and the final model.
 
 MAMMOGRAPHY_STUDY = settings.mammography.plain("folds", "split", "subtraction", "classification")
-SCORES = MAMMOGRAPHY.kept_scores("{job}", "{jobs}")
+SCORES = MAMMOGRAPHY.cached_scores("{job}", "{jobs}")
 
 
 def of_each_job(pattern):
@@ -36,11 +36,11 @@ checkpoint mammography_plan_classification:
 rule mammography_classify:
     """Train and test one job's share of the folds, of every method, round and scheme."""
     input:
-        # Only a missing receipt starts this job.
+        # Only a missing stamp file starts this job.
         ancient(SCORES.plan),
         ancient(MAMMOGRAPHY.cohort),
     output:
-        SCORES.receipt,
+        SCORES.stamp_file,
     log:
         "logs/mammography/classify/{job}-of-{jobs}.log",
     conda:
@@ -58,7 +58,7 @@ rule mammography_score:
         cohort=mammography_trainable,
         plans=of_each_job(SCORES.plan),
         searched=searched_by_folds,
-        receipts=of_each_job(SCORES.receipt),
+        stamp_files=of_each_job(SCORES.stamp_file),
     output:
         findings=MAMMOGRAPHY.findings,
         lesions=MAMMOGRAPHY.lesions,
@@ -86,7 +86,7 @@ rule mammography_model:
     input:
         cohort=mammography_trainable,
         findings=rules.mammography_score.output.findings,
-        receipts=of_each_job(SCORES.receipt),
+        stamp_files=of_each_job(SCORES.stamp_file),
         searched=MAMMOGRAPHY.network(MAMMOGRAPHY.FINAL).pairs if MASS_TRAINING.steps else [],
     output:
         update(directory(MAMMOGRAPHY.model)),

@@ -65,7 +65,7 @@ checkpoint mri_plan_training:
         cohort=MRI.cohort,
         weights=lambda wildcards: imagenet_weights(wildcards.experiment),
     output:
-        FOLD.kept_model.plan,
+        FOLD.cached_model.plan,
     log:
         "logs/mri/{experiment}/fold-{fold}/plan_training.log",
     localrule: True
@@ -84,13 +84,13 @@ checkpoint mri_plan_training:
 rule mri_train:
     """Train one fold's detector, going on from its checkpoint if there is one."""
     input:
-        # Only a missing receipt starts this job.
-        ancient(FOLD.kept_model.plan),
+        # Only a missing stamp file starts this job.
+        ancient(FOLD.cached_model.plan),
         ancient(FOLD.records),
         ancient(FOLD.patients),
         weights=lambda wildcards: ancient(imagenet_weights(wildcards.experiment)),
     output:
-        FOLD.kept_model.receipt,
+        FOLD.cached_model.stamp_file,
     log:
         "logs/mri/{experiment}/fold-{fold}/train.log",
     conda:
@@ -109,8 +109,8 @@ rule mri_train:
 rule mri_fold_model:
     """Let a fold's model be asked for by its path, without Snakemake ever deleting it."""
     input:
-        FOLD.kept_model.plan,
-        FOLD.kept_model.receipt,
+        FOLD.cached_model.plan,
+        FOLD.cached_model.stamp_file,
     output:
         update(directory(FOLD.model)),
     localrule: True
@@ -121,12 +121,12 @@ rule mri_fold_model:
 checkpoint mri_plan_detection:
     """Compare the fold's detector and scans with those that its detections came from."""
     input:
-        FOLD.kept_model.plan,
-        FOLD.kept_model.receipt,
+        FOLD.cached_model.plan,
+        FOLD.cached_model.stamp_file,
         FOLD.patients,
         MRI.cohort,
     output:
-        FOLD.kept_detections.plan,
+        FOLD.cached_detections.plan,
     log:
         "logs/mri/{experiment}/fold-{fold}/plan_detection.log",
     localrule: True
@@ -145,12 +145,12 @@ checkpoint mri_plan_detection:
 rule mri_detect:
     """Search every slice of a fold's test patients, and of those who choose its threshold."""
     input:
-        ancient(FOLD.kept_detections.plan),
-        ancient(FOLD.kept_model.receipt),
+        ancient(FOLD.cached_detections.plan),
+        ancient(FOLD.cached_model.stamp_file),
         ancient(FOLD.patients),
         ancient(MRI.cohort),
     output:
-        FOLD.kept_detections.receipt,
+        FOLD.cached_detections.stamp_file,
     log:
         "logs/mri/{experiment}/fold-{fold}/detect.log",
     conda:

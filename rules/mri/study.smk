@@ -14,11 +14,11 @@ def in_folds(experiments, *patterns):
 rule mri_score_fold:
     """Link the boxes, set the threshold, and score and measure the test findings."""
     input:
-        FOLD.kept_detections.plan,
-        FOLD.kept_detections.receipt,
+        FOLD.cached_detections.plan,
+        FOLD.cached_detections.stamp_file,
         FOLD.patients,
         FOLD.records,
-        FOLD.kept_model.receipt,
+        FOLD.cached_model.stamp_file,
         cohort=MRI.cohort,
     output:
         FOLD.rows,
@@ -99,7 +99,7 @@ rule mri_model:
     """Save each fold's winning detector, for prediction and fine-tuning."""
     input:
         lambda wildcards: in_folds(
-            settings.mri.experiment_names, FOLD.kept_model.receipt, FOLD.patients, FOLD.scores
+            settings.mri.experiment_names, FOLD.cached_model.stamp_file, FOLD.patients, FOLD.scores
         ),
         tables=MRI.tables,
         cohort=MRI.cohort,

@@ -26,7 +26,7 @@ def model(cancers_hit):
     found["suspicion"] = 0.9 * found["mass_score"]
     lesions = found.loc[hits].assign(label="suspicious", call="normal")
     cases = whole.cases.assign(laterality="L")
-    return replace(whole, cases=cases, lesions=lesions, findings=found).counting(
+    return replace(whole, cases=cases, lesions=lesions, findings=found).at_operating_point(
         found["mass_score"] >= 0.99
     )
 
@@ -107,7 +107,7 @@ def test_another_rule_sets_the_ready_threshold_on_the_other_folds(tmp_path):
 
 def test_false_findings_decide_where_the_same_cancers_are_marked(tmp_path):
     quiet = model(20)
-    noisy = quiet.counting(quiet.findings["mass_score"] > 0.7)
+    noisy = quiet.at_operating_point(quiet.findings["mass_score"] > 0.7)
     assert "it is worse in false findings" in compared(tmp_path, noisy, quiet).verdict()
     assert "is better than the ready model in false" in compared(tmp_path, quiet, noisy).verdict()
 

@@ -28,8 +28,8 @@ class _Inside:
         return owner.folder / self.name
 
 
-class KeptPaths(_Folder):
-    """These are the paths of a cached result (see `models.kept`) and of its control files.
+class CachePaths(_Folder):
+    """These are the paths of a cached result (see `models.cache`) and of its control files.
 
     The control files are in the folder `plans`, beside the result's own folder.
     """
@@ -39,7 +39,7 @@ class KeptPaths(_Folder):
         return self._beside("json")
 
     @property
-    def receipt(self) -> Path:
+    def stamp_file(self) -> Path:
         """Return the stamp file, which the result's rule declares as its output."""
         return self._beside("done")
 
@@ -159,12 +159,12 @@ class FoldPaths(EvaluationPaths):
     scores = _Inside("metrics.json")
 
     @property
-    def kept_model(self) -> KeptPaths:
-        return KeptPaths(self.model)
+    def cached_model(self) -> CachePaths:
+        return CachePaths(self.model)
 
     @property
-    def kept_detections(self) -> KeptPaths:
-        return KeptPaths(self.detections.parent)
+    def cached_detections(self) -> CachePaths:
+        return CachePaths(self.detections.parent)
 
 
 class ExperimentPaths(EvaluationPaths):
@@ -217,8 +217,8 @@ class MassNetworkPaths(_Folder):
     pairs = _Inside("pairs")
 
     @property
-    def kept_network(self) -> KeptPaths:
-        return KeptPaths(self.network)
+    def cached_network(self) -> CachePaths:
+        return CachePaths(self.network)
 
 
 class MammographyPaths(BranchPaths):
@@ -250,12 +250,12 @@ class MammographyPaths(BranchPaths):
         """Return the paths of a fold's network, of the `FINAL` one, or of that of `EVERYONE`."""
         return MassNetworkPaths(self.networks / name)
 
-    def kept_scores(self, job: int | str, jobs: int | str) -> KeptPaths:
+    def cached_scores(self, job: int | str, jobs: int | str) -> CachePaths:
         """Return the paths of the scores of one job, out of the `jobs` that share the folds."""
-        return KeptPaths(self.folds / f"{job}-of-{jobs}")
+        return CachePaths(self.folds / f"{job}-of-{jobs}")
 
     def held_out(self, job: int | str, jobs: int | str) -> Path:
-        return self.kept_scores(job, jobs).folder / "scores.json"
+        return self.cached_scores(job, jobs).folder / "scores.json"
 
     def features(self, pair: str) -> Path:
         return self.prepared / pair / "features.csv"

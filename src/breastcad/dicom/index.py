@@ -29,7 +29,7 @@ from tqdm import tqdm
 
 from breastcad.dicom.attributes import DecodedHeader
 from breastcad.errors import InputError
-from breastcad.io.files import MISSING, File, printable
+from breastcad.io.files import MISSING, File, valid_utf8
 
 NOT_DICOM = "not a DICOM file"
 SCHEMA_VERSION = 1
@@ -110,7 +110,7 @@ def identity_conflict(headers: Sequence[Header]) -> str:
     for field, keyword in enumerate(IDENTIFYING):
         examples = {h.identity[field]: h.file.path for h in reversed(headers) if h.identity[field]}
         if len(examples) > 1:
-            first, second, *_ = map(printable, sorted(examples.values()))
+            first, second, *_ = map(valid_utf8, sorted(examples.values()))
             return (
                 f"different people share this patient ID: {first} and {second} differ in "
                 f"{keyword}. Give each a PatientID of her own, or move one's files out of the "
@@ -248,7 +248,7 @@ def _refuse_dangling_links(database: sqlite3.Connection) -> None:
 
 def _unreachable(path: str, cause: str | None) -> InputError:
     return InputError(
-        printable(
+        valid_utf8(
             f"{path} cannot be read: {cause}. Check that this machine can reach it, or remove it "
             "from the archive, and run again."
         )

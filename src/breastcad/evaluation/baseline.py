@@ -112,4 +112,4 @@ def _by_rule(
         if thresholds.suspicion is not None:
             reached |= findings[ready.cancer_score] >= thresholds.suspicion
         counts |= reached & findings["patient"].isin(test)
-    return ready.counting(counts)
+    return ready.at_operating_point(counts)

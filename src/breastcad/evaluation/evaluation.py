@@ -10,7 +10,7 @@ import pandas as pd
 
 from breastcad.evaluation.froc import MISSED, RATES, CaseScores, Froc
 from breastcad.evaluation.intervals import Estimate, Metric
-from breastcad.evaluation.patients import patient_metrics, ratio, share
+from breastcad.evaluation.patients import mean_of, patient_metrics, ratio
 from breastcad.grouping import grouped
 
 Metrics = dict[str, Metric]
@@ -115,7 +115,7 @@ class Evaluation:
         shared = self._keys(self.cases).isin(self._keys(other.cases))
         return self.where(pd.Series(shared, self.cases.index))
 
-    def counting(self, counts: "pd.Series[bool]") -> Self:
+    def at_operating_point(self, counts: "pd.Series[bool]") -> Self:
         """Return the evaluation at another operating point.
 
         `counts` says which findings are above its threshold. Each lesion's `found` is updated.
@@ -171,14 +171,14 @@ class Evaluation:
         cancers, rows = self.located.cancers, self.patient_rows()
         marked = cancers["found"].astype(bool).groupby(cancers["patient"]).any()
         return {
-            CANCERS_MARKED: Metric(share(marked), list(marked.index)),
+            CANCERS_MARKED: Metric(mean_of(marked), list(marked.index)),
             CANCERS_AT_RATE: self.cancer_froc().metric(CANCER_RATE),
-            FINDINGS_PER_PATIENT: Metric(share(rows["called"]), list(rows.index), is_rate=True),
+            FINDINGS_PER_PATIENT: Metric(mean_of(rows["called"]), list(rows.index), is_rate=True),
         }
 
     def mean_per_case(self, rows: pd.DataFrame) -> Metric:
         """Return the mean number of `rows`, which are lesions or findings, per case."""
-        return Metric(share(self.per_case(rows)), list(self.cases["patient"]), is_rate=True)
+        return Metric(mean_of(self.per_case(rows)), list(self.cases["patient"]), is_rate=True)
 
     def patient_rows(self) -> pd.DataFrame:
         """Return a table with a row for each patient, sorted by ID.

@@ -76,14 +76,14 @@ def patient_metrics(
     each = rows.astype(float).groupby(np.array(list(patients))).max()
     ill, positive = each["diseased"] > 0, each["called"] > 0
     statistics = {
-        "patient_sensitivity": share(positive, ill),
-        "patient_specificity": share(~positive, ~ill),
+        "patient_sensitivity": mean_of(positive, ill),
+        "patient_specificity": mean_of(~positive, ~ill),
         "patient_auc": auc(ill, each["score"]),
     }
     return {name: Metric(statistic, list(each.index)) for name, statistic in statistics.items()}
 
 
-def share(counted: ArrayLike, among: ArrayLike = True) -> Statistic:
+def mean_of(counted: ArrayLike, among: ArrayLike = True) -> Statistic:
     """Return the statistic that is the mean of `counted` over the observations `among` selects."""
     values = np.asarray(counted, dtype=float)
     selected = np.broadcast_to(among, values.shape).astype(bool).astype(float)

@@ -28,7 +28,7 @@ from breastcad.mammography.prepare.loading.marks import Mark, mark_at, read_mark
 from breastcad.mammography.prepare.outcome import Outcome
 from breastcad.mammography.report.views import CLOSE_UP_MM, TERMS, view_name
 from breastcad.mammography.study.dataset import IMAGE_COLUMNS
-from breastcad.mammography.study.findings import PairEvaluation, with_fates
+from breastcad.mammography.study.findings import PairEvaluation, with_calls
 from breastcad.mammography.study.summary import described, pair_metrics
 from breastcad.report.pictures import Picture, Shape, ShapeKind, Window, cut, embedded, pointer
 from breastcad.settings.mammography_input import MammographyInput
@@ -107,7 +107,7 @@ class MammographyReference(Reference[PairEvaluation]):
         findings["mark"] = pd.Series(hit, dtype="Int64").mask(hit == NONE)
         table = pd.DataFrame(lesions, columns=LESION_COLUMNS).astype({"finding": int})
         table = table.join(findings[["mass_score", "call"]], on="finding")
-        table = with_fates(table.drop(columns="finding"), findings)
+        table = with_calls(table.drop(columns="finding"), findings)
         return PairEvaluation(cases, table, findings, self.cohort.excluded)
 
     def placed_findings(self, evaluation: PairEvaluation) -> Iterator[PlacedFindings]:

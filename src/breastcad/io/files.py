@@ -74,7 +74,7 @@ def _entries(folder: str) -> Iterator[tuple[str, os.stat_result | None]]:
         os.close(opened)
 
 
-def printable(text: str) -> str:
+def valid_utf8(text: str) -> str:
     """Return `text` with "?" for each byte of a file name that is not valid UTF-8."""
     return text.encode(errors="replace").decode()
 

@@ -44,7 +44,7 @@ def _keep_metadata_in(folder: Path, dry_run: bool) -> None:
 
 
 class LongResult(Protocol):
-    """A LongResult is an expensive, cached result. `models.kept.Kept` implements the protocol."""
+    """A LongResult is expensive and cached. `models.cache.CachedResult` implements it."""
 
     def is_up_to_date(self) -> bool: ...
     def force(self, forced: bool) -> None: ...

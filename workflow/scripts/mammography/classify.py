@@ -7,7 +7,7 @@ with running(snakemake):
     from breastcad.cohort.paths import MAMMOGRAPHY
     from breastcad.mammography.study.held_out import write_folds
     from breastcad.mammography.study.run import StudyRun
-    from breastcad.models.kept import Kept
+    from breastcad.models.cache import CachedResult
     from breastcad.settings.nested import merged
 
     os.environ.update(NETWORK_ENVIRONMENT)
@@ -18,4 +18,4 @@ with running(snakemake):
         folds = StudyRun.of(MAMMOGRAPHY, config).cross_validate(job, jobs)
         write_folds(folder / MAMMOGRAPHY.held_out(job, jobs).name, list(folds))
 
-    Kept(MAMMOGRAPHY.kept_scores(job, jobs)).make(classify)
+    CachedResult(MAMMOGRAPHY.cached_scores(job, jobs)).make(classify)

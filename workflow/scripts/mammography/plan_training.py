@@ -5,7 +5,7 @@ with running(snakemake):
     from breastcad.mammography.index.manifest import PairCohort
     from breastcad.mammography.study.folds.plans import network_patients, training_plan
     from breastcad.mammography.study.folds.sources import job_settings
-    from breastcad.models.kept import Kept
+    from breastcad.models.cache import CachedResult
     from breastcad.models.study_record import record_study
 
     name, seed = snakemake.wildcards.network, snakemake.params.seed
@@ -16,4 +16,4 @@ with running(snakemake):
         cohort = PairCohort.read(MAMMOGRAPHY.cohort)
         record_study(MAMMOGRAPHY, cohort.used, snakemake.config["defaults"] == "latest")
     patients.write(network.patients)
-    Kept(network.kept_network).settle(plan)
+    CachedResult(network.cached_network).validate(plan)

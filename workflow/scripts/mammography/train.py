@@ -15,7 +15,7 @@ with exiting_at_once(), running(snakemake):
     from breastcad.mammography.study.folds.sources import job_settings, starting_weights
     from breastcad.mammography.study.network.samples import SampleList
     from breastcad.mammography.study.network.training import NetworkRun
-    from breastcad.models.kept import Kept
+    from breastcad.models.cache import CachedResult
 
     network = MAMMOGRAPHY.network(snakemake.wildcards.network)
     given = job_settings(MAMMOGRAPHY, snakemake.config).training
@@ -33,5 +33,5 @@ with exiting_at_once(), running(snakemake):
             Path(snakemake.log[0]).with_name("tensorboard"),
         ).write(folder)
 
-    Kept(network.kept_network).make(train)
+    CachedResult(network.cached_network).make(train)
     shutil.rmtree(network.checkpoints, ignore_errors=True)

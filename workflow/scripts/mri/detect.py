@@ -6,7 +6,7 @@ with exiting_at_once(), running(snakemake):
     from breastcad.cohort.paths import MRI
     from breastcad.io.result_tables import write_frame
     from breastcad.learning.hardware import find_hardware
-    from breastcad.models.kept import Kept
+    from breastcad.models.cache import CachedResult
     from breastcad.mri.study.detect import detect_scans
     from breastcad.mri.study.training_data import FoldPatients
     from breastcad.settings.detector import Detector
@@ -21,4 +21,4 @@ with exiting_at_once(), running(snakemake):
         found = detect_scans(fold.model, detector, MRI, patients, hardware)
         write_frame(folder / fold.detections.name, found)
 
-    Kept(fold.kept_detections).make(detect)
+    CachedResult(fold.cached_detections).make(detect)

@@ -10,7 +10,7 @@ with exiting_at_once(), running(snakemake):
     gpus = find_gpus(gpus_asked(snakemake.resources), snakemake.resources.require_gpus)
 
     from breastcad.cohort.paths import MRI
-    from breastcad.models.kept import Kept
+    from breastcad.models.cache import CachedResult
     from breastcad.mri.study.architectures.choice import architecture_of
     from breastcad.mri.study.architectures.interface import FoldTraining
     from breastcad.mri.study.training_data import FoldPatients
@@ -34,4 +34,4 @@ with exiting_at_once(), running(snakemake):
         devices = training_devices(gpus, training.training, snakemake.threads)
         architecture_of(training.detector).train(training, devices, folder, board)
 
-    Kept(fold.kept_model).make(train_fold)
+    CachedResult(fold.cached_model).make(train_fold)

@@ -75,7 +75,7 @@ class PairEvaluation(Evaluation):
         """
         return self.SCORE if self.findings["suspicion"].isna().any() else "suspicion"
 
-    def counting(self, counts: "pd.Series[bool]") -> Self:
+    def at_operating_point(self, counts: "pd.Series[bool]") -> Self:
         """Return the evaluation in which only the findings with a true `counts` are positive."""
         malignant = self.findings["suspicious_score"]
         calls = np.select(
@@ -85,7 +85,7 @@ class PairEvaluation(Evaluation):
         )
         findings = self.findings.assign(above_threshold=counts, call=calls)
         missed = self.lesions["call"].where(self.lesions["call"] == NOT_SEGMENTED, "normal")
-        lesions = with_fates(self.lesions.assign(call=missed), findings)
+        lesions = with_calls(self.lesions.assign(call=missed), findings)
         return replace(self, lesions=lesions, findings=findings)
 
     def by_image(self) -> pd.DataFrame:
@@ -181,10 +181,10 @@ def _lesions(study: RegionDataset, findings: pd.DataFrame) -> pd.DataFrame:
     hits = findings[findings["result"] == "hit"].drop(columns=["x", "y", "diameter_mm", "label"])
     table = study.marks.join(study.images[IMAGE_COLUMNS], on="pair").astype({"mark": "Int64"})
     table = table.merge(hits.drop(columns=IMAGE_COLUMNS), how="left", on=["pair", "mark"])
-    return with_fates(table.astype({"region": "Int64"}), findings)[LESION_COLUMNS]
+    return with_calls(table.astype({"region": "Int64"}), findings)[LESION_COLUMNS]
 
 
-def with_fates(lesions: pd.DataFrame, findings: pd.DataFrame) -> pd.DataFrame:
+def with_calls(lesions: pd.DataFrame, findings: pd.DataFrame) -> pd.DataFrame:
     """Return the marks with `found` and their final `call`.
 
     A mark is found if any finding in it counts, and then takes the call of the first such one.

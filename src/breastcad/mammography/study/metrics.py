@@ -7,7 +7,7 @@ import numpy as np
 
 from breastcad.classification.arrays import Floats, Labels
 from breastcad.evaluation.intervals import Metric, PairedDifference, Statistic, estimate
-from breastcad.evaluation.patients import auc, share
+from breastcad.evaluation.patients import auc, mean_of
 from breastcad.mammography.study.dataset import Examples
 from breastcad.mammography.study.held_out import PooledScores
 from breastcad.mammography.study.round_numbers import CLASSES
@@ -43,11 +43,11 @@ class ScoredRegions:
     def statistics(self) -> dict[str, Statistic]:
         """Return each metric as a function of the regions' weights, for the bootstrap."""
         right = self.called == self.labels
-        sensitivity, specificity = share(right, self.labels), share(right, ~self.labels)
+        sensitivity, specificity = mean_of(right, self.labels), mean_of(right, ~self.labels)
         return {
             "sensitivity": sensitivity,
             "specificity": specificity,
-            "accuracy": share(right),
+            "accuracy": mean_of(right),
             "balanced_accuracy": lambda weights: (sensitivity(weights) + specificity(weights)) / 2,
             "auc": auc(self.labels, self.scores),
         }

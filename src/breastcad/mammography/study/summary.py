@@ -21,7 +21,7 @@ from breastcad.evaluation.evaluation import (
 )
 from breastcad.evaluation.froc import RATES
 from breastcad.evaluation.intervals import UNDEFINED, Metric
-from breastcad.evaluation.patients import auc, patient_metrics, share
+from breastcad.evaluation.patients import auc, mean_of, patient_metrics
 from breastcad.mammography.study.findings import NOT_SEGMENTED, PairEvaluation
 
 NO_CLASS = "undefined: a class that it needs is absent"
@@ -95,7 +95,7 @@ def _groups(evaluation: PairEvaluation) -> list[tuple[list[str], Metrics]]:
     detection, both = ["mass_score"], ["mass_score", "suspicious_score"]
 
     def of_lesions(counted: "pd.Series[bool]", kind: str | None = None) -> Metric:
-        return Metric(share(counted, label == kind if kind else True), list(lesions["patient"]))
+        return Metric(mean_of(counted, label == kind if kind else True), list(lesions["patient"]))
 
     def some(*names: str) -> Metrics:
         return {name: shared[name] for name in names}

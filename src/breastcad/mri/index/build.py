@@ -22,7 +22,7 @@ from breastcad.dicom.index import (
 )
 from breastcad.errors import InputError, UnusableError
 from breastcad.grouping import grouped
-from breastcad.io.files import File, list_files, printable
+from breastcad.io.files import File, list_files, valid_utf8
 from breastcad.io.folder_names import folder_name, refuse_unsafe_ids
 from breastcad.io.records import Record
 from breastcad.io.result_tables import write_rows
@@ -93,13 +93,13 @@ class UnusedFileList:
         return ""
 
     def write(self, path: Path) -> None:
-        rows = ({"file": printable(file), "reason": why} for file, why in self.reasons.items())
+        rows = ({"file": valid_utf8(file), "reason": why} for file, why in self.reasons.items())
         write_rows(path, ["file", "reason"], rows)
 
     def summary(self) -> list[UnusedFiles]:
         """Return the number of files for each reason, with a few examples."""
         return [
-            UnusedFiles(reason, len(files), [printable(file) for file in files[:EXAMPLES]])
+            UnusedFiles(reason, len(files), [valid_utf8(file) for file in files[:EXAMPLES]])
             for reason, files in grouped(self.reasons, self.reasons.__getitem__).items()
         ]
 
@@ -141,7 +141,7 @@ def index_archive(
             unmarked.add(patient)
         for study in manifest.studies:
             if problem := _certain_problem(study, settings, paths.record(folder_name(patient))):
-                exclusions.append(Note(patient, printable(problem)))
+                exclusions.append(Note(patient, valid_utf8(problem)))
             else:
                 cases.append(_case(patient, study))
     found = PatientIndex(cases=cases, exclusions=exclusions).found
@@ -155,7 +155,7 @@ def index_archive(
     PatientIndex(
         cases=cases,
         exclusions=exclusions,
-        warnings=[Note("", printable(warning)) for warning in warnings],
+        warnings=[Note("", valid_utf8(warning)) for warning in warnings],
         unused=unused.summary(),
         without_images=absent,
         unsettled=unsettled,

@@ -8,7 +8,7 @@ from typing import Any
 from pydicom import Dataset
 
 from breastcad.dicom.index import Reader, headers_by_patient
-from breastcad.io.files import File, list_files, printable
+from breastcad.io.files import File, list_files, valid_utf8
 from breastcad.mri.index.manifest import MaskFile
 from breastcad.mri.index.user_tables import Mark, TableEntry
 from breastcad.mri.index.volume_files import volume_name
@@ -33,7 +33,7 @@ def find_masks(
     for patient, headers in headers_by_patient(files, READER, cache):
         for file, facts, *_ in headers:
             name = volume_name(file.path) or Path(file.path).stem
-            name, where = unicodedata.normalize("NFC", printable(name)), printable(file.path)
+            name, where = unicodedata.normalize("NFC", valid_utf8(name)), valid_utf8(file.path)
             if facts.get("modality") == "SEG":
                 owner = patient if patient in patients or name not in patients else name
                 study = facts["study"] if images_are_dicom else ""

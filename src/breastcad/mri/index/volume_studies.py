@@ -12,7 +12,7 @@ from typing import NamedTuple
 from breastcad.errors import InputError, UnusableError
 from breastcad.geometry.grids import Grid
 from breastcad.grouping import grouped
-from breastcad.io.files import File, printable
+from breastcad.io.files import File, valid_utf8
 from breastcad.mri.index.extents import refuse_impossible_grid
 from breastcad.mri.index.manifest import PRE, Frame, PhaseRole, SliceSource, Stack, Visit
 from breastcad.mri.index.stacks import MAX_SLICES
@@ -49,7 +49,7 @@ def named_studies(files: Iterable[File], root: Path) -> dict[str, list[FoundStud
         # If a phase number occurs more than once, each folder holds a separate study.
         visits = defaultdict(list)
         for _, phase, file in numbered:
-            folder = printable(os.path.relpath(Path(file.path).parent, root))
+            folder = valid_utf8(os.path.relpath(Path(file.path).parent, root))
             visits[folder if repeats else patient].append((phase, file))
         studies[patient] = [_study(name, sorted(phases)) for name, phases in visits.items()]
     return studies
@@ -90,7 +90,7 @@ def _each_file_once(row: ScanRow) -> list[tuple[int, File]]:
 
 def _numbered(files: Iterable[File]) -> Iterator[_Numbered]:
     names = {
-        file: unicodedata.normalize("NFC", printable(name))
+        file: unicodedata.normalize("NFC", valid_utf8(name))
         for file in files
         if (name := volume_name(file.path))
     }

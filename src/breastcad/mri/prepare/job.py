@@ -12,7 +12,7 @@ from breastcad.cohort.case import fingerprint
 from breastcad.cohort.paths import MriPaths
 from breastcad.errors import UnusableError
 from breastcad.geometry.grids import Grid
-from breastcad.io.files import printable
+from breastcad.io.files import valid_utf8
 from breastcad.io.png import encode_png, pixels_digest
 from breastcad.io.result_tables import write_rows
 from breastcad.mri.index.manifest import (
@@ -91,7 +91,7 @@ def prepare_patient(manifest_path: Path, settings: Preparation, folder: Path) ->
             )
         except UnusableError as error:
             which = f"study {Visit(study.date, study.uid)}: " if len(manifest.studies) > 1 else ""
-            unread.append(_unread(study, printable(f"{which}{error}{study.damage}")))
+            unread.append(_unread(study, valid_utf8(f"{which}{error}{study.damage}")))
             files = [name.format(len(scans)) for name in SCAN_FILES]
             _remove(folder, [f"images/{_prefix(len(scans))}*", *files])
     for scan in scans:

@@ -11,7 +11,7 @@ import pandas as pd
 from breastcad.evaluation.evaluation import Metrics, metrics_table, sensitivity_at
 from breastcad.evaluation.froc import RATES, Froc
 from breastcad.evaluation.intervals import Estimate, Metric, estimate
-from breastcad.evaluation.patients import groups_of, ratio, share
+from breastcad.evaluation.patients import groups_of, mean_of, ratio
 from breastcad.mri.study.findings import SCAN, ScanEvaluation
 
 TOP_RANKS = (1, 3)
@@ -29,7 +29,7 @@ def scan_metrics(evaluation: ScanEvaluation) -> Metrics:
     results |= {f"top_{rank}": _top(evaluation, rank) for rank in TOP_RANKS} | shared
     if "dice" in evaluation.lesions:
         outlined = evaluation.lesions.dropna(subset="dice").query("found")
-        results["dice"] = Metric(share(outlined["dice"]), list(outlined["patient"]))
+        results["dice"] = Metric(mean_of(outlined["dice"]), list(outlined["patient"]))
     return results
 
 
@@ -101,4 +101,4 @@ def _divisions(
 def _top(evaluation: ScanEvaluation, rank: int) -> Metric:
     """Return the share of scans with a lesion in which one of the top `rank` findings is a hit."""
     best = evaluation.lesions.groupby(SCAN, as_index=False)["best_rank"].min()
-    return Metric(share(best["best_rank"].astype(float) <= rank), list(best["patient"]))
+    return Metric(mean_of(best["best_rank"].astype(float) <= rank), list(best["patient"]))

@@ -11,8 +11,8 @@ from typing import Any
 
 from breastcad.cohort.paths import MriPaths, fold_name
 from breastcad.io.result_tables import read_frame
+from breastcad.models.cache import MADE_FROM
 from breastcad.models.card import ModelCard
-from breastcad.models.kept import MADE_FROM
 from breastcad.mri.prepare.scan import ScanCohort
 from breastcad.mri.study.fine_tune import mean_threshold, network_checksums
 from breastcad.mri.study.fold_scores import FoldScores

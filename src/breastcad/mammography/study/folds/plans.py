@@ -11,7 +11,7 @@ from breastcad.mammography.prepare.network.card import read_network_card
 from breastcad.mammography.study.dataset import Diagnosis, RegionDataset
 from breastcad.mammography.study.network.samples import SampleList, is_held_out
 from breastcad.mammography.study.trials import main_folds, patients_in
-from breastcad.models.kept import Plan
+from breastcad.models.cache import Plan
 from breastcad.settings.mammography import Mammography
 
 

@@ -5,7 +5,7 @@ import shutil
 
 from breastcad.cohort.paths import MammographyPaths
 from breastcad.mammography.study.reruns.plans import FEATURES, pairs_digest
-from breastcad.models.kept import Kept, Plan
+from breastcad.models.cache import CachedResult, Plan
 from breastcad.models.study_record import StudyRecord
 from breastcad.runtime.format_1 import format_1_params
 
@@ -25,10 +25,10 @@ def take_over(paths: MammographyPaths) -> None:
         if params and used and scores.stat().st_mtime >= paths.cohort.stat().st_mtime:
             seed, settings = params
             job, jobs = scores.stem.split("-of-")
-            kept = paths.kept_scores(job, jobs)
-            kept.folder.mkdir(exist_ok=True)
+            cached = paths.cached_scores(job, jobs)
+            cached.folder.mkdir(exist_ok=True)
             shutil.copy(scores, paths.held_out(job, jobs))
-            Kept(kept).adopt(
+            CachedResult(cached).adopt(
                 Plan(format=1, modality="mammography", settings=settings, seed=seed, data=data)
             )
     StudyRecord(format=1, patients=sorted({patient for _, patient in used})).write(paths.study)

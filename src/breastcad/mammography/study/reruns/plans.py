@@ -6,12 +6,12 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from breastcad.cohort.paths import KeptPaths, MammographyPaths
+from breastcad.cohort.paths import CachePaths, MammographyPaths
 from breastcad.io.files import content_digest, digest_of
 from breastcad.mammography.index.manifest import PairCohort
 from breastcad.mammography.prepare.outcome import REGION_COLUMNS
 from breastcad.mammography.study.model import ROUNDS_FILE
-from breastcad.models.kept import Plan
+from breastcad.models.cache import Plan
 from breastcad.settings.mammography import Mammography
 
 FEATURES = "features or marks"
@@ -51,7 +51,7 @@ def remove_other_scores(paths: MammographyPaths, jobs: int) -> None:
     for folder in paths.folds.glob("*-of-*"):
         if not folder.name.endswith(f"-of-{jobs}"):
             shutil.rmtree(folder, ignore_errors=True)
-            KeptPaths(folder).receipt.unlink(missing_ok=True)
+            CachePaths(folder).stamp_file.unlink(missing_ok=True)
 
 
 def pairs_digest(paths: MammographyPaths, pairs: Iterable[tuple[str, str]]) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from isal import igzip
 from numpy.typing import NDArray
 
-from breastcad.io.files import printable
+from breastcad.io.files import valid_utf8
 from breastcad.mri.index.formats.header import (
     MAX_HEADER_BYTES,
     NOT_A_VOLUME,
@@ -60,7 +60,7 @@ class NrrdFile:
         affine = np.vstack([directions[is_spatial], origin]) * np.multiply(signs, units)
         if not (grid := grid_of(size, affine.T)):
             raise impossible_geometry()
-        fields = {key: printable(value) for key, value in stored.items() if isinstance(value, str)}
+        fields = {key: valid_utf8(value) for key, value in stored.items() if isinstance(value, str)}
         self.header = VolumeHeader(grid, volumes, fields)
 
     def verify(self) -> None:

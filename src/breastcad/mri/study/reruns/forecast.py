@@ -1,7 +1,7 @@
 """This module tells a dry run whether each fold will be trained."""
 
 from breastcad.cohort.paths import FoldPaths, MriPaths
-from breastcad.models.kept import Kept, Plan
+from breastcad.models.cache import CachedResult, Plan
 from breastcad.mri.study.reruns.format_1 import settings_of
 from breastcad.mri.study.reruns.plans import training_settings, verdict
 from breastcad.settings.mri import Experiment
@@ -20,11 +20,11 @@ def forecast(
     `input_may_change` says that jobs before training are due to run. The data in the last plan may
     then be out of date, so only the settings and the seed are compared.
     """
-    earlier = Kept(fold.kept_model).made_from() or settings_of(paths, fold)
+    earlier = CachedResult(fold.cached_model).made_from() or settings_of(paths, fold)
     if earlier is None:
         return True, verdict(fold, None)
-    planned = fold.kept_model.plan.exists() and not input_may_change
-    data = Plan.read(fold.kept_model.plan).data if planned else {}
+    planned = fold.cached_model.plan.exists() and not input_may_change
+    data = Plan.read(fold.cached_model.plan).data if planned else {}
     plan = Plan(modality="mri", settings=training_settings(experiment), seed=seed, data=data)
     changes = plan.changes_since(earlier)
     unsure = "" if changes or planned else UNSURE

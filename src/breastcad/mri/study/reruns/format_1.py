@@ -14,8 +14,8 @@ from breastcad.cohort.paths import ExperimentPaths, FoldPaths, MriPaths
 from breastcad.detector.records import stored_digest
 from breastcad.io.files import content_digest, digest_of
 from breastcad.io.folder_names import folder_name
+from breastcad.models.cache import CachedResult, Plan
 from breastcad.models.card import CARD
-from breastcad.models.kept import Kept, Plan
 from breastcad.models.study_record import StudyRecord
 from breastcad.mri.study.reruns import plans
 from breastcad.runtime.format_1 import format_1_params
@@ -39,7 +39,7 @@ def take_over(paths: MriPaths) -> None:
             data[plans.IMAGES] = stored_digest(fold.records)
         else:
             data[plans.PATIENTS] = digest_of(patients["train"])
-        Kept(fold.kept_model).adopt(plan.model_copy(update={"data": data}))
+        CachedResult(fold.cached_model).adopt(plan.model_copy(update={"data": data}))
         _take_over_detections(paths, fold, patients["detect"], digest_of_png)
         trained_on.update(patients["train"], patients["detect"])
     StudyRecord(format=1, patients=sorted(trained_on)).write(paths.study)
@@ -81,7 +81,7 @@ def _take_over_detections(
         return
     fold.detections.parent.mkdir(exist_ok=True)
     shutil.copy(earlier, fold.detections)
-    Kept(fold.kept_detections).adopt(
+    CachedResult(fold.cached_detections).adopt(
         Plan(format=1, modality="mri", settings=None, seed=None, data=data)
     )
     earlier.unlink()

@@ -13,7 +13,7 @@ from breastcad.cohort.folds import read_splits
 from breastcad.cohort.paths import ExperimentPaths, FoldPaths, MriPaths
 from breastcad.detector.records import Records
 from breastcad.io.files import content_digest, digest_of
-from breastcad.models.kept import Kept, Plan
+from breastcad.models.cache import CachedResult, Plan
 from breastcad.mri.prepare.scan import read_scans
 from breastcad.mri.study.training_data import FoldPatients
 from breastcad.settings.mri import Experiment
@@ -50,7 +50,7 @@ def training_plan(
         data["training scans"] = digest_of(
             [(s.voxel_mm, s.nipples, [image.digest for image in s.images]) for s in scans]
         )
-    earlier = Kept(fold.kept_model).made_from()
+    earlier = CachedResult(fold.cached_model).made_from()
     if earlier and IMAGES not in earlier.data:
         data[PATIENTS] = digest_of(patients.train)
     return Plan(modality="mri", settings=dict(settings), seed=seed, data=data)

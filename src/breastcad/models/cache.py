@@ -3,10 +3,11 @@
 A plan lists all that determines a result. Snakemake deletes a job's declared output before the job
 starts, and goes by file times, so the result is never declared. Two jobs take its place:
 
-A quick local job calls `Kept.settle`. That writes the plan and validates the cached result: if it
-was made from an equivalent plan, the stamp file (`KeptPaths.receipt`) is written too.
+A quick local job calls `CachedResult.validate`. That writes the plan and, if the cached result was
+made from an equivalent plan, the stamp file too.
 
-The long job declares only that stamp file, and so runs only if it is missing. It calls `Kept.make`.
+The long job declares only that stamp file, and so runs only if it is missing. It calls
+`CachedResult.make`.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ from typing import Any
 
 from filelock import Timeout
 
-from breastcad.cohort.paths import KeptPaths, Modality
+from breastcad.cohort.paths import CachePaths, Modality
 from breastcad.io.files import (
     content_digest,
     draft_of,
@@ -70,21 +71,21 @@ class Plan(Record, frozen=True):
 
 
 @dataclass(frozen=True)
-class Kept:
-    """A Kept is one cached result: a folder that also records the plan it was made from."""
+class CachedResult:
+    """A CachedResult is one cached result: a folder that also records the plan it was made from."""
 
-    paths: KeptPaths
+    paths: CachePaths
 
     def made_from(self) -> Plan | None:
         """Return the plan from which the result was made, or None if there is no result."""
         return _plan_in(self.paths.folder)
 
-    def settle(self, plan: Plan) -> list[str] | None:
+    def validate(self, plan: Plan) -> list[str] | None:
         """Write the plan, and also the stamp file if the result is up to date.
 
         Return what has changed since the result was made, or None if there is no result.
         """
-        self.paths.receipt.unlink(missing_ok=True)
+        self.paths.stamp_file.unlink(missing_ok=True)
         plan.write(self.paths.plan)
         # While another job holds the lock, the long job must follow, to wait for it.
         with suppress(Timeout), self._locked(blocking=False):
@@ -112,11 +113,11 @@ class Kept:
     def adopt(self, plan: Plan) -> None:
         """Record that the existing result was made from `plan`, and write the stamp file."""
         plan.write(self.paths.folder / MADE_FROM)
-        write_if_changed(self.paths.receipt, content_digest(self.paths.folder))
+        write_if_changed(self.paths.stamp_file, content_digest(self.paths.folder))
 
     def is_up_to_date(self) -> bool:
         """Return whether the result was made from the latest plan, and has its stamp file."""
-        written = self.paths.plan.exists() and self.paths.receipt.exists()
+        written = self.paths.plan.exists() and self.paths.stamp_file.exists()
         return written and self.made_from() == Plan.read(self.paths.plan)
 
     def force(self, forced: bool) -> None:
