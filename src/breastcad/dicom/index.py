@@ -200,8 +200,10 @@ class _Identities:
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
         self.numbers: dict[str, dict[int, dict[str, int]]] = {}
+        """For each patient ID and each field of `Identity`, this maps a value to its number."""
 
     def number(self, patient: str, values: Sequence[str]) -> Identity:
+        """Return the numbers of a file's issuer and birth date. A new value takes the next one."""
         if not (patient and any(values)):
             return Identity()
         if patient not in self.numbers:

@@ -129,7 +129,9 @@ def _records(path: Path, lines: Sequence[str], delimiter: str) -> Iterator[list[
 def _check_quotes(record: Sequence[str], cells: Sequence[str], delimiter: str, above: str) -> None:
     """Raise `csv.Error` unless a record of several lines is a row with line breaks in its cells.
 
-    Two stray quotes make valid CSV, in which one cell holds the delimiters of the rows between.
+    Two stray quotes make valid CSV, in which one cell holds the delimiters of the rows between. So
+    a cell with a line break is refused if it has as many delimiters as the rest of a row needs. A
+    delimiter before a space is taken for prose, unless the line `above` is padded in that way too.
     """
     next(csv.reader(record, delimiter=delimiter, skipinitialspace=True, strict=True))
     spaced = f"{delimiter} "

@@ -150,18 +150,22 @@ def _pair_woman(
     if not any(file.facts.day == day for same in views.values() for file in same):
         file, objection = max(unused, key=lambda each: each[0].facts.day == day)
         if file.facts.other_kind or not file.facts.lacking:
-            fix = f"Add its images for presentation, or {HOW_TO_OVERRULE}"
-            if objection == "tomosynthesis":
-                fix = "Slices are not searched, so add its 2D or synthetic 2D images"
-            yield Exclusion(
-                patient,
-                f"Her recent visit has no standard CC or MLO image. Not used: {file.source.name}, "
-                f"{objection}. {fix}.",
-            )
+            yield Exclusion(patient, _no_standard_view(file, objection))
     for key, same in sorted(views.items()):
         yield from _pair_view(key, same, day, marked)
     recent = [key for key, same in views.items() if any(file.facts.day == day for file in same)]
     yield from _unsearched_views(patient, unused, recent, day)
+
+
+def _no_standard_view(file: IndexedFile, objection: str) -> str:
+    """Say that a recent visit cannot be searched, with one of its files as the example."""
+    fix = f"Add its images for presentation, or {HOW_TO_OVERRULE}"
+    if objection == "tomosynthesis":
+        fix = "Slices are not searched, so add its 2D or synthetic 2D images"
+    return (
+        f"Her recent visit has no standard CC or MLO image. Not used: {file.source.name}, "
+        f"{objection}. {fix}."
+    )
 
 
 def _recent_day(files: Sequence[IndexedFile], marked: Collection[str]) -> str:

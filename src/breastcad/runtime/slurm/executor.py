@@ -109,29 +109,9 @@ class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
         folder = LOGS.absolute() / f"{'group' if job.is_group() else 'rule'}_{job.name}"
         log = folder / _wildcards(job) / "%j.log"
         log.parent.mkdir(parents=True, exist_ok=True)
-        answer = None
-        while answer is None:
-            if self._stopping.is_set():
-                return None
-            token = uuid.uuid4().hex
-            comment = _comment(job, token)
-            raising = None if self._resumes(job) else tries
-            resources = dict(job.resources.items())
-            command = sbatch_command(resources, job.threads, self._run_name, comment, log, raising)
-            script = self._script(job, token)
-            try:
-                if minutes := job.resources.get("rehearsed_runtime"):
-                    queue.check_time_limit(command, script, int(minutes))
-                answer = queue.call(command, script).strip()
-            except (SlurmError, OSError) as error:
-                if not (isinstance(error, SlurmError) and error.is_transient):
-                    cause = (
-                        f"SLURM refused the job: {error}. Correct the first block of the profile."
-                    )
-                    self._give_up(job, cause, details=f" The command was: {shlex.join(command)}\n")
-                    return None
-                self._say_once(f"SLURM takes no job now, and the run waits until it does: {error}")
-                answer = self._queued_after_all(token, comment)
+        if not (accepted := self._sbatch_until_accepted(job, tries, log)):
+            return None
+        token, answer = accepted
         # A site's submit filter may print lines of its own first.
         job_id, _, cluster = answer.splitlines()[-1].strip().partition(";")
         log = log.with_stem(job_id)
@@ -148,6 +128,34 @@ class SlurmExecutor(RemoteExecutor):  # type: ignore[misc]
         )
         submission.save()
         return submission
+
+    def _sbatch_until_accepted(self, job: Any, tries: Tries, log: Path) -> tuple[str, str] | None:
+        """Return the accepted attempt's token and sbatch's answer, or None if there will be none.
+
+        Each attempt has a new token, so that one which timed out can be found or withdrawn.
+        """
+        while not self._stopping.is_set():
+            token = uuid.uuid4().hex
+            comment = _comment(job, token)
+            raising = None if self._resumes(job) else tries
+            resources = dict(job.resources.items())
+            command = sbatch_command(resources, job.threads, self._run_name, comment, log, raising)
+            script = self._script(job, token)
+            try:
+                if minutes := job.resources.get("rehearsed_runtime"):
+                    queue.check_time_limit(command, script, int(minutes))
+                return token, queue.call(command, script).strip()
+            except (SlurmError, OSError) as error:
+                if not (isinstance(error, SlurmError) and error.is_transient):
+                    cause = (
+                        f"SLURM refused the job: {error}. Correct the first block of the profile."
+                    )
+                    self._give_up(job, cause, details=f" The command was: {shlex.join(command)}\n")
+                    return None
+                self._say_once(f"SLURM takes no job now, and the run waits until it does: {error}")
+                if job_id := self._queued_after_all(token, comment):
+                    return token, job_id
+        return None
 
     def _queued_after_all(self, token: str, comment: str) -> str | None:
         """Wait until SLURM answers, and return the job's ID if it was queued despite the error."""

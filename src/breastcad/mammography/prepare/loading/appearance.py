@@ -25,11 +25,18 @@ FLAT_RANGE = 0.01
 MAX_BLACK = 0.25
 """A pixel of the thumbnail counts as black below this grey."""
 MIN_AIR = 0.08
+"""A flat area can be the air only if it covers this share of the thumbnail."""
 MIN_SOLIDITY, MIN_SOLIDITY_GAP = 0.9, 0.05
+"""A shape is convex if it fills the first share of its convex hull. It is clearly more convex than
+another if it leads by the second."""
+RATIO_IF_SHAPE_AGREES, RATIO_OTHERWISE = 0.08, 2
+"""Of two flat areas, one is the air if it surrounds the body this many times as much as the other.
+The first ratio applies where the shape of the body points to the same area."""
 MIN_BULGE = 0.03
 MIN_FRAME = 0.03
 """White padding is wider than this share of the image. A film's white edge is narrower."""
 MIN_LEVELS = 8
+"""An image with fewer grey levels than this is a mask or a blank."""
 MIN_TRUNK_ASPECT = 1.0
 """A trunk is wider than it is deep. A compressed breast is at most about 0.85 as wide as tall."""
 MIN_TRUNK_HOLLOWNESS = 0.05
@@ -39,7 +46,9 @@ second on the other side. Both are shares of its bounding box."""
 MIN_SIDEWAYS_ASPECT, MIN_SIDEWAYS_AIR = 1.1, 0.02
 MIN_LUNG_DEPTH = 0.4
 MIN_LUNG_SYMMETRY = 0.5
+"""A chest radiograph reaches this `symmetry`, and also `MIN_LUNG_DEPTH`."""
 MAX_MR_MATRIX = 640
+"""Only a square image of at most this many rows is tested for the noise of an MR slice."""
 MIN_MR_NOISE = 0.004
 
 
@@ -120,9 +129,12 @@ class Appearance:
         # One of the two is padding or flat tissue. Air is what lies round a convex outline.
         light, dark = _solidity(self.thumbnail > 0.5), _solidity(self.thumbnail <= 0.5)
         around_white, around_black = _surrounding(white), _surrounding(black)
-        if light > max(MIN_SOLIDITY, dark) and around_black > MIN_AIR * around_white:
+        body_is_light = light > max(MIN_SOLIDITY, dark)
+        body_is_dark = dark > light + MIN_SOLIDITY_GAP
+        if body_is_light and around_black > RATIO_IF_SHAPE_AGREES * around_white:
             return False
-        return around_white > (MIN_AIR if dark > light + MIN_SOLIDITY_GAP else 2) * around_black
+        ratio = RATIO_IF_SHAPE_AGREES if body_is_dark else RATIO_OTHERWISE
+        return around_white > ratio * around_black
 
     @property
     def dark_bulge(self) -> float:
