@@ -529,5 +529,7 @@ ready_models:
     steps: 2600
     # The same for each classifier.
     classifier_steps: 1200
+    # Batches that train the coarse detector on all the sources, from ImageNet's weights.
+    coarse_steps: 16000
     # The simulated pairs of visits on which the change network is trained.
     change_examples: 50000

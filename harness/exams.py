@@ -35,6 +35,7 @@ class Found(NamedTuple):
     mark_index: int | None = None
     score: float = 0.9
     rank: int = 0
+    patient: str = ""
 
     @property
     def above_threshold(self):
@@ -53,7 +54,7 @@ class Exam:
     def ranked(self):
         cases = [row.case for row in self.findings]
         return [
-            row._replace(rank=cases[: at + 1].count(row.case))
+            row._replace(rank=cases[: at + 1].count(row.case), patient=self.patient)
             for at, row in enumerate(self.findings)
         ]
 

@@ -1,3 +1,3 @@
 """Find breast lesions in MRI and in sequential mammograms."""
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"

@@ -1,6 +1,8 @@
 import pandas as pd
 import pytest
 
+from breastcad.mammography.prepare.network.card import NETWORK_WEIGHTS
+from breastcad.mammography.study.network.stored import stored_members
 from breastcad.models.card import ModelCard
 from breastcad.models.ready import SHIPPED
 from breastcad.phantoms.mammography import write_cohort
@@ -17,13 +19,20 @@ def source(folder, women, seed, hold_out):
     return {"pairs": folder / "pairs.csv", "masses": folder / "masses.csv", "hold_out": hold_out}
 
 
+def stages(folder):
+    """Return the number of layers in each member of each stage."""
+    members = stored_members((folder / NETWORK_WEIGHTS).read_bytes())
+    return {stage: list(map(len, each)) for stage, each in members.items()}
+
+
 @pytest.mark.slow
 def test_the_target_builds_every_shipped_file_and_the_model_predicts(tmp_path):
     recipe = {
         "sources": {"phantoms": source(tmp_path / "source", 12, seed=1, hold_out=2)},
         "reference": {"others": source(tmp_path / "reference", 3, seed=2, hold_out=1)},
-        "start_from": SHIPPED / "mammography",
+        "first_steps": 1,
         "steps": 1,
+        "coarse_steps": 1,
         "classifier_steps": 1,
         "change_examples": 20,
     }
@@ -35,6 +44,7 @@ def test_the_target_builds_every_shipped_file_and_the_model_predicts(tmp_path):
         ModelCard.read(built / "mammography").settings
         == ModelCard.read(SHIPPED / "mammography").settings
     )
+    assert stages(built / "mammography") == stages(SHIPPED / "mammography")
     assert set(pd.read_csv(built / "mammography.csv")["source"]) == {"phantoms", "others"}
     breastcad("predict", built, tmp_path / "reference/pairs.csv", "--out", tmp_path / "found")
     assert pd.read_csv(tmp_path / "found/patients.csv")["percentile"].between(0, 100).all()

@@ -10,6 +10,7 @@ import yaml
 
 from breastcad.errors import InputError
 from breastcad.mammography.report import methods as mammography
+from breastcad.models.ready import SHIPPED
 from breastcad.mri.report import methods as mri
 from breastcad.report.methods import statistics
 from breastcad.settings.base import SettingsGroup
@@ -43,7 +44,7 @@ PAPER = yaml.safe_load((ROOT / "config/paper.yaml").read_text())
 VALUES = {
     "mri.experiments": [{"a": {}, "b": {"folds": 3}}],
     "mri.training.start_from": [ROOT],
-    "mammography.training.start_from": [ROOT],
+    "mammography.training.start_from": [SHIPPED / "mammography"],
     "mammography.training.auxiliary": [["shape"]],
     "mammography.folds": [3],
     "mammography.subtraction.methods": [["subtraction", "recent_only"]],
@@ -67,7 +68,7 @@ def contexts():
     every_classifier = {"mammography": {"classification": {"rivals": rivals}}}
     adapting = {
         "mri": {"training": {"start_from": ROOT}},
-        "mammography": {"training": {"start_from": ROOT, "steps": 10}},
+        "mammography": {"training": {"start_from": SHIPPED / "mammography", "steps": 10}},
     }
     training = {"mammography": {"training": {"steps": 10}}}
     configs = {}, merged(paper, every_classifier), adapting, training
@@ -119,6 +120,13 @@ def test_a_change_to_a_setting_changes_the_text(keys, annotation):
     pytest.fail(
         f"Word {'.'.join(keys)} in its branch's report/methods.py, or list it in NO_METHOD."
     )
+
+
+def test_the_coarse_detector_is_named_only_where_the_network_has_one():
+    ready, _, adapted, new = (mammography.study(check(c).mammography, FEATURES) for c in contexts())
+    assert "ResNet-18" in ready[0]
+    assert "ResNet-18" in adapted[0]
+    assert "ResNet-18" not in new[0]
 
 
 def test_the_papers_methods_are_named_only_where_they_ran():

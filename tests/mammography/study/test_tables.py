@@ -8,9 +8,9 @@ from sklearn import metrics as theirs
 from breastcad.errors import InputError
 from breastcad.io.result_tables import read_rows, write_frame
 from breastcad.mammography.report.paper import PaperRow, notes
-from breastcad.mammography.study import published
 from breastcad.mammography.study.dataset import Diagnosis
-from breastcad.mammography.study.paper import (
+from breastcad.mammography.study.paper import published
+from breastcad.mammography.study.paper.tables import (
     cohort_by_diagnosis,
     contrast_by_density,
     patient_groups,

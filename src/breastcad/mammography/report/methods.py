@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from breastcad.classification.updating import MIN_STANDARD_ERRORS
 from breastcad.mammography.prepare.network.card import network_folder, read_network_card
@@ -63,6 +64,7 @@ CHANGE = {
     "contrast": "the region's contrast in the registered prior",
 }
 NETWORK = "a detector and a classifier derived from EfficientNet-B0 (Tan and Le, 2019)"
+COARSE_DETECTOR = "a coarse detector derived from ResNet-18 (He et al., 2016)"
 SCORES = "Its scores, and those of the best-matching candidate in the other view, were features."
 VIEWS = "Findings were matched between views by their distance from the nipple and their size."
 JUDGING = (
@@ -162,9 +164,15 @@ def _network(settings: Subtraction) -> str:
         return ""
     card = read_network_card(folder)
     return (
-        f"The network, {NETWORK}, had been trained on {counted(card.patients, 'patient')} with "
-        f"{card.masses:,} marked lesions, none of whom was scored here. {SCORES} "
+        f"The network, {_stages(folder)}, had been trained on {counted(card.patients, 'patient')} "
+        f"with {card.masses:,} marked lesions, none of whom was scored here. {SCORES} "
     )
+
+
+def _stages(folder: Path | None) -> str:
+    """Name the stages of the network in `folder`, or of a new network if that is None."""
+    has_coarse = folder and read_network_card(folder).coarse_pixel_mm
+    return f"{NETWORK} with {COARSE_DETECTOR}" if has_coarse else NETWORK
 
 
 def _training(settings: MassTraining) -> str:
@@ -180,7 +188,8 @@ def _training(settings: MassTraining) -> str:
     options = [("in bfloat16", settings.mixed_precision), ("compiled by XLA", settings.xla)]
     on_gpus = listed(text for text, is_on in options if is_on) or "in float32"
     return (
-        f"In each fold a network, {NETWORK}, was {start}. Adam took {settings.steps} steps for "
+        f"In each fold a network, {_stages(settings.start_from)}, was {start}. "
+        f"Adam took {settings.steps} steps for "
         f"each detector and {settings.classifier_steps or settings.steps} for each classifier, in "
         f"batches of {settings.batch_size}, at a learning rate that rose to {rate:g} over the "
         f"first {share(settings.warmup)} and then fell along a cosine. Any GPUs ran it {on_gpus}."

@@ -8,7 +8,7 @@ from breastcad.cohort.paths import MammographyPaths
 from breastcad.io.result_tables import read_rows
 from breastcad.mammography.report.figures import figure_numbers
 from breastcad.mammography.report.methods import CLASSIFIERS, METHODS, SELECTIONS
-from breastcad.mammography.study import published
+from breastcad.mammography.study.paper import published
 from breastcad.mammography.study.round_numbers import DETECTION, MALIGNANCY, ROUNDS
 from breastcad.mammography.study.tables import optional_tables
 from breastcad.report.page import Block, Cells, Chart, Charts, Table

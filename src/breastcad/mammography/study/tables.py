@@ -18,7 +18,7 @@ from breastcad.mammography.study.held_out import (
     pooled_suspicion,
 )
 from breastcad.mammography.study.metrics import ScoredRegions, difference
-from breastcad.mammography.study.paper import (
+from breastcad.mammography.study.paper.tables import (
     cohort_by_diagnosis,
     contrast_by_density,
     paper_tables,

@@ -27,5 +27,7 @@ class ReadyMammography(SettingsGroup):
     """Batches that then fine-tune each detector on all the sources."""
     classifier_steps: PositiveInt = 1200
     """The same for each classifier."""
+    coarse_steps: PositiveInt = 16000
+    """Batches that train the coarse detector on all the sources, from ImageNet's weights."""
     change_examples: PositiveInt = 50000
     """The simulated pairs of visits on which the change network is trained."""

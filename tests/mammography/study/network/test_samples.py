@@ -8,7 +8,7 @@ from breastcad.mammography.study.network.windows import WindowSampler
 
 
 def batch(samples, hotspots=None):
-    sampler = WindowSampler(samples, [], 96, hotspots or Hotspots())
+    sampler = WindowSampler(samples, [], 96, 0.55, hotspots or Hotspots(), wide_share=0.45)
     windows, targets = sampler.batch(60, np.random.default_rng(0))
     return windows[:, ::STRIDE, ::STRIDE, 2], targets
 

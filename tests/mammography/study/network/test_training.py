@@ -9,10 +9,11 @@ import pytest
 from breastcad.learning.devices import Devices
 from breastcad.mammography.prepare.network.card import NETWORK_WEIGHTS, read_network_card
 from breastcad.mammography.prepare.network.maps import Detection, Map, ScoreMaps
-from breastcad.mammography.prepare.network.scoring import DETECTOR, load_network
+from breastcad.mammography.prepare.network.scoring import load_network
 from breastcad.mammography.prepare.outcome import OUTCOME, Outcome
 from breastcad.mammography.study.network.architecture import StageBuilder
 from breastcad.mammography.study.network.samples import SampleList
+from breastcad.mammography.study.network.stages import COARSE, FINE
 from breastcad.mammography.study.network.stored import stored_members
 from breastcad.mammography.study.network.training import NetworkRun
 from breastcad.models.ready import SHIPPED
@@ -34,11 +35,16 @@ with exiting_at_once():
 """
 
 
-def test_the_weights_that_are_read_back_give_the_ready_detectors_maps(samples):
-    members = stored_members((READY / NETWORK_WEIGHTS).read_bytes())[DETECTOR]
-    networks, channels = [StageBuilder(trained=m).detector() for m in members], samples[0].channels
-    maps = ScoreMaps.of(lambda x: np.mean([each(x) for each in networks], axis=0), channels, 0.55)
-    expected = load_network(READY).score(channels).values
+@pytest.mark.parametrize(("stage", "method"), [(FINE, "score"), (COARSE, "score_coarsely")])
+def test_the_weights_that_are_read_back_give_the_ready_detectors_maps(samples, stage, method):
+    members = stored_members((READY / NETWORK_WEIGHTS).read_bytes())[stage.key]
+    networks = [StageBuilder(stage.backbone, trained=member).detector() for member in members]
+
+    def mean(batch):
+        return np.mean([network(batch) for network in networks], axis=0)
+
+    maps = ScoreMaps.of(mean, samples[0].channels, stage.pixel_mm)
+    expected = getattr(load_network(READY), method)(samples[0].channels).values
     np.testing.assert_allclose(maps.values[..., : expected.shape[-1]], expected, atol=0.01)
 
 

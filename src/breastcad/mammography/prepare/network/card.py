@@ -32,10 +32,7 @@ class NetworkCard(Record, frozen=True):
     pixel_mm: float
     """The detector sees pixels of this size."""
     coarse_pixel_mm: float | None = None
-    """The detector's second pass, for large cancers, sees pixels of this size.
-
-    It is None if the detector has no map of cancer, as in format 2.
-    """
+    """The coarse detector sees pixels of this size. It is None if the network has none."""
     steps: int
     members: int
     """This is the size of the ensemble: the number of networks whose maps are averaged."""

@@ -1,4 +1,4 @@
-"""This module runs the mass network's detector and classifier on a whole breast, with LiteRT."""
+"""This module runs the mass network's detectors and classifier on a whole breast, with LiteRT."""
 
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
@@ -16,7 +16,7 @@ from breastcad.mammography.prepare.network.card import (
 from breastcad.mammography.prepare.network.channels import CHANNEL_MM, Channels, crop
 from breastcad.mammography.prepare.network.maps import MIN_LOGIT, Detection, Map, ScoreMaps
 
-DETECTOR, CLASSIFIER = "images", "crops"
+DETECTOR, COARSE_DETECTOR, CLASSIFIER = "images", "coarse_images", "crops"
 """Each stage in the file is known by the name of its input."""
 CROP_TURNS = (np.eye(2), np.array([[0, -1], [-1, 0]]))
 """For test-time augmentation, the classifier sees each crop in these orientations."""
@@ -30,9 +30,10 @@ It is about what the classifier usually gives such a detection.
 
 
 class MassNetwork:
-    """A MassNetwork is a detector, and a classifier of its detections.
+    """A MassNetwork is a detector, a coarse detector of cancers and a classifier of detections.
 
-    It has no classifier if it had no marked masses to learn from.
+    It has no classifier if it had no marked masses to learn from. It has a coarse detector only if
+    it is the pretrained network, or was fine-tuned from that.
     """
 
     def __init__(self, network: LiteNetwork, card: NetworkCard) -> None:
@@ -44,10 +45,10 @@ class MassNetwork:
         return ScoreMaps.of(partial(self._run, DETECTOR), channels, self._card.pixel_mm)
 
     def score_coarsely(self, channels: Channels) -> ScoreMaps | None:
-        """Return the cancer maps at about half the resolution, or None if the network has none."""
+        """Return the coarse detector's maps, in which the detections are cancers, or None."""
         if (pixel_mm := self._card.coarse_pixel_mm) is None:
             return None
-        return ScoreMaps.of(partial(self._run, DETECTOR), channels, pixel_mm, Map.CANCER)
+        return ScoreMaps.of(partial(self._run, COARSE_DETECTOR), channels, pixel_mm, Map.CANCER)
 
     def classified(self, channels: Channels, found: Detection) -> Detection:
         """Return `found` with each logit averaged between the detector and the classifier."""
@@ -78,9 +79,12 @@ class ScoredImage:
 
     @cached_property
     def cancers(self) -> list[ScoreMaps]:
-        """Return the fine and the coarse maps of cancer, or [] if the network has none."""
+        """Return the fine and then the coarse maps of cancer, as far as the network has them."""
+        if self.masses.values.shape[-1] < len(Map):
+            return []
+        fine = replace(self.masses, searched=Map.CANCER)
         coarse = self._network.score_coarsely(self._channels)
-        return [replace(self.masses, searched=Map.CANCER), coarse] if coarse else []
+        return [fine, coarse] if coarse else [fine]
 
     def mass_near(self, place_mm: Points, reach_mm: float) -> Detection:
         """Return the detector's best mass within reach of an (x, y) place, once classified."""

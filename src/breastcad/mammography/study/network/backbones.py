@@ -40,8 +40,8 @@ EFFICIENTNET_GROUPS = (
 NORMALISATION = {"momentum": 0.95, "epsilon": 1e-5}
 
 
-class Features(NamedTuple):
-    """Features are a backbone's last outputs at each stride."""
+class FeatureMaps(NamedTuple):
+    """FeatureMaps are a backbone's last outputs at each stride."""
 
     stride_4: tf.Tensor
     stride_8: tf.Tensor
@@ -89,10 +89,10 @@ class Convolutions:
         return x
 
 
-Backbone = Callable[[tf.Tensor, Convolutions], Features]
+Backbone = Callable[[tf.Tensor, Convolutions], FeatureMaps]
 
 
-def resnet(images: tf.Tensor, convolutions: Convolutions) -> Features:
+def resnet(images: tf.Tensor, convolutions: Convolutions) -> FeatureMaps:
     """Add ResNet-18's stem and its first three groups of two basic blocks."""
     x = tf.nn.relu(convolutions.add(images, 64, 7, 2, ("conv1", "bn1")))
     x = keras.layers.MaxPool2D(3, 2)(keras.layers.ZeroPadding2D(1)(x))
@@ -107,10 +107,10 @@ def resnet(images: tf.Tensor, convolutions: Convolutions) -> Features:
                 x = convolutions.add(x, channels, 1, stride, modules)
             x = tf.nn.relu(x + y)
         features.append(x)
-    return Features(*features)
+    return FeatureMaps(*features)
 
 
-def efficientnet(images: tf.Tensor, convolutions: Convolutions) -> Features:
+def efficientnet(images: tf.Tensor, convolutions: Convolutions) -> FeatureMaps:
     """Add EfficientNet-B0's stem and its first five groups of blocks."""
     x = tf.nn.silu(convolutions.add(images, 32, 3, 2, ("conv_stem", "bn1")))
     features = []
@@ -120,7 +120,7 @@ def efficientnet(images: tf.Tensor, convolutions: Convolutions) -> Features:
             y = _mbconv(x, convolutions, group, f"blocks.{number}.{block}.", stride)
             x = x + y if block else y
         features.append(x)
-    return Features(stride_4=features[1], stride_8=features[2], stride_16=features[4])
+    return FeatureMaps(stride_4=features[1], stride_8=features[2], stride_16=features[4])
 
 
 def _mbconv(

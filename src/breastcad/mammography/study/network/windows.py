@@ -23,12 +23,10 @@ from breastcad.mammography.study.network.augmentation import random_turn, vary_c
 from breastcad.mammography.study.network.mining import Hotspot, Hotspots, drawn
 from breastcad.mammography.study.network.samples import Lesion, Sample
 
-PIXEL_MM, COARSE_PIXEL_MM = 0.55, 1.0
-"""One detector learns both scales. At the coarse one, a window holds a cancer of 100 mm."""
-COARSE = 0.45
-"""This fraction of the windows is at the coarse scale."""
-COARSE_MASS_WEIGHT = 0.5
-"""Masses are looked for at the fine scale alone, so at the coarse one they count less."""
+WIDE_PIXEL_MM = 1.0
+"""A wide window has pixels of this size, so that it holds a cancer of 100 mm."""
+WIDE_MASS_WEIGHT = 0.5
+"""Masses are never looked for at that scale, so in a wide window they count less."""
 ON_LESIONS = 0.55
 """This fraction of the windows is placed on a lesion."""
 ON_HARD_NEGATIVES = 0.6
@@ -80,7 +78,10 @@ class WindowSampler:
     traits: Sequence[str]
     """These are the values of the auxiliary columns that are learnt."""
     side: int
+    pixel_mm: float
     hotspots: Hotspots = Hotspots()  # noqa: RUF009 - a record is immutable
+    wide_share: float = 0
+    """This fraction of the windows has pixels of `WIDE_PIXEL_MM`, and not of `pixel_mm`."""
 
     def batch(self, size: int, random: np.random.Generator) -> tuple[FloatImage, Targets]:
         """Draw windows of shape (size, side, side, 3), with their targets at stride `STRIDE`."""
@@ -88,8 +89,9 @@ class WindowSampler:
         return np.stack(windows), Targets(*map(np.stack, zip(*targets, strict=True)))
 
     def _example(self, random: np.random.Generator) -> tuple[FloatImage, Targets]:
-        is_coarse = random.random() < COARSE
-        pixel_mm, (number, centre) = COARSE_PIXEL_MM if is_coarse else PIXEL_MM, self._place(random)
+        is_wide = random.random() < self.wide_share
+        pixel_mm = WIDE_PIXEL_MM if is_wide else self.pixel_mm
+        number, centre = self._place(random)
         sample, affine = self.samples[number], self._affine(centre, pixel_mm, random)
         window = network_input(sample.channels, affine, (self.side, self.side))
         if self._plain and random.random() < SUPERIMPOSED:
@@ -97,7 +99,7 @@ class WindowSampler:
         vary_contrast(window, random)
         targets = self._targets(sample, affine)
         for weights in targets.centre, targets.no_mass:
-            weights *= COARSE_MASS_WEIGHT if is_coarse else 1
+            weights *= WIDE_MASS_WEIGHT if is_wide else 1
         return window, targets
 
     def _place(self, random: np.random.Generator) -> tuple[int, Points]:
@@ -133,11 +135,8 @@ class WindowSampler:
         self, window: FloatImage, pixel_mm: float, random: np.random.Generator
     ) -> None:
         """Mix in another breast's detail, at the same total variance, unless it shows a lesion."""
-        number = _any_of(_any_kind(self._plain, random), random)
-        sample, affine = (
-            self.samples[number],
-            self._affine(self.samples[number].anywhere(random), pixel_mm, random),
-        )
+        sample = self.samples[_any_of(_any_kind(self._plain, random), random)]
+        affine = self._affine(sample.anywhere(random), pixel_mm, random)
         zoom = np.sqrt(abs(np.linalg.det(affine[:, :2])))
         for lesion in sample.lesions:
             away = abs(affine @ (lesion.x, lesion.y, 1) - self.side / 2).max()

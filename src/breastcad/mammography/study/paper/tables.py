@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from breastcad.evaluation.patients import UNKNOWN, cohort_table, groups_of
-from breastcad.mammography.study import published
 from breastcad.mammography.study.dataset import RegionDataset
+from breastcad.mammography.study.paper import published
 from breastcad.mammography.study.round_numbers import DETECTION, MALIGNANCY
 
 KEYS = ["classifier", "round", "method", "smote"]
