@@ -69,6 +69,15 @@ def test_predict_finds_the_lesions_of_new_phantoms(
     assert any(out.glob("dicom/*.dcm"))
 
 
+@pytest.mark.parametrize(("phantoms", "marks"), [(mri, "boxes.csv"), (mammography, "masses.csv")])
+def test_the_wheel_holds_the_ready_models(installed, tmp_path, phantoms, marks):
+    phantoms.write_cohort(tmp_path, 2, seed=77)
+    installed("predict", tmp_path / "images", "--out", out := tmp_path / "findings")
+    found, marked = (pd.read_csv(table) for table in (out / "findings.csv", tmp_path / marks))
+    assert set(found["patient"]) == set(marked.iloc[:, 0])
+    assert (out / "report.html").exists()
+
+
 def test_a_new_study_plans_its_jobs_for_slurm(installed, demo):
     installed("init", "study")
     study, images = installed.work / "study", demo / "phantoms/mri/images"

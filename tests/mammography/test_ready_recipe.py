@@ -1,11 +1,14 @@
 import pandas as pd
 import pytest
 
+from breastcad.errors import InputError
 from breastcad.mammography.prepare.network.card import NETWORK_WEIGHTS
+from breastcad.mammography.ready.sources import indexed
 from breastcad.mammography.study.network.stored import stored_members
 from breastcad.models.card import ModelCard
 from breastcad.models.ready import SHIPPED
 from breastcad.phantoms.mammography import write_cohort
+from breastcad.settings.study.ready_models import MammographySource
 from harness.support import breastcad, configure, snakemake
 
 
@@ -23,6 +26,15 @@ def stages(folder):
     """Return the number of layers in each member of each stage."""
     members = stored_members((folder / NETWORK_WEIGHTS).read_bytes())
     return {stage: list(map(len, each)) for stage, each in members.items()}
+
+
+def test_collections_that_share_an_id_are_refused_before_any_training(tmp_path):
+    sources = {
+        name: MammographySource(**source(tmp_path / name, 1, seed, hold_out=2))
+        for seed, name in enumerate(["north", "south"])
+    }
+    with pytest.raises(InputError, match="north and south both have a patient"):
+        indexed(sources, tmp_path / "work")
 
 
 @pytest.mark.slow

@@ -42,10 +42,10 @@ def write_ready_model(
     """
     method, work = Mammography(**METHOD), network.with_name("rounds-work")
     subtraction = method.subtraction.model_copy(update={"network": network})
-    collections = settings.sources | settings.reference
     regions = {
         name: source.held_out_regions(subtraction)
-        for name, source in zip(collections, indexed(collections, work), strict=True)
+        for pooled in (settings.sources, settings.reference)
+        for name, source in zip(pooled, indexed(pooled, work), strict=True)
     }
     fitting, reference = (
         _joined([regions[name] for name in names])

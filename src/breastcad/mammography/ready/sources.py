@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from breastcad.cohort.paths import MammographyPaths
+from breastcad.errors import InputError
 from breastcad.io.folder_names import folder_name
 from breastcad.mammography.index.build import write_index
 from breastcad.mammography.index.manifest import Pair, PairCohort
@@ -66,5 +67,17 @@ class IndexedSource:
 
 
 def indexed(sources: dict[str, MammographySource], work: Path) -> list[IndexedSource]:
-    """Return the sources in order, each with its own folder under `work`."""
-    return [IndexedSource(source, work / folder_name(name)) for name, source in sources.items()]
+    """Return the sources in order, each with its own folder under `work`.
+
+    Their women are pooled by ID, so InputError is raised if two sources share one.
+    """
+    every = {name: IndexedSource(each, work / folder_name(name)) for name, each in sources.items()}
+    owners: dict[str, str] = {}
+    for name, source in every.items():
+        for case in PairCohort.read(source.paths.index).cases:
+            if (owner := owners.setdefault(case.patient, name)) != name:
+                raise InputError(
+                    f"ready_models.mammography: {owner} and {name} both have a patient "
+                    f"{case.patient}. Give each collection's IDs a prefix of its own."
+                )
+    return list(every.values())
