@@ -30,11 +30,16 @@ def unpack_duke(folder):
 
 
 def unpack_release(folder, commit=RELEASE):
-    """The released source, from git's history."""
+    """Write the released source from git's history, with a hook that hides today's from it.
+
+    Snakemake would otherwise load today's plugins into the release.
+    """
     archive = subprocess.run(["git", "-C", ROOT, "archive", commit], capture_output=True)
     assert archive.returncode == 0, f"This clone lacks {commit}. Run `git fetch --unshallow`."
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
         tar.extractall(folder, filter="data")
+    hook = f"import sys\nsys.path[:] = [p for p in sys.path if p != {str(ROOT / 'src')!r}]\n"
+    (folder / "src/sitecustomize.py").write_text(hook)
     return folder
 
 
