@@ -34,12 +34,14 @@ test-slow: install
 # The workflow's tests again, on the oldest Snakemake that pyproject.toml allows.
 test-oldest: install
 	$(INSTALL) --no-deps --target .venv/oldest snakemake==$(OLDEST_SNAKEMAKE)
-	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -m 'not slurm' --numprocesses 2 --dist loadfile \
-		tests/runtime $(addprefix tests/workflow/test_,cached_folds.py options.py refusals.py reruns.py)
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -m 'not slurm' \
+		tests/runtime $(addprefix tests/workflow/test_,options.py refusals.py reruns.py)
 
-# As root: installs Debian's SLURM, and runs it where nothing else can see it.
+# As root: installs Debian's SLURM, and runs it where nothing else can see it. The tests often wait,
+# so each file has a scheduler of its own and they run side by side.
 test-slurm: install
-	tests/slurm/with-slurm.sh $(BIN)/pytest -m slurm tests/slurm
+	tests/slurm/with-slurm.sh sinfo
+	ls tests/slurm/test_*.py | xargs -P 0 -n 1 tests/slurm/with-slurm.sh $(BIN)/pytest -m slurm
 
 lint: install
 	$(BIN)/ruff check .

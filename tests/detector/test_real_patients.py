@@ -11,6 +11,8 @@ from breastcad.mri.study.measuring import write_measured
 from breastcad.settings.detector import Detector, Linking
 from harness.support import configure, snakemake
 
+pytestmark = pytest.mark.slow
+
 EXPERIMENT = "results/mri/experiments/default"
 PATIENT = "Breast_MRI_001"
 PLACE = ["x_mm", "y_mm", "z_mm"]

@@ -208,6 +208,7 @@ def test_mixed_precision_proposes_what_float32_does(recipe, trained, tmp_path, x
         assert (rank[:, None] < rank)[score[:, None] > score + tie].all()
 
 
+@pytest.mark.slow
 def test_four_devices_train_as_gpus_do_with_xla_and_mixed_precision(recipe, tmp_path):
     devices = training_devices(
         [Gpu(f"CPU:{n}", "CPU", (8, 0)) for n in range(4)], recipe.training, cores=3
@@ -217,6 +218,7 @@ def test_four_devices_train_as_gpus_do_with_xla_and_mixed_precision(recipe, tmp_
     assert_finds_new_squares(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_papers_full_size_detector_trains_on_real_slices_reloads_and_detects(
     data, duke, tmp_path
 ):

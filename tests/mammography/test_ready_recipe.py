@@ -42,7 +42,7 @@ def test_the_target_builds_every_shipped_file_and_the_model_predicts(tmp_path):
     recipe = {
         "sources": {"phantoms": source(tmp_path / "source", 12, seed=1, hold_out=2)},
         "reference": {"others": source(tmp_path / "reference", 3, seed=2, hold_out=1)},
-        "first_steps": 1,
+        "first_steps": 2,  # The first step changes only a classifier's last layer.
         "steps": 1,
         "coarse_steps": 1,
         "classifier_steps": 1,

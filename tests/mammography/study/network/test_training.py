@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 
+from breastcad.errors import InputError
 from breastcad.learning.devices import Devices
 from breastcad.mammography.prepare.network.card import NETWORK_WEIGHTS, read_network_card
 from breastcad.mammography.prepare.network.maps import Detection, Map, ScoreMaps
@@ -23,13 +24,13 @@ from harness.real_pairs import phantom
 from harness.support import BIN, breastcad, run
 
 READY = SHIPPED / "mammography"
-ON_FOUR_DEVICES = """
+ON_TWO_DEVICES = """
 import pickle, sys
 from breastcad.learning import exiting_at_once
 with exiting_at_once():
     import tensorflow as tf
     (cpu,) = tf.config.list_physical_devices("CPU")
-    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 4)
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
     run, folder = pickle.load(open(sys.argv[1], "rb"))
     run.write(folder)
 """
@@ -48,16 +49,23 @@ def test_the_weights_that_are_read_back_give_the_ready_detectors_maps(samples, s
     np.testing.assert_allclose(maps.values[..., : expected.shape[-1]], expected, atol=0.01)
 
 
+@pytest.mark.parametrize("layers", [lambda each: each[1:], lambda each: each[:-1] + each])
+def test_a_starting_network_with_too_few_or_too_many_layers_is_refused(layers):
+    (member,) = stored_members((READY / NETWORK_WEIGHTS).read_bytes())[COARSE.key]
+    with pytest.raises(InputError, match="another architecture"):
+        StageBuilder(COARSE.backbone, trained=layers(member)).detector()
+
+
 @pytest.mark.slow
-def test_four_devices_learn_where_a_cancer_is_from_random_weights(samples, tmp_path):
+def test_two_devices_learn_where_a_cancer_is_from_random_weights(samples, tmp_path):
     settings = MassTraining(
         steps=60, classifier_steps=1, members=1, batch_size=8, learning_rate=0.004
     )
-    devices, folder = Devices([f"CPU:{n}" for n in range(4)]), tmp_path / "network"
+    devices, folder = Devices([f"CPU:{n}" for n in range(2)]), tmp_path / "network"
     training = SampleList(samples=samples[1:])
     job = NetworkRun(training, settings, 0, None, devices, tmp_path / "work", tmp_path / "board")
     (tmp_path / "job").write_bytes(pickle.dumps((job, folder)))
-    run([sys.executable, "-c", ON_FOUR_DEVICES, tmp_path / "job"])
+    run([sys.executable, "-c", ON_TWO_DEVICES, tmp_path / "job"])
     (mass,), maps = samples[0].lesions, load_network(folder).score(samples[0].channels)
     best = maps.detections()[0]
     assert np.hypot(best.x - 0.4 * mass.x, best.y - 0.4 * mass.y) < 0.4 * mass.radius

@@ -97,11 +97,11 @@ class StageBuilder:
             return network
         *hidden, last = (layer for layer in network.layers if layer.weights)
         unused = list(self.trained)
-        for layer in hidden:
-            shapes = [kernel.shape for kernel, _ in unused]
-            if (shape := tuple(layer.weights[0].shape)) not in shapes:
-                raise InputError("The network to start from has another architecture.")
-            layer.set_weights(unused.pop(shapes.index(shape)))
+        wanted = [tuple(layer.weights[0].shape) for layer in hidden]
+        if sorted(wanted) != sorted(kernel.shape for kernel, _ in unused[:-1]):
+            raise InputError("The network to start from has another architecture.")
+        for layer, shape in zip(hidden, wanted, strict=True):
+            layer.set_weights(unused.pop([kernel.shape for kernel, _ in unused].index(shape)))
         weights = last.get_weights()
         for new, old in zip(weights, unused[-1], strict=True):
             new[..., : old.shape[-1]] = old
