@@ -57,9 +57,9 @@ def test_registration_follows_tissue_that_slides_under_the_skin(pairs, tmp_path)
 
 
 def test_registration_follows_sliding_tissue_in_a_dense_breast(pairs, tmp_path):
-    """The goal is 2 mm here too. Until it is met, the documented 3.4 mm must not grow."""
+    """The goal is 2 mm here too. Until it is met, the documented 2.1 mm must not grow."""
     error_mm = np.median(real.slide_errors(*pairs[KAU], tmp_path, (7, -7)))
-    assert error_mm < 4
+    assert error_mm < 3
     if error_mm >= 2:
         pytest.xfail(f"{error_mm:.1f} mm in this dense breast")
 
