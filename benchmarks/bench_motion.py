@@ -42,7 +42,7 @@ def _row(patient: str, run: DynamicRun) -> Row:
     (pre, grid), (post, _) = read_volume(run.pre), read_volume(run.posts[0])
     pre, post, mm = in_memory(pre, grid), in_memory(post, grid), np.array(grid.voxel_mm)
     moved, truth = bent(pre, mm, LARGEST_MM, SEED), bending(pre.shape, LARGEST_MM, SEED)
-    alignment = Alignment(post, Uptake(moved, post), grid, run.posts[0].grid)
+    alignment = Alignment(post, Uptake(moved, post), grid, run.posts[0].grid, by_site=True)
     mask = resize(alignment.mask.searched.astype(np.float32), grid.shape) > 0.5
     points = np.random.default_rng(0).choice(np.argwhere(mask & (pre > pre.mean())), POINTS)
 
