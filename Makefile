@@ -38,7 +38,8 @@ test-oldest: install
 		tests/runtime $(addprefix tests/workflow/test_,options.py refusals.py reruns.py)
 
 # As root: installs Debian's SLURM, and runs it where nothing else can see it. The tests often wait,
-# so each file has a scheduler of its own and they run side by side.
+# so each file has a scheduler of its own and they run side by side. `sinfo` goes first, so that
+# only one process installs SLURM.
 test-slurm: install
 	tests/slurm/with-slurm.sh sinfo
 	ls tests/slurm/test_*.py | xargs -P 0 -n 1 tests/slurm/with-slurm.sh $(BIN)/pytest -m slurm
